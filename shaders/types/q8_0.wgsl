@@ -1,0 +1,7 @@
+// Planes: 32 signed bytes, an f16 scale.
+#include codes
+
+fn $run(row: u32, chunk: u32, half: u32) -> Run {
+    let scale = half_in($word(row + 8u * $BLOCKS + chunk / 2u), chunk);
+    return centred($words(row + 8u * chunk + 4u * half) ^ vec4u(0x80808080u), scale, 128.0);
+}
