@@ -2,6 +2,8 @@
 
 mod dtype;
 mod error;
+#[cfg(target_arch = "wasm32")]
+mod web;
 
 pub use dtype::DType;
 pub use error::{Error, ErrorCode, Result};

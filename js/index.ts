@@ -1,0 +1,1 @@
+export { type ErrorCode, WeftError } from './errors.js';

@@ -1,0 +1,51 @@
+// Builds dist/: the wasm, the ES modules and their types.
+import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import { nodeModules, rust, WASM_TARGET, wasmBindgen } from './setup.mjs';
+import { root, run } from './shell.mjs';
+
+const ENTRIES = { index: 'js/index.ts', llm: 'js/llm/index.ts', worker: 'js/llm/worker.ts' };
+// Bundled, so that a page with no bundler and no import map can load the package.
+const BUNDLED = ['@huggingface/tokenizers', '@huggingface/jinja'];
+const dist = join(root, 'dist');
+
+/** @param {boolean} dev */
+async function buildWasm(dev) {
+  await rust();
+  const profile = dev ? 'debug' : 'release';
+  const compile = `cargo rustc --lib --crate-type cdylib --target ${WASM_TARGET}${dev ? '' : ' --release'}`;
+  await Promise.all([wasmBindgen(), run(compile)]);
+  const wasm = resolve(root, process.env.CARGO_TARGET_DIR ?? 'target', WASM_TARGET, profile, 'weftml.wasm');
+  const strip = dev ? '' : ' --remove-name-section --remove-producers-section';
+  await run(`wasm-bindgen "${wasm}" --target web --omit-default-module-path --out-dir js/wasm --out-name weft${strip}`);
+}
+
+async function bundle() {
+  const { build } = await import('rolldown');
+  rmSync(dist, { recursive: true, force: true });
+  mkdirSync(dist);
+  await build({
+    cwd: root,
+    input: Object.fromEntries(Object.entries(ENTRIES).filter(([, path]) => existsSync(join(root, path)))),
+    platform: 'browser',
+    transform: { target: 'es2022' },
+    // Flat, so that `new URL('./weft.wasm', import.meta.url)` holds in every chunk.
+    output: { dir: dist, chunkFileNames: 'shared-[hash].js', comments: { jsdoc: false } },
+  });
+  copyFileSync(join(root, 'js/wasm/weft_bg.wasm'), join(dist, 'weft.wasm'));
+  const notices = BUNDLED.map(
+    (name) => `${name}\n\n${readFileSync(join(root, 'node_modules', name, 'LICENSE'), 'utf8')}`,
+  );
+  writeFileSync(join(dist, 'THIRD-PARTY-LICENSES.txt'), notices.join('\n\n'));
+}
+
+/**
+ * @param {object} [options]
+ * @param {boolean} [options.dev] Leave the wasm unoptimised, which builds in seconds.
+ * @param {boolean} [options.jsOnly] Keep the wasm of the last build.
+ */
+export async function build({ dev = false, jsOnly = false } = {}) {
+  await Promise.all([nodeModules(), jsOnly || buildWasm(dev)]);
+  await bundle();
+  await run('tsc');
+}

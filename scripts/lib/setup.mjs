@@ -1,0 +1,101 @@
+// Installs what a fresh clone lacks, skips what is there, and says what to run where it cannot.
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { findChromium } from './chromium.mjs';
+import { output, prependPath, root, run, tools, which } from './shell.mjs';
+
+export const WASM_TARGET = 'wasm32-unknown-unknown';
+const CONDA_RUST = '1.96.0';
+
+/** @param {string} what @param {string} command */
+function missing(what, command) {
+  return new Error(`Could not install ${what}. Run this, then try again:\n\n    ${command}\n`);
+}
+
+/** Runs a command quietly and says whether it worked. @param {string} command @param {Record<string, string>} [env] */
+async function attempt(command, env) {
+  try {
+    await run(command, { quiet: true, env });
+    return true;
+  } catch (error) {
+    console.error(error instanceof Error ? error.message : error);
+    return false;
+  }
+}
+
+let condaQueue = Promise.resolve(true);
+
+/** Takes ready-made binaries from conda-forge, if micromamba is there. @param {string} name @param {string} packages */
+function condaInstall(name, packages) {
+  if (!which('micromamba')) return Promise.resolve(false);
+  // One at a time: they share a package cache.
+  condaQueue = condaQueue.then(() =>
+    attempt(`micromamba create -qy -p "${join(tools, name)}" -c conda-forge ${packages}`),
+  );
+  return condaQueue;
+}
+
+/** Builds a tool unoptimised, which is several times quicker. @param {string} what */
+function cargoInstall(what) {
+  const env = { CARGO_PROFILE_DEV_DEBUG: 'false', CARGO_INCREMENTAL: '0' };
+  return attempt(`cargo install ${what} --debug --force --root "${join(tools, 'cargo')}"`, env);
+}
+
+/** The packages of package-lock.json. */
+export async function nodeModules() {
+  const { devDependencies } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+  if (Object.keys(devDependencies).every((name) => existsSync(join(root, 'node_modules', name)))) return;
+  await run('npm ci --include=dev --ignore-scripts --no-audit --no-fund', { quiet: true });
+}
+
+/** Rust with its wasm target. */
+export async function rust() {
+  const hasTarget = () => existsSync(output(`rustc --print target-libdir --target ${WASM_TARGET}`));
+  if (hasTarget()) return;
+  const conda = join(tools, 'rust', 'bin');
+  if (!existsSync(conda)) {
+    if (which('rustup') && (await attempt(`rustup target add ${WASM_TARGET}`))) return;
+    await condaInstall('rust', `rust=${CONDA_RUST} rust-std-${WASM_TARGET}=${CONDA_RUST}`);
+  }
+  prependPath(conda);
+  if (hasTarget()) return;
+  throw missing("Rust's wasm target (Rust itself comes from https://rustup.rs)", `rustup target add ${WASM_TARGET}`);
+}
+
+/** The wasm-bindgen CLI, which must have exactly the library's version. */
+export async function wasmBindgen() {
+  const version = /name = "wasm-bindgen"\s+version = "(.+)"/.exec(readFileSync(join(root, 'Cargo.lock'), 'utf8'))?.[1];
+  if (output('wasm-bindgen --version').split(' ')[1] === version) return;
+  const what = `wasm-bindgen-cli --version ${version}`;
+  if (await cargoInstall(`${what} --bin wasm-bindgen --bin wasm-bindgen-test-runner`)) return;
+  throw missing('the wasm-bindgen CLI', `cargo install ${what}`);
+}
+
+export async function wasmPack() {
+  if (which('wasm-pack') || (await condaInstall('wasm-pack', 'wasm-pack')) || (await cargoInstall('wasm-pack'))) return;
+  throw missing('wasm-pack', 'cargo install wasm-pack');
+}
+
+/** The linter of the Python scripts. */
+export async function ruff() {
+  if (which('ruff') || (await attempt(`python3 -m pip install -q --target "${join(tools, 'ruff')}" ruff`))) return;
+  throw missing('ruff', 'pipx install ruff');
+}
+
+/** Chromium and its driver, and on Linux Mesa's software Vulkan for the native tests. */
+export async function testDevices() {
+  const drivers = '/usr/share/vulkan/icd.d';
+  const hasMesa = existsSync(drivers) && readdirSync(drivers).some((name) => name.startsWith('lvp_'));
+  const packages = [
+    ...(findChromium() ? [] : ['chromium']),
+    ...(which('chromedriver') ? [] : ['chromium-driver']),
+    ...(hasMesa || process.platform !== 'linux' ? [] : ['mesa-vulkan-drivers', 'libvulkan1']),
+  ].join(' ');
+  if (!packages) return;
+  if (process.platform === 'darwin')
+    throw missing('Chrome and its driver', 'brew install --cask google-chrome chromedriver');
+  const install = `apt-get install -y --no-install-recommends ${packages} fonts-dejavu-core`;
+  const canInstall = which('apt-get') && process.getuid?.() === 0;
+  if (canInstall && (await attempt(`apt-get update -qq && ${install}`, { DEBIAN_FRONTEND: 'noninteractive' }))) return;
+  throw missing(`${packages} (these are Debian's names)`, `sudo ${install}`);
+}

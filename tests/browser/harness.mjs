@@ -1,0 +1,70 @@
+// One browser and one loopback server for a test file. Tests reach the built package by its public names.
+import { join } from 'node:path';
+import { after, before } from 'node:test';
+import { launchChromium } from '../../scripts/lib/chromium.mjs';
+import { html, serve } from '../../scripts/lib/server.mjs';
+import { cache, root } from '../../scripts/lib/shell.mjs';
+
+export { download } from '../../scripts/lib/download.mjs';
+export { sendFile, serve } from '../../scripts/lib/server.mjs';
+export { cache, root };
+
+const imports = { weftml: '/dist/index.js', 'weftml/llm': '/dist/llm.js' };
+const BLANK = `<!doctype html><link rel="icon" href="data:,"><script type="importmap">${JSON.stringify({ imports })}</script>`;
+
+/**
+ * Call once at the top of a test file. The server has `/dist/`, `/tests/`, `/cache/` (the `.cache` folder),
+ * `/models/<repo>/` (what `download` fetched) and any `routes` given here or added to `server.routes` later.
+ */
+export function useBrowser({ routes = {}, flags = [] } = {}) {
+  const session = {
+    server: undefined,
+    browser: undefined,
+
+    /** A page with storage of its own, unless it is given a `context` to share. `init` runs before its scripts. */
+    async open({ path = '/', init, context, ...contextOptions } = {}) {
+      const page = await (context ? context.newPage() : session.browser.newPage(contextOptions));
+      page.on('console', (message) => process.env.VERBOSE && console.log(`page: ${message.text()}`));
+      if (init) await page.addInitScript(init);
+      await page.goto(new URL(path, session.server.url).href);
+      return page;
+    },
+
+    /** Runs `body(argument)` in a fresh page and gives its result. An uncaught error in the page is a failure. */
+    async run(body, argument, options) {
+      const page = await session.open(options);
+      const uncaught = [];
+      page.on('pageerror', (error) => uncaught.push(error));
+      try {
+        const result = await page.evaluate(body, argument);
+        if (uncaught.length > 0) throw uncaught[0];
+        return result;
+      } finally {
+        await page.close();
+      }
+    },
+  };
+  before(async () => {
+    session.server = await serve({
+      '/': html(BLANK),
+      '/dist/*': join(root, 'dist'),
+      '/tests/*': join(root, 'tests'),
+      '/cache/*': cache,
+      '/models/*': join(cache, 'models'),
+      ...routes,
+    });
+    session.browser = await launchChromium({ flags });
+  });
+  after(async () => {
+    await session.browser?.close();
+    session.server?.close();
+  });
+  return session;
+}
+
+/** Imports a TypeScript module of `js/` into Node, for tests of parts that need no GPU. */
+export async function importSource(path) {
+  const { build } = await import('rolldown');
+  const { output } = await build({ cwd: root, input: path, write: false, output: { codeSplitting: false } });
+  return import(`data:text/javascript;base64,${Buffer.from(output[0].code).toString('base64')}`);
+}
