@@ -1,9 +1,20 @@
 //! Weft compiles tensor graphs and runs them as WGSL kernels on WebGPU, natively and in the browser.
 
+mod compile;
 mod dtype;
 mod error;
+mod gpu;
+mod graph;
+pub mod ops;
+mod runtime;
 #[cfg(target_arch = "wasm32")]
 mod web;
 
 pub use dtype::DType;
 pub use error::{Error, ErrorCode, Result};
+pub use gpu::{DeviceInfo, DispatchTime, PowerPreference, RuntimeOptions, Stats};
+pub use graph::Capabilities;
+pub use ops::{AttentionOptions, Operand, RopeOptions, Yarn};
+pub use runtime::{
+    BindingSummary, Compiled, DispatchSummary, Element, PlanSummary, Replay, Runtime, Tensor, TensorBuffer, Upload,
+};

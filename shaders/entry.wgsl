@@ -1,0 +1,14 @@
+// The entry point of every dispatch. Workgroups are laid out in two dimensions to pass the limit of one.
+
+@group(0) @binding(0) var<uniform> params: array<vec4u, $UNIFORM_QUADS>;
+var<workgroup> scratch: array<vec4f, $SCRATCH_QUADS>;
+
+@compute @workgroup_size($THREADS)
+fn main(
+    @builtin(workgroup_id) id: vec3u,
+    @builtin(num_workgroups) count: vec3u,
+    @builtin(local_invocation_index) lane: u32,
+) {
+    let group = id.y * count.x + id.x;
+    $kernels
+}

@@ -1,0 +1,98 @@
+// Flash attention for many queries. A thread keeps one row's query and running sum in registers, and all threads
+// read the same staged keys and values. A head too large for that is cut into SLICES, which add up their scores.
+#include attention_rules
+
+const $ROWS = $THREADS / $SLICES;
+const $KEY_LINE = $SLICES * $KEY_SLICE;
+const $VALUE_LINE = $SLICES * $VALUE_SLICE;
+const $VALUES = $TILE_KEYS * $KEY_LINE;
+const $EXCHANGE = $VALUES + $TILE_KEYS * $VALUE_LINE;
+
+fn $add_products(sum: f32, a: vec4f, b: vec4f) -> f32 {
+    return fma(a.w, b.w, fma(a.z, b.z, fma(a.y, b.y, fma(a.x, b.x, sum))));
+}
+
+fn $main(group: u32, lane: u32) {
+    let work = $work(group, $ROWS);
+    let row = work.first_row + lane % $ROWS;
+    let slice = lane / $ROWS;
+    let query = $query(work, row);
+    // A loop, so that a fused load hook is inlined once.
+    var loaded: array<vec4f, $KEY_SLICE>;
+    for (var quad = 0u; quad < $KEY_SLICE; quad++) {
+        loaded[quad] = $scaled_query(query, (slice * $KEY_SLICE + quad) * 4);
+    }
+#for c in KEY_SLICE
+    let q$c = loaded[$c];
+#end
+#for c in VALUE_SLICE
+    var sum$c = vec4f();
+#end
+    var peak = LOWEST;
+    var total = 0.0;
+
+    let range = $key_range(work, $ROWS, lane);
+    let head = (work.batch * $KEY_HEADS + work.key_head) * $keys;
+    let keys = $k_start(head * $KEY_SIZE);
+    let values = $v_start(head * $width);
+    for (var tile = u32(range.x); tile < u32(range.y); tile += $TILE_KEYS) {
+        let last = u32(range.y) - 1;
+        for (var item = lane; item < $VALUES; item += $THREADS) {
+            let column = item % $KEY_LINE * 4;
+            scratch[item] = $present($k_quad_at(keys + min(tile + item / $KEY_LINE, last) * $k_row_stride, column), column);
+        }
+        for (var item = lane; item < $TILE_KEYS * $VALUE_LINE; item += $THREADS) {
+            let value = values + min(tile + item / $VALUE_LINE, last) * $v_row_stride;
+            scratch[$VALUES + item] = $v_quad_at(value, item % $VALUE_LINE * 4);
+        }
+        workgroupBarrier();
+
+        for (var key = 0u; key < $TILE_KEYS; key += 4) {
+            var products = vec4f();
+            let key_at = key * $KEY_LINE + slice * $KEY_SLICE;
+#for c in KEY_SLICE
+#for n in 4
+            products[$n] = $add_products(products[$n], q$c, scratch[key_at + $n * $KEY_LINE + $c]);
+#end
+#end
+#if SLICES > 1
+            scratch[$EXCHANGE + lane] = products;
+            workgroupBarrier();
+            products = vec4f();
+#for s in SLICES
+            products += scratch[$EXCHANGE + $s * $ROWS + lane % $ROWS];
+#end
+            workgroupBarrier();
+#end
+            let scores = $scores(products, query, i32(tile + key) + vec4i(0, 1, 2, 3), range);
+            let higher = max_lanes(scores);
+            if higher > peak {
+                let rescale = $weights(vec4(peak), vec4(higher)).x;
+                peak = higher;
+                total *= rescale;
+#for c in VALUE_SLICE
+                sum$c *= rescale;
+#end
+            }
+            let weights = $weights(scores, vec4(peak));
+            total += sum_lanes(weights);
+            let value_at = $VALUES + key * $VALUE_LINE + slice * $VALUE_SLICE;
+#for c in VALUE_SLICE
+#for n in 4
+            sum$c = fma(vec4(weights[$n]), scratch[value_at + $n * $VALUE_LINE + $c], sum$c);
+#end
+#end
+        }
+        workgroupBarrier();
+    }
+
+    var sums: array<vec4f, $VALUE_SLICE>;
+#for c in VALUE_SLICE
+    sums[$c] = sum$c;
+#end
+    for (var quad = 0u; quad < $VALUE_SLICE; quad++) {
+        if row < $tokens * $GROUP && slice * $VALUE_SLICE + quad < $VALUE_QUADS {
+            $finish(work, query, (slice * $VALUE_SLICE + quad) * 4, sums[quad], peak, total);
+        }
+    }
+}

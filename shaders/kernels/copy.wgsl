@@ -1,0 +1,12 @@
+// Stores into a view that may have neighbours in the same words.
+
+fn $main(group: u32, lane: u32) {
+    let item = group * $THREADS + lane;
+    if item < $items {
+#if QUADS
+        $store_quad(item * 4, $source_quad(item * 4));
+#else
+        $store(item, $source(item));
+#end
+    }
+}

@@ -1,0 +1,171 @@
+// The register-tiled product. Each thread owns ROW_QUADS by COLUMN_QUADS blocks of 4 by 4 outputs.
+//
+// A tile of each side is staged in `scratch` as DEPTH lines. Four lines hold, in one slot, a 4 by 4 block: its
+// quads lie along whichever axis is dense in memory, and a transpose in registers, which is free, evens that out.
+// The next tile is fetched into registers while this one is multiplied.
+#include row_store
+
+const $A_SLOTS = $ROW_THREADS * $ROW_QUADS;
+const $B_SLOTS = 16 * $COLUMN_QUADS;
+const $B_BASE = $DEPTH * ($A_SLOTS + 1);
+
+// For the nth quad of a tile: its outer index, its depth and its place in `scratch`.
+fn $along_depth(n: u32, slots: u32) -> vec3u {
+    let outer = n / $DEPTH_QUADS;
+    let depth = n % $DEPTH_QUADS * 4;
+    return vec3(outer, depth, (depth + outer % 4) * (slots + 1) + outer / 4);
+}
+
+fn $across_depth(n: u32, slots: u32) -> vec3u {
+    return vec3(n % slots * 4, n / slots, n / slots * (slots + 1) + n % slots);
+}
+
+fn $place_a(n: u32) -> vec3u {
+#if A_ALONG_DEPTH
+    return $along_depth(n, $A_SLOTS);
+#else
+    return $across_depth(n, $A_SLOTS);
+#end
+}
+
+fn $place_b(n: u32) -> vec3u {
+#if B_BLOCKS
+    return $along_depth(n * 4, $B_SLOTS);
+#else
+#if B_ALONG_DEPTH
+    return $along_depth(n, $B_SLOTS);
+#else
+    return $across_depth(n, $B_SLOTS);
+#end
+#end
+}
+
+fn $within(values: vec4f, depth: u32, along_depth: bool) -> vec4f {
+#if RAGGED
+    return select(vec4f(), values, select(vec4(depth < $depth), lanes_before(depth, $depth), along_depth));
+#else
+    return values;
+#end
+}
+
+fn $fetch_a(start: u32, row: u32, depth: u32) -> vec4f {
+#if A_ALONG_DEPTH
+    return $within($a_quad_at(start + min(row, $height - 1) * $a_row_stride, depth), depth, true);
+#else
+    return $within($a_quad_at(start + depth * $a_row_stride, row), depth, false);
+#end
+}
+
+#if B_BLOCKS
+fn $fetch_b(start: u32, column: u32, depth: u32) -> Run {
+    return $b_run($b_row(start + min(column, $width - 1) * $b_row_stride), depth / 32, depth / 16 % 2);
+}
+#else
+fn $fetch_b(start: u32, column: u32, depth: u32) -> vec4f {
+#if B_ALONG_DEPTH
+    return $within($b_quad_at(start + min(column, $width - 1) * $b_row_stride, depth), depth, true);
+#else
+    return $within($b_quad_at(start + depth * $b_row_stride, column), depth, false);
+#end
+}
+#end
+
+fn $block(at: u32, slots: u32) -> mat4x4f {
+    return mat4x4(scratch[at], scratch[at + slots + 1], scratch[at + 2 * (slots + 1)], scratch[at + 3 * (slots + 1)]);
+}
+
+fn $accumulate(sum: vec4f, a: vec4f, b: mat4x4f) -> vec4f {
+    return fma(a.wwww, b[3], fma(a.zzzz, b[2], fma(a.yyyy, b[1], fma(a.xxxx, b[0], sum))));
+}
+
+fn $main(group: u32, lane: u32) {
+    // Neighbouring workgroups share a tile of `b`, which is usually the weights.
+    let first_row = group % $row_tiles * $A_SLOTS * 4;
+    let first_column = group / $row_tiles % $column_tiles * $B_SLOTS * 4;
+    let matrix = group / $row_tiles / $column_tiles;
+    let a_start = $a_start(matrix % $batches * $height * $depth);
+    let b_start = $b_start(matrix % $batches * $width * $depth);
+    let begin = matrix / $batches * $span;
+    let end = min(begin + $span, $depth);
+    let row_slot = lane / 16;
+    let column_slot = lane % 16;
+
+#for i in ROW_QUADS
+#for j in COLUMN_QUADS
+#for r in 4
+    var sum$i${j}_$r = vec4f();
+#end
+#end
+#end
+#for n in A_LOADS
+    let a_place$n = $place_a(lane + $n * $THREADS);
+    var a_next$n = $fetch_a(a_start, first_row + a_place$n.x, begin + a_place$n.y);
+#end
+#for n in B_LOADS
+    let b_place$n = $place_b(lane + $n * $THREADS);
+    var b_next$n = $fetch_b(b_start, first_column + b_place$n.x, begin + b_place$n.y);
+#end
+
+    for (var depth = begin; depth < end; depth += $DEPTH) {
+#for n in A_LOADS
+        scratch[a_place$n.z] = a_next$n;
+#end
+#for n in B_LOADS
+#if B_BLOCKS
+        if b_place$n.x < $B_SLOTS * 4 {
+#for q in 4
+            scratch[$B_BASE + b_place$n.z + $q * 4 * ($B_SLOTS + 1)] = run_quad(b_next$n, $q);
+#end
+        }
+#else
+        scratch[$B_BASE + b_place$n.z] = b_next$n;
+#end
+#end
+        workgroupBarrier();
+        if depth + $DEPTH < end {
+#for n in A_LOADS
+            a_next$n = $fetch_a(a_start, first_row + a_place$n.x, depth + $DEPTH + a_place$n.y);
+#end
+#for n in B_LOADS
+            if b_place$n.x < $B_SLOTS * 4 {
+                b_next$n = $fetch_b(b_start, first_column + b_place$n.x, depth + $DEPTH + b_place$n.y);
+            }
+#end
+        }
+
+        for (var line = 0u; line < $DEPTH; line += 4) {
+#for j in COLUMN_QUADS
+            var b$j = $block($B_BASE + line * ($B_SLOTS + 1) + column_slot + $j * 16, $B_SLOTS);
+#if B_ALONG_DEPTH
+            b$j = transpose(b$j);
+#end
+#end
+#for i in ROW_QUADS
+            var a$i = $block(line * ($A_SLOTS + 1) + row_slot + $i * $ROW_THREADS, $A_SLOTS);
+#if !A_ALONG_DEPTH
+            a$i = transpose(a$i);
+#end
+#for r in 4
+#for j in COLUMN_QUADS
+            sum$i${j}_$r = $accumulate(sum$i${j}_$r, a$i[$r], b$j);
+#end
+#end
+#end
+        }
+        workgroupBarrier();
+    }
+
+#for i in ROW_QUADS
+#for j in COLUMN_QUADS
+#for r in 4
+    $finish(matrix, first_row + (row_slot + $i * $ROW_THREADS) * 4 + $r, first_column + (column_slot + $j * 16) * 4, sum$i${j}_$r);
+#end
+#end
+#end
+}
+
+fn $finish(matrix: u32, row: u32, column: u32, values: vec4f) {
+    if row < $height && column < $width {
+        $store_in_row(matrix * $height + row, column, values);
+    }
+}

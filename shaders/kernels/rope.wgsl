@@ -1,0 +1,46 @@
+// A rate is turns a position in fixed point: 32 bits, then 16 more. Whole turns overflow away, which leaves an
+// exact angle within [-pi, pi], the only range where sin and cos are accurate.
+
+fn $angles(position: i32, rates: vec4i) -> vec2f {
+    let turns = position * rates.xz + (position >> 8) * rates.yw / 256;
+    return vec2f(turns) * (6.283185307179586 / 4294967296.0);
+}
+
+fn $value(i: u32) -> f32 {
+    let column = i % $WIDTH;
+    if column >= $DIMS {
+        return $x(i);
+    }
+#if INTERLEAVED
+    let pair = column / 2;
+    let leads = column % 2 == 0;
+    let partner = select(i - 1, i + 1, leads);
+#else
+    let leads = column < $DIMS / 2;
+    let pair = select(column - $DIMS / 2, column, leads);
+    let partner = select(i - $DIMS / 2, i + $DIMS / 2, leads);
+#end
+    let angle = $angles($positions(i / $WIDTH), vec4($rates(pair * 2), $rates(pair * 2 + 1), 0, 0)).x;
+    return ($x(i) * cos(angle) + $x(partner) * select(sin(angle), -sin(angle), leads)) * $magnitude;
+}
+
+#if QUADS
+fn $value_quad(i: u32) -> vec4f {
+    let column = i % $WIDTH;
+    let x = $x_quad(i);
+    if column >= $DIMS {
+        return x;
+    }
+    let position = $positions(i / $WIDTH);
+#if INTERLEAVED
+    let angles = $angles(position, $rates_quad(column)).xxyy;
+    let partners = x.yxwz * vec4f(-1, 1, -1, 1);
+#else
+    let leads = column < $DIMS / 2;
+    let pair = select(column - $DIMS / 2, column, leads);
+    let angles = vec4($angles(position, $rates_quad(pair * 2)), $angles(position, $rates_quad(pair * 2 + 4)));
+    let partners = $x_quad(select(i - $DIMS / 2, i + $DIMS / 2, leads)) * select(1.0, -1.0, leads);
+#end
+    return (x * cos(angles) + partners * sin(angles)) * $magnitude;
+}
+#end

@@ -1,0 +1,21 @@
+// What every block type decodes to: 16 weights, each a byte of `codes` times `scale` plus `bias`.
+struct Run {
+    codes: vec4u,
+    scale: f32,
+    bias: f32,
+}
+
+fn run_quad(run: Run, quad: u32) -> vec4f {
+    return vec4f(split_bytes(run.codes[quad])) * run.scale + run.bias;
+}
+
+fn add_products(sum: f32, codes: u32, x: vec4f) -> f32 {
+    let bytes = vec4f(split_bytes(codes));
+    return fma(bytes.w, x.w, fma(bytes.z, x.z, fma(bytes.y, x.y, fma(bytes.x, x.x, sum))));
+}
+
+// The sum of 16 codes times 16 values.
+fn dot_codes(codes: vec4u, x: mat4x4f) -> f32 {
+    let first_half = add_products(add_products(0, codes.x, x[0]), codes.y, x[1]);
+    return add_products(add_products(first_half, codes.z, x[2]), codes.w, x[3]);
+}

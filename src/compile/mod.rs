@@ -1,0 +1,67 @@
+//! Turns a program into a plan: fuse, bundle, place in memory, write shaders, resolve bindings. Needs no GPU.
+
+mod bindings;
+mod bundle;
+mod fuse;
+mod memory;
+mod placement;
+mod plan;
+#[cfg(all(test, not(target_arch = "wasm32")))]
+mod tests;
+mod wgsl;
+
+use std::collections::HashSet;
+use std::rc::Rc;
+
+pub use memory::padded;
+pub use plan::{Binding, Place, Plan, Step};
+
+use crate::error::{Result, ensure};
+use crate::graph::{Capabilities, Program};
+
+/// The optimisations to apply. Results are the same without them.
+#[derive(Clone, Copy, Debug)]
+pub struct Passes {
+    pub fusion: bool,
+    pub memory_reuse: bool,
+}
+
+pub fn compile(program: &Program, capabilities: &Capabilities, passes: Passes) -> Result<Plan> {
+    let fusion = fuse::fuse(program, capabilities, passes.fusion);
+    let bundles = bundle::bundle(&fusion, capabilities, passes.fusion);
+    let placement = placement::place(&fusion, &bundles, capabilities, passes.memory_reuse);
+
+    // The layers of a model repeat a few shaders: keep one copy of each.
+    let mut shaders: HashSet<Rc<str>> = HashSet::new();
+    let mut steps = Vec::with_capacity(bundles.len());
+    for bundle in &bundles {
+        let mut step = wgsl::write_step(&fusion, bundle, &placement, capabilities);
+        ensure!(
+            step.bindings.len() <= capabilities.max_storage_bindings,
+            Unsupported,
+            "{} needs {} storage bindings, and this device allows {}",
+            step.label,
+            step.bindings.len(),
+            capabilities.max_storage_bindings
+        );
+        step.shader = shaders.get(&step.shader).cloned().unwrap_or(step.shader);
+        shaders.insert(step.shader.clone());
+        steps.push(step);
+    }
+
+    let slot_of = |value: usize| match placement.locate(value).0 {
+        Place::Slot(slot) => Some(slot),
+        _ => None,
+    };
+    let ops = program.values.iter().filter_map(|value| value.op.as_ref());
+    let mut index_checkers: Vec<_> = ops.filter(|op| op.checks_indices).map(|op| op.name).collect();
+    index_checkers.dedup();
+    Ok(Plan {
+        steps,
+        output_slots: program.outputs.iter().filter_map(|&value| slot_of(value)).collect(),
+        index_checkers,
+        input_count: placement.input_count,
+        fresh_bytes: placement.fresh_bytes,
+        arena_bytes: placement.arena_bytes,
+    })
+}

@@ -1,0 +1,83 @@
+//! Gives each value that reaches memory a buffer: a slot for inputs and outputs, part of an arena for the rest.
+
+use super::Place;
+use super::bundle::Bundle;
+use super::fuse::{Fusion, Home};
+use super::memory::{self, Lifetime};
+use crate::graph::{Capabilities, Form};
+
+pub struct Placement {
+    /// The buffer and byte offset of each value.
+    locations: Vec<Option<(Place, u64)>>,
+    pub input_count: usize,
+    pub fresh_bytes: Vec<u64>,
+    pub arena_bytes: Vec<u64>,
+}
+
+impl Placement {
+    pub fn locate(&self, value: usize) -> (Place, u64) {
+        self.locations[value].expect("every value that a dispatch touches is placed")
+    }
+}
+
+pub fn place(fusion: &Fusion, bundles: &[Bundle], capabilities: &Capabilities, reuse: bool) -> Placement {
+    let values = &fusion.program.values;
+    let mut locations = vec![None; values.len()];
+    let mut input_count = 0;
+    for (location, _) in locations.iter_mut().zip(values).filter(|(_, value)| value.op.is_none()) {
+        *location = Some((Place::Slot(input_count), 0));
+        input_count += 1;
+    }
+    let mut fresh_bytes = Vec::new();
+    for &output in &fusion.program.outputs {
+        locations[fusion.owners[output]].get_or_insert_with(|| {
+            fresh_bytes.push(values[output].bytes());
+            (Place::Slot(input_count + fresh_bytes.len() - 1), 0)
+        });
+    }
+
+    let mut last_use = vec![0; values.len()];
+    for (step, bundle) in bundles.iter().enumerate() {
+        for &owner in bundle.reads.iter().chain(&bundle.writes) {
+            last_use[owner] = if reuse { step } else { usize::MAX };
+        }
+    }
+    let mut lifetimes = Vec::new();
+    let mut lifetime_of: Vec<Option<usize>> = vec![None; values.len()];
+    for (step, bundle) in bundles.iter().enumerate() {
+        // Reads come too: an empty temporary has no dispatch of its own, yet needs a binding.
+        for &owner in bundle.reads.iter().chain(&bundle.writes) {
+            if locations[owner].is_some() || lifetime_of[owner].is_some() {
+                continue;
+            }
+            let dying = bundle.reads.iter().filter(|&&input| last_use[input] == step);
+            let replaces =
+                dying.filter(|&&input| may_overwrite(fusion, bundle, owner, input)).find_map(|&it| lifetime_of[it]);
+            lifetime_of[owner] = Some(lifetimes.len());
+            lifetimes.push(Lifetime { bytes: values[owner].bytes(), first: step, last: last_use[owner], replaces });
+        }
+    }
+
+    let (spots, arena_bytes) = memory::pack(&lifetimes, capabilities.max_binding_bytes);
+    for (value, &owner) in fusion.owners.iter().enumerate() {
+        let spot = lifetime_of[owner].map(|lifetime| spots[lifetime]);
+        locations[value] = locations[owner].or(spot.map(|spot| (Place::Arena(spot.arena), spot.offset)));
+    }
+    Placement { locations, input_count, fresh_bytes, arena_bytes }
+}
+
+/// Whether each thread reads `input` only at the elements of `output` that it is about to store.
+fn may_overwrite(fusion: &Fusion, bundle: &Bundle, output: usize, input: usize) -> bool {
+    let values = &fusion.program.values;
+    let [group] = bundle.groups[..] else { return false };
+    // Elements smaller than a word may be stored with atomics, which cannot share a binding.
+    let whole_words = [output, input].iter().all(|&value| values[value].dtype.block_bytes() == 4);
+    group.root == output
+        && whole_words
+        && matches!(fusion.op(output).form, Form::Elementwise(_))
+        && group.members.iter().all(|&member| {
+            let at_output_index = member == output || fusion.homes[member] == Home::Inlined { function: output };
+            let mut reads = values[member].reads.iter().filter(|read| fusion.owners[read.value] == input);
+            reads.all(|read| at_output_index && values[read.value].is_mirrored_by(read))
+        })
+}

@@ -1,0 +1,58 @@
+//! The one pipeline cache. A shader's text holds its kernel, specialisation and bindings, so the text is the key.
+
+use std::rc::Rc;
+
+use super::{Gpu, Lru};
+use crate::compile::Step;
+
+const MAX_PIPELINES: usize = 512;
+
+pub type PipelineCache = Lru<Rc<str>, Rc<Pipeline>, MAX_PIPELINES>;
+
+pub struct Pipeline {
+    pub raw: wgpu::ComputePipeline,
+    pub layout: wgpu::BindGroupLayout,
+}
+
+impl Gpu {
+    pub(super) fn pipeline(&self, step: &Step) -> Rc<Pipeline> {
+        let mut cache = self.pipelines.borrow_mut();
+        cache.get(&step.shader).unwrap_or_else(|| {
+            let pipeline = Rc::new(self.create_pipeline(step));
+            cache.insert(step.shader.clone(), pipeline.clone(), 1);
+            pipeline
+        })
+    }
+
+    fn create_pipeline(&self, step: &Step) -> Pipeline {
+        let label = Some(step.label.as_str());
+        let storage = step.bindings.iter().map(|it| wgpu::BufferBindingType::Storage { read_only: !it.writable });
+        let entries: Vec<_> = (0..)
+            .zip(std::iter::once(wgpu::BufferBindingType::Uniform).chain(storage))
+            .map(|(binding, ty)| wgpu::BindGroupLayoutEntry {
+                binding,
+                visibility: wgpu::ShaderStages::COMPUTE,
+                ty: wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None },
+                count: None,
+            })
+            .collect();
+        let layout =
+            self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries });
+        let pipeline_layout = self.device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
+            label,
+            bind_group_layouts: &[Some(&layout)],
+            immediate_size: 0,
+        });
+        let source = wgpu::ShaderSource::Wgsl((*step.shader).into());
+        let raw = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label,
+            layout: Some(&pipeline_layout),
+            module: &self.device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
+            entry_point: Some("main"),
+            compilation_options: Default::default(),
+            cache: None,
+        });
+        self.counters.update(|stats| stats.pipelines_created += 1);
+        Pipeline { raw, layout }
+    }
+}

@@ -1,0 +1,139 @@
+//! Copies bytes to the CPU, along with the verdict on the work that made them.
+
+use std::cell::Cell;
+use std::ops::Range;
+use std::rc::Rc;
+
+use futures_channel::oneshot;
+use futures_util::FutureExt;
+
+use super::buffers::{Buffer, STAGING};
+use super::faults::{self, Doubt, Verdict};
+use super::{Allocation, Gpu};
+use crate::compile::padded;
+use crate::error::{Error, Result, error};
+
+const STATUS_BYTES: u64 = 16;
+
+/// A buffer of status words, then data.
+struct Staging {
+    buffer: Rc<Buffer>,
+    gpu: Rc<Gpu>,
+    mapped: Cell<bool>,
+}
+
+impl Staging {
+    fn view(&self, range: Range<u64>) -> Result<wgpu::BufferView> {
+        self.gpu.faults.loss().map_or(Ok(()), |reason| Err(super::lost(&reason)))?;
+        self.buffer.raw.get_mapped_range(range).map_err(|_| super::lost("a read-back failed"))
+    }
+
+    /// Browsers map buffers on their own; natively someone must wait for the queue.
+    async fn wait(&self, submission: Option<wgpu::SubmissionIndex>, mapping: oneshot::Receiver<bool>) {
+        let waited = self.gpu.device.poll(wgpu::PollType::Wait { submission_index: submission, timeout: None });
+        self.mapped.set(waited.is_ok() && mapping.await == Ok(true));
+    }
+
+    fn index_fault(&self, ops: &[&str]) -> Option<Error> {
+        let [found, index, count, _]: [i32; 4] = bytemuck::pod_read_unaligned(&self.view(0..STATUS_BYTES).ok()?);
+        let ops = ops.join(" or ");
+        let beyond = if index == i32::MAX || index == i32::MIN { " or beyond" } else { "" };
+        (found != 0).then(|| {
+            error!(
+                InvalidArgument,
+                "{ops}: index {index}{beyond} is out of range; it must be at least 0 and less than {count}"
+            )
+        })
+    }
+}
+
+impl Drop for Staging {
+    fn drop(&mut self) {
+        if self.mapped.get() {
+            self.buffer.raw.unmap();
+            self.gpu.release(Some(&self.buffer));
+        }
+        self.gpu.reads_in_flight.set(self.gpu.reads_in_flight.get() - 1);
+        if self.gpu.disposed.get() {
+            self.gpu.dispose();
+        }
+    }
+}
+
+/// Bytes that have arrived, still in their mapped buffer.
+pub struct Readback {
+    // Dropped before the buffer is unmapped.
+    view: wgpu::BufferView,
+    range: Range<usize>,
+    _staging: Rc<Staging>,
+}
+
+impl Readback {
+    pub fn bytes(&self) -> &[u8] {
+        &self.view[self.range.clone()]
+    }
+
+    /// The same bytes without passing through the wasm heap. Valid while `self` lives.
+    #[cfg(target_arch = "wasm32")]
+    pub fn js_bytes(&self) -> js_sys::Uint8Array {
+        self.view.as_uint8array().subarray(self.range.start as u32, self.range.end as u32)
+    }
+}
+
+impl Gpu {
+    /// Submits the copy at once. An empty range only waits for the tensor and reports its faults.
+    pub fn read(
+        self: &Rc<Self>,
+        source: &Allocation,
+        bytes: Range<u64>,
+    ) -> impl Future<Output = Result<Readback>> + use<> {
+        let watch = self.watch();
+        let words = bytes.start / 4 * 4..bytes.end.next_multiple_of(4);
+        let length = words.end - words.start;
+        let buffer = self.reuse_buffer("read-back", padded(STATUS_BYTES + length), STAGING);
+        let mut encoder = self.encoder("read-back");
+        // Even an empty copy is refused if its source failed to allocate.
+        encoder.copy_buffer_to_buffer(source.raw(), words.start, &buffer.raw, STATUS_BYTES, length);
+        let index_checkers = self.faults.epoch.borrow().index_checkers.take();
+        if !index_checkers.is_empty() {
+            let status = self.status_buffer();
+            encoder.copy_buffer_to_buffer(&status.raw, 0, &buffer.raw, 0, STATUS_BYTES);
+            encoder.clear_buffer(&status.raw, 0, None);
+        }
+        let submission = self.submit(encoder);
+        let (sender, mapping) = oneshot::channel();
+        buffer.raw.map_async(wgpu::MapMode::Read, .., move |result| sender.send(result.is_ok()).unwrap_or(()));
+        drop(watch);
+
+        self.counters.update(|stats| stats.readbacks += u64::from(length > 0));
+        self.reads_in_flight.set(self.reads_in_flight.get() + 1);
+        let staging = Rc::new(Staging { buffer, gpu: self.clone(), mapped: Cell::new(false) });
+        let (epoch, scopes) = self.faults.end_epoch();
+        let judged = staging.clone();
+        let verdict = async move {
+            judged.wait(submission, mapping).await;
+            let refused = faults::first_error(scopes).await;
+            if refused.is_some() {
+                judged.gpu.forget_cached_objects();
+            }
+            let unmapped = (!judged.mapped.get()).then(|| super::lost("a read-back failed"));
+            let gpu = judged.gpu.faults.loss().map(|reason| super::lost(&reason)).or(refused).or(unmapped);
+            let checked = gpu.is_none() && !index_checkers.is_empty();
+            Verdict { index: checked.then(|| judged.index_fault(&index_checkers)).flatten(), gpu }
+        };
+        epoch.verdict.get_or_init(|| verdict.boxed_local().shared());
+
+        let mut doubts = source.doubts.borrow().clone();
+        doubts.push(Doubt { epoch, indices: false, until_reported: false });
+        async move {
+            let mut fault = None;
+            for doubt in &doubts {
+                fault = fault.or(doubt.fault().await);
+            }
+            fault.map_or(Ok(()), Err)?;
+            let skipped = (bytes.start - words.start) as usize;
+            let view = staging.view(STATUS_BYTES..STATUS_BYTES + length.max(4))?;
+            Ok(Readback { view, range: skipped..skipped + (bytes.end - bytes.start) as usize, _staging: staging })
+        }
+    }
+}
