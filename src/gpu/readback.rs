@@ -31,7 +31,7 @@ impl Staging {
     /// Browsers map buffers on their own; natively someone must wait for the queue.
     async fn wait(&self, submission: Option<wgpu::SubmissionIndex>, mapping: oneshot::Receiver<bool>) {
         let waited = self.gpu.device.poll(wgpu::PollType::Wait { submission_index: submission, timeout: None });
-        self.mapped.set(waited.is_ok() && mapping.await == Ok(true));
+        self.mapped.set((cfg!(target_arch = "wasm32") || waited.is_ok()) && mapping.await == Ok(true));
     }
 
     fn index_fault(&self, ops: &[&str]) -> Option<Error> {
