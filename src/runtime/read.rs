@@ -77,6 +77,12 @@ impl Tensor {
         })
     }
 
+    /// Submits the tensor's work, unless a trace is recording it.
+    #[cfg(target_arch = "wasm32")]
+    pub(crate) fn submit(&self) -> Result<()> {
+        if self.runtime.is_tracing() { Ok(()) } else { self.runtime.evaluate(&self.nodes("tensor")?, &[]) }
+    }
+
     /// The elements as `dtype`, in the GPU's layout, in one piece a segment.
     pub(crate) fn read_pieces(&self, dtype: DType) -> impl Future<Output = Result<Vec<Readback>>> + use<> {
         self.fetch(self.stored_as("read", dtype))

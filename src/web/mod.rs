@@ -1,8 +1,46 @@
 //! The wasm-bindgen exports that the TypeScript in `js/` wraps.
+//!
+//! Every method takes `&self` and holds no borrow across an `await` or a call into JavaScript, so any of them may be
+//! called while another is pending.
 
+mod replay;
+mod session;
+mod table;
+mod transfer;
+
+use std::cell::OnceCell;
+
+use js_sys::{Function, Promise};
 use wasm_bindgen::prelude::*;
 
-#[wasm_bindgen(start)]
-fn start() {
+use self::session::Session;
+use crate::error::{Error, Result, error};
+
+thread_local! {
+    static ERROR_FACTORY: OnceCell<Function> = const { OnceCell::new() };
+}
+
+/// Takes the function that makes a `WeftError` from a code and a message.
+#[wasm_bindgen(js_name = setErrorFactory)]
+pub fn set_error_factory(factory: Function) {
     console_error_panic_hook::set_once();
+    ERROR_FACTORY.with(|cell| drop(cell.set(factory)));
+}
+
+impl From<Error> for JsValue {
+    fn from(error: Error) -> Self {
+        let (code, message) = (error.code().name().into(), error.to_string().into());
+        let made = ERROR_FACTORY.with(|cell| cell.get()?.call2(&Self::NULL, &code, &message).ok());
+        made.unwrap_or(message)
+    }
+}
+
+/// A promise that rejects with a `WeftError`.
+fn promise<T: Into<JsValue>>(future: impl Future<Output = Result<T>> + 'static) -> Promise {
+    wasm_bindgen_futures::future_to_promise(async move { Ok(future.await?.into()) })
+}
+
+/// Plain JavaScript data.
+fn to_js(value: &impl serde::Serialize) -> Result<JsValue> {
+    serde_wasm_bindgen::to_value(value).map_err(|cause| error!(Unsupported, "JavaScript cannot hold a value: {cause}"))
 }

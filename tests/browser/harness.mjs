@@ -43,6 +43,13 @@ export function useBrowser({ routes = {}, flags = [] } = {}) {
         await page.close();
       }
     },
+
+    /** Like `run`, with `body({ rt, ...weftml's exports, ...page.mjs's helpers }, argument)` and a new runtime. */
+    withRuntime(body, argument, options) {
+      const tools = "{ ...(await import('weftml')), ...(await import('/tests/browser/page.mjs')) }";
+      const call = `(${body})({ ...tools, rt: await tools.createRuntime() }, ${JSON.stringify(argument)})`;
+      return session.run(`(async () => { const tools = ${tools}; return ${call}; })()`, undefined, options);
+    },
   };
   before(async () => {
     session.server = await serve({

@@ -1,0 +1,123 @@
+import { type Context, disposeSymbol } from './context.js';
+import { WeftError } from './errors.js';
+import { handleOf } from './handle.js';
+import { assertSynchronous, rejectPromise, runInScope } from './scope.js';
+import type { Tensor } from './tensor.js';
+import { flatten, type Structure, unflatten } from './tree.js';
+
+/** What may be passed where a compiled function takes `T`: a number stands for an `f32` scalar. */
+export type Argument<T> = T extends Tensor
+  ? Tensor | number
+  : T extends object
+    ? { [K in keyof T]: Argument<T[K]> }
+    : T;
+
+/** A function that was traced once for each signature of shapes and types, and is replayed. */
+export interface Compiled<Args extends unknown[], Result> {
+  (...args: { [K in keyof Args]: Argument<Args[K]> }): Result;
+  /** Frees the plans, and lets go of the tensors that the function captured. */
+  dispose(): void;
+  [Symbol.dispose](): void;
+}
+
+interface Trace {
+  /** The slot of the wasm's recording. */
+  readonly replay: number;
+  result?: Structure;
+}
+
+/** Signatures kept for one function. The least recently used is traced again when it is next met. */
+const MAX_TRACES = 64;
+
+/** The recordings of one function. Holds no reference to the function, so that it can be collected. */
+class Traces {
+  readonly #bySignature = new Map<string, Trace>();
+  disposed = false;
+
+  constructor(private readonly context: Context) {}
+
+  get(signature: string): Trace {
+    const trace = this.#bySignature.get(signature) ?? { replay: this.context.session.newReplay() };
+    this.#bySignature.delete(signature);
+    this.#bySignature.set(signature, trace);
+    if (this.#bySignature.size > MAX_TRACES) this.#forget(this.#bySignature.keys().next().value as string);
+    return trace;
+  }
+
+  dispose(): void {
+    this.disposed = true;
+    for (const signature of this.#bySignature.keys()) this.#forget(signature);
+  }
+
+  #forget(signature: string): void {
+    this.context.session.releaseReplay((this.#bySignature.get(signature) as Trace).replay);
+    this.#bySignature.delete(signature);
+  }
+}
+
+const collected = new FinalizationRegistry((traces: Traces) => traces.dispose());
+
+/** Runs `fn` on stand-ins for its arguments. Gives new slots for its results, as every handle made here dies here. */
+function record(context: Context, fn: (...args: never) => unknown, args: Structure, ids: Uint32Array, trace: Trace) {
+  context.traces++;
+  try {
+    return runInScope(context, () => {
+      const standIns = Array.from(ids, (id) => context.wrap(id));
+      const result = rejectPromise(fn(...(unflatten(args, standIns) as never)), 'compile');
+      const leaves: Tensor[] = [];
+      trace.result = flatten(result, leaves, false, 'compile: the result');
+      const results = leaves.map((leaf) => handleOf(leaf, 'compile', 'a result', context).id);
+      return Uint32Array.from(results, (id) => context.session.duplicate(id));
+    });
+  } finally {
+    context.traces--;
+  }
+}
+
+export function compile<Args extends unknown[], Result>(
+  context: Context,
+  fn: (...args: Args) => Result,
+): Compiled<Args, Result> {
+  assertSynchronous(fn, 'compile');
+  const { session } = context;
+  const traces = new Traces(context);
+
+  const compiled = (...args: unknown[]): Result => {
+    context.assertLive('compiled function');
+    if (traces.disposed) throw new WeftError('disposed', 'the compiled function was disposed');
+    const leaves: (Tensor | number)[] = [];
+    const structure = flatten(args, leaves, true, 'compiled function: an argument');
+    const ids = new Uint32Array(leaves.length);
+    let signature = JSON.stringify(structure);
+    // An exception must not unwind through the wasm, so it waits here.
+    let failure: { error: unknown } | undefined;
+    try {
+      for (const [index, leaf] of leaves.entries()) {
+        const isNumber = typeof leaf === 'number';
+        ids[index] = isNumber ? session.variable(leaf) : handleOf(leaf, 'compiled function', 'an argument', context).id;
+        signature += isNumber ? ';f32' : `;${leaf.dtype}${leaf.shape.length ? ` ${leaf.shape}` : ''}`;
+      }
+      const trace = traces.get(signature);
+      const results = session.replay(trace.replay, ids, (standIns: Uint32Array) => {
+        try {
+          return record(context, fn, structure, standIns, trace);
+        } catch (error) {
+          failure = { error };
+          return undefined;
+        }
+      });
+      return unflatten(
+        trace.result as Structure,
+        Array.from(results, (id) => context.wrap(id)),
+      ) as Result;
+    } catch (error) {
+      throw failure ? failure.error : error;
+    } finally {
+      for (const [index, leaf] of leaves.entries()) if (typeof leaf === 'number') session.release(ids[index]);
+    }
+  };
+
+  collected.register(compiled, traces);
+  const dispose = () => traces.dispose();
+  return Object.assign(compiled, { dispose, [disposeSymbol]: dispose }) as unknown as Compiled<Args, Result>;
+}

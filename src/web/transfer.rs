@@ -1,0 +1,104 @@
+//! Moves bytes between JavaScript and the GPU. The wasm heap never shrinks, so only small pieces pass through it.
+
+use js_sys::{Promise, Reflect, Uint8Array};
+use wasm_bindgen::prelude::*;
+
+use super::{Session, promise};
+use crate::DType;
+use crate::error::{Result, ensure, error};
+
+const PIECE_BYTES: u32 = 1 << 20;
+/// The longest array that wasm-bindgen's offsets reach.
+const MAX_ARRAY_BYTES: u64 = u32::MAX as u64;
+
+#[wasm_bindgen]
+impl Session {
+    /// Makes a tensor of type `dtype` from bytes of type `given`. With no shape, it has one axis.
+    pub fn upload(
+        &self,
+        bytes: &Uint8Array,
+        shape: Option<Vec<usize>>,
+        given: &str,
+        dtype: &str,
+        label: &str,
+    ) -> Result<u32> {
+        let (given, dtype) = (named(given)?, named(dtype)?);
+        let length = bytes.length();
+        let blocks = length as usize / given.block_bytes();
+        let shape = shape.unwrap_or_else(|| vec![blocks.saturating_mul(given.block_len())]);
+        self.runtime().check_new_tensor("tensor", &shape, dtype)?;
+        let needed = given.file_row_bytes(shape.iter().product());
+        ensure!(
+            needed == u64::from(length),
+            InvalidArgument,
+            "tensor: shape {shape:?} of {given} takes {needed} bytes, but the data has {length}"
+        );
+        let mut upload = self.runtime().upload(&shape, given, label)?;
+        for start in (0..length).step_by(PIECE_BYTES as usize) {
+            upload.write(&bytes.subarray(start, start.saturating_add(PIECE_BYTES)).to_vec())?;
+        }
+        let mut tensor = upload.finish()?;
+        if given != dtype {
+            tensor = tensor.cast(dtype)?;
+            // Converted now, so that the wider copy is freed and the work is not repeated at each use.
+            tensor.submit()?;
+        }
+        Ok(self.keep(tensor))
+    }
+
+    /// Gives a `Uint8Array` of the `raw` GGUF bytes, or else of the values with floats as `f32`.
+    pub fn read(&self, id: u32, raw: bool) -> Result<Promise> {
+        let tensor = self.tensor(id)?;
+        let as_stored = raw || matches!(tensor.dtype(), DType::I32 | DType::I64 | DType::Bool);
+        let (dtype, width) = (if as_stored { tensor.dtype() } else { DType::F32 }, tensor.width());
+        let array = allocate(dtype.file_row_bytes(tensor.len()))?;
+        let pieces = tensor.read_pieces(dtype);
+        Ok(promise(async move {
+            let mut filled = 0;
+            for piece in pieces.await? {
+                let mut append = |bytes: &Uint8Array| {
+                    array.set(bytes, filled);
+                    filled += bytes.length();
+                };
+                match dtype.is_quantized() && width > 0 {
+                    true => unpack(&piece.js_bytes(), dtype, width, append),
+                    false => append(&piece.js_bytes()),
+                }
+            }
+            Ok(array)
+        }))
+    }
+
+    pub fn ready(&self, id: u32) -> Result<Promise> {
+        let ready = self.tensor(id)?.ready();
+        Ok(promise(async move { ready.await.map(|()| JsValue::UNDEFINED) }))
+    }
+}
+
+fn named(name: &str) -> Result<DType> {
+    DType::from_name(name).ok_or_else(|| {
+        error!(InvalidArgument, "tensor: dtype must be a type, such as \"f32\" or \"q8_0\", not \"{name}\"")
+    })
+}
+
+/// `new Uint8Array(length)`, with a refusal caught.
+fn allocate(length: u64) -> Result<Uint8Array> {
+    let construct = || {
+        let class = Reflect::get(&js_sys::global(), &"Uint8Array".into())?;
+        Reflect::construct(class.unchecked_ref::<js_sys::Function>(), &js_sys::Array::of1(&(length as f64).into()))
+    };
+    let array = (length <= MAX_ARRAY_BYTES).then(construct).and_then(|made| made.ok()).map(JsCast::unchecked_into);
+    array.ok_or_else(|| error!(OutOfMemory, "read: the page cannot hold an array of {length} bytes; read slices"))
+}
+
+/// Turns rows of blocks back into the file's layout.
+fn unpack(packed: &Uint8Array, dtype: DType, width: usize, mut append: impl FnMut(&Uint8Array)) {
+    let row = dtype.gpu_row_bytes(width) as u32;
+    let step = (PIECE_BYTES / row).max(1) * row;
+    let mut rows = Vec::new();
+    for start in (0..packed.length()).step_by(step as usize) {
+        rows.clear();
+        dtype.unpack_rows(width, &packed.subarray(start, start.saturating_add(step)).to_vec(), &mut rows);
+        append(&rows.as_slice().into());
+    }
+}
