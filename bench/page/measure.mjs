@@ -1,0 +1,61 @@
+// Timing, the same for every engine.
+
+/**
+ * @typedef {object} Measurement
+ * @property {number[]} samples In the row's unit.
+ * @property {string} [note]
+ * @property {string} [text] What a model wrote.
+ * @property {number[]} [witness] A unit vector that every engine of the row must agree on.
+ * @property {{ label: string, milliseconds: number }[]} [profile]
+ */
+
+const BUDGET_MS = 800;
+const [FEWEST, MOST] = [3, 15];
+
+/** Warms up, then collects what `work` gives until the budget is spent. @template T @param {() => Promise<T>} work @param {() => Promise<unknown>} warmUp */
+export async function collect(work, warmUp = work) {
+  await warmUp();
+  const samples = [];
+  const end = performance.now() + BUDGET_MS;
+  while (samples.length < FEWEST || (samples.length < MOST && performance.now() < end)) samples.push(await work());
+  return samples;
+}
+
+/** Milliseconds that `work` takes. It must end with a read-back. @param {() => Promise<unknown>} work */
+export async function once(work) {
+  const start = performance.now();
+  await work();
+  return performance.now() - start;
+}
+
+/** Times `work` repeatedly, and converts each time to the row's unit. @param {() => Promise<unknown>} work @param {(ms: number) => number} toUnit */
+export async function time(work, toUnit) {
+  return (await collect(() => once(work))).map(toUnit);
+}
+
+/** @param {unknown} condition @param {string} message @returns {asserts condition} */
+export function ensure(condition, message) {
+  if (!condition) throw new Error(`wrong result: ${message}`);
+}
+
+/** Fails unless the root of the normalised squared error is within `bound`. @param {ArrayLike<number>} found @param {ArrayLike<number>} expected */
+export function ensureClose(found, expected, bound = 1e-4) {
+  let [error, size] = [0, 0];
+  for (let i = 0; i < expected.length; i++) {
+    error += (found[i] - expected[i]) ** 2;
+    size += expected[i] ** 2;
+  }
+  ensure(Math.sqrt(error / size) <= bound, `relative error ${Math.sqrt(error / size)}`);
+}
+
+/** The model file that the runner chose in the page's file input. */
+export function modelFile() {
+  return /** @type {File} */ (document.querySelector('input')?.files?.[0]);
+}
+
+let prompts = 0;
+
+/** Text of `length` tokens for a synthetic model. A `fresh` one shares no prefix with the last. @param {number} length */
+export function promptOf(length, fresh = false) {
+  return (fresh ? 'ABCDEFGH'[prompts++ % 8] : 'w') + 'eaving a thread '.repeat(length).slice(0, length - 1);
+}

@@ -1,0 +1,161 @@
+// The benchmark's table: what is measured, by which engines, and what Weft aims for.
+
+/** @typedef {(row: string, engine?: string) => number} Lookup A median of this run, or NaN. */
+/** @typedef {{ text: string, least: number, ratio: (get: Lookup, row: string) => number }} Target */
+/**
+ * @typedef {object} Row
+ * @property {string} id
+ * @property {string} title
+ * @property {string} unit
+ * @property {string} task The function that each engine's page module exports for it.
+ * @property {Record<string, unknown>} size The task's argument.
+ * @property {string[]} engines
+ * @property {Target[]} targets
+ * @property {string} [model] A synthetic model, offered to the page as a local file.
+ * @property {number} [coldRuns] Take one sample from each of this many fresh pages.
+ */
+
+/** @type {(least: number, peer: string) => Target} */
+const times = (least, peer) => ({ text: `${least}× ${peer}`, least, ratio: (get, row) => get(row) / get(row, peer) });
+/** @type {(least: number, peer: string) => Target} */
+const quicker = (least, peer) => ({ ...times(least, peer), ratio: (get, row) => get(row, peer) / get(row) });
+/** @type {(least: number, other: string, engine?: string) => Target} */
+const share = (least, other, engine) => ({
+  text: `${least}× ${other}`,
+  least,
+  ratio: (get, row) => get(row) / get(other, engine),
+});
+/** @type {(least: number) => Target} */
+const rate = (least) => ({ text: `${least} tok/s`, least, ratio: (get, row) => get(row) });
+
+/** @param {boolean} tiny Sizes that a software adapter gets through, to check the benchmark itself. @returns {Row[]} */
+export function rows(tiny) {
+  /** @type {<T>(full: T, small: T) => T} */
+  const pick = (full, small) => (tiny ? small : full);
+  const [short, long, tokens] = pick([512, 4096, 128], [16, 48, 8]);
+  const grid = pick({ rows: 16384, width: 4096, repeats: 50 }, { rows: 64, width: 256, repeats: 2 });
+
+  /** @type {(id: string, title: string, unit: string, task: string, size: Row['size'], peers: string[], ...targets: Target[]) => Row} */
+  const row = (id, title, unit, task, size, peers, ...targets) => {
+    return { id, title, unit, task, size, engines: ['weft', ...peers], targets };
+  };
+  /** @type {(task: string, title: string, unit: string) => Row} */
+  const ceiling = (task, title, unit) => ({ ...row(task, title, unit, task, { tiny }, []), engines: ['webgpu'] });
+  /** @type {(model: string, context: number, base: Row) => Row} */
+  const on = (model, context, base) => ({
+    ...base,
+    model: pick(model, `tiny-${model.split('-')[1]}`),
+    size: { prompt: 8, tokens, context: pick(context, 128), ...base.size },
+  });
+  /** @type {(id: string, title: string, size: Row['size'], peers: string[], ...targets: Target[]) => Row} */
+  const decode = (id, title, size, peers, ...targets) => row(id, title, 'tok/s', 'decode', size, peers, ...targets);
+  /** @type {(prompt: number, id: string, ...targets: Target[]) => Row} */
+  const prefill = (prompt, id, ...targets) =>
+    row(id, `1B prefill of ${prompt}`, 'tok/s', 'prefill', { prompt }, ['wllama'], ...targets);
+  /** @type {(name: string, title: string, size: Row['size'], ...targets: Target[]) => Row} */
+  const matmul = (name, title, size, ...targets) =>
+    row(
+      `matmul-${name}`,
+      title,
+      'TFLOP/s',
+      'matmul',
+      { batch: 1, dtype: 'f32', chain: pick(10, 2), ...size },
+      ['onnxruntime', 'jax'],
+      ...targets,
+    );
+  /** @type {(task: string, title: string) => Row} */
+  const stream = (task, title) =>
+    row(`stream-${task}`, `${title}, 256 MB`, 'GB/s', task, grid, [], share(0.7, 'bandwidth', 'webgpu'));
+  /** @type {(name: string, rows: number, width: number) => Row} */
+  const argsort = (name, rows, width) =>
+    row(
+      `argsort-${name}`,
+      `argsort of ${rows} × ${width}`,
+      'ms',
+      'argsort',
+      { rows, width, repeats: pick(20, 1) },
+      ['jax'],
+      quicker(5, 'jax'),
+    );
+  /** @type {(batch: number) => Row} */
+  const conv = (batch) =>
+    row(
+      `conv-${batch}`,
+      `ResNet-18's convolutions, batch ${batch}`,
+      'ms',
+      'conv',
+      { batch: pick(batch, 1), tiny, repeats: pick(10, 1) },
+      ['onnxruntime'],
+      quicker(1, 'onnxruntime'),
+    );
+  const greedy = 'decode-greedy';
+  const ahead = [times(1, 'onnxruntime'), times(1, 'jax')];
+
+  return [
+    ceiling('bandwidth', 'Ceiling: read bandwidth', 'GB/s'),
+    ceiling('arithmetic', 'Ceiling: f32 multiply-adds', 'TFLOP/s'),
+    ceiling('dispatch', 'Ceiling: one dependent dispatch', 'µs'),
+    ceiling('roundTrip', 'Ceiling: submit and read back', 'ms'),
+    ...[
+      decode(greedy, '1B decode, greedy', {}, ['wllama'], times(15, 'wllama'), rate(750)),
+      decode('decode-sampled', '1B decode, top-k 40 and top-p 0.95', { sampled: true }, [], share(0.85, greedy)),
+      prefill(short, 'prefill-short', times(8, 'wllama'), rate(10000)),
+      prefill(long, 'prefill-long', share(0.7, 'prefill-short')),
+      decode('decode-long', `1B decode after ${long} tokens`, { prompt: long }, [], share(0.7, greedy)),
+      row('memory', '1B GPU bytes, of 1.1 × file + KV cache + 128 MB', 'share', 'memory', {}, [], {
+        text: 'within budget',
+        least: 1,
+        ratio: (get, row) => 1 / get(row),
+      }),
+      row('decode-js', '1B decode written in JavaScript', 'tok/s', 'decodeInJs', {}, [], share(0.8, greedy)),
+      decode('decode-portable', '1B decode, no features, default limits', { portable: true }, [], share(0.7, greedy)),
+      {
+        ...row(
+          'first-token',
+          '1B from a local file to the first token',
+          'ms',
+          'firstToken',
+          {},
+          ['wllama'],
+          quicker(2, 'wllama'),
+        ),
+        coldRuns: pick(3, 1),
+      },
+    ].map((base) => on('1b-q4_k_m', 4352, base)),
+    ...['1b-q4_0', '1b-q8_0', '1b-f16', '3b-q4_k_m', '8b-q4_k_m', '135m-q8_0'].map((model) => {
+      const title = `${model.toUpperCase().replace('-', ' ')} decode`;
+      return on(
+        model,
+        2048,
+        decode(`model-${model}`, title, {}, ['wllama'], times(model.startsWith('135m') ? 12 : 6, 'wllama')),
+      );
+    }),
+    matmul('f32', 'f32 matmul 4096³', { n: pick(4096, 128) }, times(1.5, 'onnxruntime')),
+    matmul('f16', 'f16 matmul 4096³', { n: pick(4096, 128), dtype: 'f16' }, times(1.25, 'onnxruntime')),
+    matmul('1000', 'f32 matmul 1000³', { n: pick(1000, 50), chain: pick(50, 2) }, ...ahead),
+    matmul('batch', 'f32 matmul, 1024 of 64³', { n: pick(64, 16), batch: pick(1024, 4), chain: pick(50, 2) }, ...ahead),
+    stream('elementwise', 'Elementwise chain'),
+    stream('setRows', 'setRows'),
+    stream('softmax', 'softmax'),
+    stream('rmsNorm', 'RMS norm'),
+    stream('countEqual', 'countEqual'),
+    argsort('rows', pick(1024, 4), pick(2048, 64)),
+    argsort('wide', 1, pick(131072, 4096)),
+    conv(1),
+    conv(16),
+    row(
+      'embed',
+      'all-MiniLM-L6-v2, 32 texts of 128 tokens',
+      'ms',
+      'embed',
+      { texts: pick(32, 2), tokens: pick(128, 6) },
+      ['onnxruntime'],
+      quicker(1, 'onnxruntime'),
+    ),
+    ...pick([1000, 10000, 100000], [1000]).map((nodes) =>
+      row(`graph-${nodes}`, `Build and compile a chain of ${nodes} ops`, 'ms', 'longChain', { nodes }, []),
+    ),
+    row('call-op', 'One lazy op, on the CPU', 'µs', 'opCall', {}, []),
+    row('call-compiled', 'One compiled call of one dispatch', 'µs', 'compiledCall', { repeats: pick(2000, 200) }, []),
+  ];
+}

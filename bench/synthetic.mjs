@@ -1,0 +1,205 @@
+// Writes llama GGUFs with random weights in the shapes of real models. Speed and memory depend on shapes and
+// types, not on values, so they stand in for files that are too large to download.
+import { closeSync, mkdirSync, openSync, renameSync, writeSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { generator } from './page/random.mjs';
+
+/** @typedef {{ name: string, rows?: number, width: number, type: string }} Weight */
+
+/** SmolLM2-135M, Llama 3.2 1B and 3B, and Llama 3.1 8B. */
+export const SHAPES = {
+  tiny: { width: 256, layers: 2, heads: 4, kvHeads: 2, hidden: 512, vocabulary: 512, tied: true },
+  '135m': { width: 576, layers: 30, heads: 9, kvHeads: 3, hidden: 1536, vocabulary: 49152, tied: true },
+  '1b': { width: 2048, layers: 16, heads: 32, kvHeads: 8, hidden: 8192, vocabulary: 128256, tied: true },
+  '3b': { width: 3072, layers: 28, heads: 24, kvHeads: 8, hidden: 8192, vocabulary: 128256, tied: true },
+  '8b': { width: 4096, layers: 32, heads: 32, kvHeads: 8, hidden: 14336, vocabulary: 128256, tied: false },
+};
+/** @typedef {typeof SHAPES.tiny} Shape */
+
+/** @type {Record<string, { fileType: number, usual: string, sensitive: string }>} */
+const MIXES = {
+  f16: { fileType: 1, usual: 'f16', sensitive: 'f16' },
+  q4_0: { fileType: 2, usual: 'q4_0', sensitive: 'q4_0' },
+  q8_0: { fileType: 7, usual: 'q8_0', sensitive: 'q8_0' },
+  q4_k_m: { fileType: 15, usual: 'q4_k', sensitive: 'q6_k' },
+};
+
+const random = generator(1);
+const between = (/** @type {number} */ low, /** @type {number} */ high) => low + (high - low) * random();
+const eitherSign = (/** @type {number} */ size) => (random() < 0.5 ? -size : size) * between(0.8, 1.2);
+
+/** @param {Buffer} block @param {number} at @param {number} value A number of size under 65504. */
+function writeHalf(block, at, value) {
+  const exponent = Math.max(Math.floor(Math.log2(Math.abs(value))), -14);
+  const bits = ((exponent + 14) << 10) + Math.round(Math.abs(value) * 2 ** (10 - exponent));
+  block.writeUInt16LE(bits | (value < 0 ? 0x8000 : 0), at);
+}
+
+/**
+ * `scale` turns a block of random bytes into weights of mean 0 and deviation near 0.02, or a norm's near 1.
+ * @type {Record<string, { id: number, values: number, bytes: number, scale: (block: Buffer) => void }>}
+ */
+const TYPES = {
+  f32: { id: 0, values: 1, bytes: 4, scale: (block) => block.writeFloatLE(between(0.8, 1.2)) },
+  f16: { id: 1, values: 1, bytes: 2, scale: (block) => writeHalf(block, 0, between(-0.035, 0.035)) },
+  q4_0: { id: 2, values: 32, bytes: 18, scale: (block) => writeHalf(block, 0, eitherSign(0.02 / 4.6)) },
+  q8_0: { id: 8, values: 32, bytes: 34, scale: (block) => writeHalf(block, 0, eitherSign(0.02 / 74)) },
+  q4_k: {
+    id: 12,
+    values: 256,
+    bytes: 144,
+    scale(block) {
+      const step = 0.02 * between(0.003, 0.005);
+      writeHalf(block, 0, step);
+      writeHalf(block, 2, step * 7.5);
+    },
+  },
+  q6_k: { id: 14, values: 256, bytes: 210, scale: (block) => writeHalf(block, 208, eitherSign(0.02 / 1370)) },
+};
+const ALIGNMENT = 32;
+const POOL_BYTES = 8 << 20;
+const padding = (/** @type {number} */ size) => (ALIGNMENT - (size % ALIGNMENT)) % ALIGNMENT;
+const rowBytes = (/** @type {Weight} */ { width, type }) => (width / TYPES[type].values) * TYPES[type].bytes;
+
+/** Valid blocks that rows are cut from at random places, which is far quicker than making every block. @param {string} type */
+function blockPool(type) {
+  const { bytes, scale } = TYPES[type];
+  const pool = Buffer.from(Uint32Array.from({ length: POOL_BYTES / 4 }, () => random() * 2 ** 32).buffer);
+  const block = Buffer.alloc(bytes);
+  for (let at = 0; at + bytes <= POOL_BYTES; at += bytes) {
+    for (let i = 0; i < bytes; i++) block[i] = pool[at + i];
+    scale(block);
+    for (let i = 0; i < bytes; i++) pool[at + i] = block[i];
+  }
+  return pool;
+}
+
+/** @param {Shape} shape @param {string} mix @returns {Weight[]} */
+function weightsOf({ width, layers, heads, kvHeads, hidden, vocabulary, tied }, mix) {
+  const { usual, sensitive } = MIXES[mix];
+  const kvWidth = (width / heads) * kvHeads;
+  const layer = (/** @type {number} */ index) => {
+    const alternating = index % 2 ? usual : sensitive;
+    return [
+      { name: 'attn_norm', width, type: 'f32' },
+      { name: 'attn_q', rows: width, width, type: usual },
+      { name: 'attn_k', rows: kvWidth, width, type: usual },
+      { name: 'attn_v', rows: kvWidth, width, type: alternating },
+      { name: 'attn_output', rows: width, width, type: usual },
+      { name: 'ffn_norm', width, type: 'f32' },
+      { name: 'ffn_gate', rows: hidden, width, type: usual },
+      { name: 'ffn_up', rows: hidden, width, type: usual },
+      { name: 'ffn_down', rows: width, width: hidden, type: alternating },
+    ].map((weight) => ({ ...weight, name: `blk.${index}.${weight.name}` }));
+  };
+  return [
+    { name: 'token_embd', rows: vocabulary, width, type: tied ? sensitive : usual },
+    ...Array.from({ length: layers }, (_, index) => layer(index)).flat(),
+    { name: 'output_norm', width, type: 'f32' },
+    ...(tied ? [] : [{ name: 'output', rows: vocabulary, width, type: sensitive }]),
+  ];
+}
+
+const u32 = (/** @type {number[]} */ ...values) => Buffer.from(Uint32Array.from(values).buffer);
+const u64 = (/** @type {number[]} */ ...values) => Buffer.from(BigUint64Array.from(values, BigInt).buffer);
+const text = (/** @type {string} */ value) => Buffer.concat([u64(Buffer.byteLength(value)), Buffer.from(value)]);
+/** Metadata values, each led by its GGUF type number. */
+const typed = {
+  count: (/** @type {number} */ value) => u32(4, value),
+  float: (/** @type {number} */ value) => Buffer.concat([u32(6), Buffer.from(Float32Array.of(value).buffer)]),
+  text: (/** @type {string} */ value) => Buffer.concat([u32(8), text(value)]),
+  texts: (/** @type {string[]} */ values) => Buffer.concat([u32(9, 8), u64(values.length), ...values.map(text)]),
+  integers: (/** @type {Int32Array} */ values) =>
+    Buffer.concat([u32(9, 5), u64(values.length), Buffer.from(values.buffer)]),
+};
+
+/** One token a byte and no merge that a prompt meets, so that N letters are N tokens. @param {number} size */
+function vocabularyOf(size) {
+  let substitute = 256;
+  const isVisible = (/** @type {number} */ byte) => (byte > 32 && byte < 127) || (byte > 160 && byte !== 173);
+  const tokens = Array.from({ length: 256 }, (_, byte) => String.fromCharCode(isVisible(byte) ? byte : substitute++));
+  tokens.push('^^');
+  while (tokens.length < size - 1) tokens.push(`Ġt${tokens.length}`);
+  return [...tokens, '<|stop|>'];
+}
+
+/** @param {Shape} shape @param {string} mix @param {Weight[]} weights */
+function header(shape, mix, weights) {
+  const last = shape.vocabulary - 1;
+  const metadata = Object.entries({
+    'general.architecture': typed.text('llama'),
+    'general.name': typed.text('synthetic'),
+    'general.file_type': typed.count(MIXES[mix].fileType),
+    'llama.block_count': typed.count(shape.layers),
+    'llama.context_length': typed.count(32768),
+    'llama.embedding_length': typed.count(shape.width),
+    'llama.feed_forward_length': typed.count(shape.hidden),
+    'llama.attention.head_count': typed.count(shape.heads),
+    'llama.attention.head_count_kv': typed.count(shape.kvHeads),
+    'llama.attention.layer_norm_rms_epsilon': typed.float(1e-5),
+    'llama.rope.dimension_count': typed.count(shape.width / shape.heads),
+    'llama.rope.freq_base': typed.float(500000),
+    'tokenizer.ggml.model': typed.text('gpt2'),
+    'tokenizer.ggml.pre': typed.text('gpt-2'),
+    'tokenizer.ggml.tokens': typed.texts(vocabularyOf(shape.vocabulary)),
+    'tokenizer.ggml.token_type': typed.integers(new Int32Array(shape.vocabulary).fill(1).fill(3, last)),
+    'tokenizer.ggml.merges': typed.texts(['^ ^']),
+    'tokenizer.ggml.bos_token_id': typed.count(last),
+    'tokenizer.ggml.eos_token_id': typed.count(last),
+    'tokenizer.chat_template': typed.text('{% for message in messages %}{{ message.content }}\n{% endfor %}'),
+  });
+  const parts = [Buffer.from('GGUF'), u32(3), u64(weights.length, metadata.length)];
+  for (const [key, value] of metadata) parts.push(text(key), value);
+  let offset = 0;
+  for (const weight of weights) {
+    const lengths = weight.rows ? [weight.width, weight.rows] : [weight.width];
+    parts.push(
+      text(`${weight.name}.weight`),
+      u32(lengths.length),
+      u64(...lengths),
+      u32(TYPES[weight.type].id),
+      u64(offset),
+    );
+    offset += rowBytes(weight) * (weight.rows ?? 1);
+    offset += padding(offset);
+  }
+  return Buffer.concat(parts);
+}
+
+/** @type {Record<string, Buffer>} */
+const pools = {};
+
+/** Writes the model that `name`, such as `1b-q4_k_m`, describes. @param {string} name @param {string} path */
+export function writeSyntheticModel(name, path) {
+  const [size, mix] = name.split('-');
+  const shape = SHAPES[/** @type {keyof typeof SHAPES} */ (size)];
+  const weights = weightsOf(shape, mix);
+  mkdirSync(dirname(path), { recursive: true });
+  const partial = `${path}.${process.pid}.part`;
+  const file = openSync(partial, 'w');
+  const write = (/** @type {Buffer} */ bytes) => {
+    for (let done = 0; done < bytes.length; ) done += writeSync(file, bytes, done);
+    writeSync(file, Buffer.alloc(padding(bytes.length)));
+  };
+  write(header(shape, mix, weights));
+  for (const weight of weights) {
+    const { bytes } = TYPES[weight.type];
+    const length = rowBytes(weight);
+    const data = Buffer.alloc(length * (weight.rows ?? 1));
+    pools[weight.type] ??= blockPool(weight.type);
+    for (let row = 0; row < (weight.rows ?? 1); row++) {
+      // A token with a zero row never wins, so the output is whole characters and has no end.
+      if (
+        weight.rows === shape.vocabulary &&
+        !weight.name.startsWith('blk') &&
+        (row >> 7 === 1 || row === weight.rows - 1)
+      )
+        continue;
+      const start = Math.floor((random() * (POOL_BYTES - length)) / bytes) * bytes;
+      pools[weight.type].copy(data, row * length, start, start + length);
+    }
+    write(data);
+  }
+  closeSync(file);
+  renameSync(partial, path);
+}
