@@ -3,6 +3,10 @@
 mod compile;
 mod dtype;
 mod error;
+#[cfg(any(target_arch = "wasm32", test))]
+mod formats;
+#[cfg(fuzzing)]
+pub mod formats;
 mod gpu;
 mod graph;
 pub mod ops;
