@@ -9,6 +9,8 @@ mod formats;
 pub mod formats;
 mod gpu;
 mod graph;
+#[cfg(target_arch = "wasm32")]
+mod model;
 pub mod ops;
 mod runtime;
 #[cfg(target_arch = "wasm32")]

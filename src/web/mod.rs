@@ -3,10 +3,12 @@
 //! Every method takes `&self` and holds no borrow across an `await` or a call into JavaScript, so any of them may be
 //! called while another is pending.
 
+mod model;
 mod replay;
 mod session;
 mod table;
 mod transfer;
+mod weights;
 
 use std::cell::OnceCell;
 

@@ -1,0 +1,97 @@
+// A file of a model, wherever it lies.
+import { WeftError } from '../errors.js';
+
+/** The first bytes of a file, and its size unless the server hides it. */
+export interface Head {
+  bytes: Uint8Array;
+  size: number | undefined;
+}
+
+export interface ModelFile {
+  /** How messages name the file. */
+  readonly label: string;
+  /** At least the first `length` bytes, or all of a shorter file. */
+  head(length: number): Promise<Head>;
+  /** The whole file in order. A download that ends before `minimumSize` is resumed. */
+  chunks(minimumSize?: number): AsyncIterable<Uint8Array>;
+}
+
+/** There is no such file. That is no failure if the file is optional. */
+export class Missing extends WeftError {}
+
+export function badFile(message: string, cause?: unknown): WeftError {
+  return new WeftError('bad-file', message, { cause });
+}
+
+export function unsupported(message: string): WeftError {
+  return new WeftError('unsupported', message);
+}
+
+/** Gives `undefined` in place of a file that does not exist. */
+export async function optional<T>(reading: Promise<T>): Promise<T | undefined> {
+  try {
+    return await reading;
+  } catch (error) {
+    if (error instanceof Missing) return undefined;
+    throw error;
+  }
+}
+
+/** Recognises what people get by mistake in place of a model's file. */
+export function refuseImpostor(label: string, start: Uint8Array): void {
+  const text = new TextDecoder().decode(start.subarray(0, 256));
+  if (/^\s*<(!doctype|html|head|body|\?xml|!--)/i.test(text)) {
+    const remedy = label.includes('/blob/') ? 'replace /blob/ with /resolve/' : 'use the address of the file itself';
+    throw new Missing('bad-file', `${label} is an HTML page, not a model file; ${remedy}`);
+  }
+  if (text.startsWith('version https://git-lfs')) {
+    throw badFile(`${label} is a Git LFS pointer, not the file itself; run "git lfs pull", or use a /resolve/ address`);
+  }
+}
+
+export function concat(chunks: Uint8Array[]): Uint8Array {
+  const joined = new Uint8Array(chunks.reduce((total, chunk) => total + chunk.length, 0));
+  let at = 0;
+  for (const chunk of chunks) {
+    joined.set(chunk, at);
+    at += chunk.length;
+  }
+  return joined;
+}
+
+const PIECE_BYTES = 4 << 20;
+const PIECES_AHEAD = 6;
+
+/** A file on the user's disk, in memory or in the cache. */
+export class BlobFile implements ModelFile {
+  constructor(
+    readonly label: string,
+    private readonly blob: Blob,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  async head(length: number): Promise<Head> {
+    return { bytes: await this.read(0, length), size: this.blob.size };
+  }
+
+  async *chunks(): AsyncIterable<Uint8Array> {
+    const ahead: Promise<Uint8Array>[] = [];
+    for (let start = 0; start < this.blob.size; start += PIECE_BYTES) {
+      const piece = this.read(start, start + PIECE_BYTES);
+      // The consumer may leave before it gets to a piece that fails.
+      piece.catch(() => {});
+      ahead.push(piece);
+      if (ahead.length === PIECES_AHEAD) yield* ahead.splice(0, 1);
+    }
+    yield* ahead;
+  }
+
+  async read(start: number, end: number): Promise<Uint8Array> {
+    const reading = this.blob.slice(start, end).arrayBuffer();
+    const buffer = await reading.catch((cause) => {
+      throw badFile(`${this.label} cannot be read; it may have been changed or removed since it was opened`, cause);
+    });
+    this.signal.throwIfAborted();
+    return new Uint8Array(buffer);
+  }
+}

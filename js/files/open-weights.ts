@@ -1,0 +1,68 @@
+import { boolean, callback, checkOptions, signal } from '../check.js';
+import { contextOf } from '../context.js';
+import type { Runtime } from '../runtime.js';
+import type { Tensor } from '../tensor.js';
+import { forgettingBadFiles, readCheckpoint } from './checkpoint.js';
+import { decodeArray, isStoredArray, type MetadataValue } from './metadata.js';
+import { type DownloadOptions, headers, locate, type ModelSource, openFolder, type Progress } from './source.js';
+import { follow } from './tasks.js';
+import { uploadTensors } from './upload.js';
+
+/** The contents of a GGUF or safetensors file, on the GPU. */
+export interface Weights extends Disposable {
+  /** By the file's names, in the file's types, with shapes outermost axis first. */
+  readonly tensors: Map<string, Tensor>;
+  /** GGUF's keys and values, or the `__metadata__` of a safetensors file. */
+  readonly metadata: Record<string, MetadataValue>;
+  /** Disposes every tensor. */
+  dispose(): void;
+}
+
+/** The checks of {@link DownloadOptions}. @internal */
+export const DOWNLOAD_OPTIONS = {
+  cache: boolean,
+  headers,
+  onProgress: callback<(progress: Progress) => void>(),
+  signal,
+};
+
+/** Streams a GGUF or safetensors file, or all parts of a split one, to the GPU. */
+export async function openWeights(rt: Runtime, source: ModelSource, options?: DownloadOptions): Promise<Weights> {
+  const context = contextOf(rt, 'openWeights: rt');
+  const location = locate(source, 'openWeights');
+  const { cache = true, headers = {}, onProgress, signal } = checkOptions('openWeights', options, DOWNLOAD_OPTIONS);
+  const load = follow(signal);
+  const tensors = new Map<string, Tensor>();
+  const owned: Tensor[] = [];
+  const dispose = (): void => {
+    for (const tensor of owned.splice(0)) tensor.dispose();
+  };
+  try {
+    load.signal.throwIfAborted();
+    const folder = await openFolder(location, { cache: cache ? 'write' : 'off', headers }, load.signal);
+    const files = await forgettingBadFiles(folder, readCheckpoint(folder));
+    const uploading = uploadTensors(rt, files, {
+      wants: () => true,
+      take({ name }, upload) {
+        const tensor = context.wrap(upload.finish(context.session));
+        owned.push(tensor);
+        tensors.set(name, tensor);
+      },
+      onProgress,
+      signal: load.signal,
+    });
+    await forgettingBadFiles(folder, uploading);
+    await Promise.all(owned.map((tensor) => tensor.ready()));
+    const entries = Object.entries(files[0].metadata);
+    for (const entry of entries) if (isStoredArray(entry[1])) entry[1] = await decodeArray(entry[1]);
+    const metadata = Object.fromEntries(entries) as Weights['metadata'];
+    return { tensors, metadata, dispose, [Symbol.dispose]: dispose };
+  } catch (error) {
+    dispose();
+    throw error;
+  } finally {
+    // Ends the requests that a failure left running.
+    load.abort();
+    load.release();
+  }
+}

@@ -1,0 +1,105 @@
+// Drives a text generator: which prompt tokens its KV cache holds, and which steps are in flight.
+import type { TextGenerator } from '../wasm/weft.js';
+import { LARGEST_CHUNK } from './describe.js';
+import { Pacer } from './pacer.js';
+
+export interface Sampling {
+  temperature: number;
+  topK: number;
+  topP: number;
+  minP: number;
+  repeatPenalty: number;
+  seed: number;
+}
+
+/** With more, a burst of submissions would hold back tokens that have already arrived. */
+const BATCHES_AT_ONCE = 2;
+
+/** The result of a promise that may be left behind, as when an answer ends with steps in flight. */
+function unwatched<T>(promise: Promise<T>): Promise<T> {
+  promise.catch(() => {});
+  return promise;
+}
+
+export class Decoder {
+  readonly #pacer = new Pacer();
+  /** The prompt, then the tokens read since. */
+  #tokens: number[] = [];
+  /** How many of them have their keys and values in the cache. */
+  #cached = 0;
+  #lastChunk: Promise<unknown> | undefined;
+  #reads: Promise<Float32Array>[] = [];
+  #steps = { allowed: 0, submitted: 0, read: 0 };
+
+  constructor(private readonly generator: TextGenerator) {}
+
+  /** Starts on a prompt, and gives how many of its tokens need not be computed again. */
+  setPrompt(prompt: number[]): number {
+    // The last token always runs, since its logits are needed.
+    const most = Math.min(this.#cached, prompt.length - 1);
+    let common = 0;
+    while (common < most && this.#tokens[common] === prompt[common]) common++;
+    [this.#tokens, this.#cached, this.#reads, this.#lastChunk] = [[...prompt], common, [], undefined];
+    const start = performance.now();
+    unwatched(this.generator.idle().then(() => this.#pacer.sawRoundTrip(performance.now() - start)));
+    return common;
+  }
+
+  /** Submits the next chunk of the prompt, with at most one other in flight. Tells whether any is left. */
+  async prefill(): Promise<boolean> {
+    const end = this.#tokens.length - 1;
+    if (this.#cached >= end) return false;
+    const chunk = Int32Array.from(this.#tokens.slice(this.#cached, Math.min(end, this.#cached + LARGEST_CHUNK)));
+    this.#cached += this.generator.prefill(chunk, this.#cached);
+    if (this.#cached === end) return false;
+    const previous = this.#lastChunk;
+    this.#lastChunk = unwatched(this.generator.idle());
+    await previous;
+    return true;
+  }
+
+  async logits(): Promise<Float32Array> {
+    const logits: Float32Array = await this.generator.logits(Int32Array.from(this.#tokens));
+    this.#cached = this.#tokens.length;
+    return logits;
+  }
+
+  /** Prepares to generate up to `maxTokens` after the prompt. */
+  begin({ temperature, topK, topP, minP, repeatPenalty, seed }: Sampling, maxTokens: number): void {
+    const settings = Float32Array.of(temperature, topK, topP, minP, repeatPenalty);
+    this.generator.begin(Int32Array.from(this.#tokens), settings, seed);
+    this.#steps = { allowed: maxTokens, submitted: 0, read: 0 };
+  }
+
+  /** The next tokens; at least one. */
+  async next(): Promise<number[]> {
+    for (let batches = 0; batches < BATCHES_AT_ONCE; batches++) this.#submitBatch();
+    const tokens = Array.from((await this.#reads.shift()) ?? []);
+    this.#steps.read += tokens.length;
+    this.#tokens.push(...tokens);
+    this.#cached = this.#tokens.length - 1;
+    return tokens;
+  }
+
+  #submitBatch(): void {
+    const steps = this.#steps;
+    const inFlight = steps.submitted - steps.read;
+    // The first token goes alone, to be shown as early as it can be.
+    const count = Math.min(steps.submitted === 0 ? 1 : this.#pacer.batch, steps.allowed - steps.submitted);
+    if (count === 0 || inFlight + count > this.#pacer.depth) return;
+    // Until the first token is back, a read also waits for the prompt.
+    const timed = steps.read > 0;
+    const start = performance.now();
+    const reading = this.generator.decode(count).then((tokens: Float32Array) => {
+      if (timed) this.#pacer.sawSteps(inFlight + count, performance.now() - start);
+      return tokens;
+    });
+    steps.submitted += count;
+    this.#reads.push(unwatched(reading));
+  }
+
+  /** After a failure, nothing in the cache can be trusted. */
+  forget(): void {
+    this.#cached = 0;
+  }
+}

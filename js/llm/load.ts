@@ -1,0 +1,99 @@
+import { boolean, checkOptions, integer, invalid, oneOf } from '../check.js';
+import { contextOf } from '../context.js';
+import { WeftError } from '../errors.js';
+import { DOWNLOAD_OPTIONS } from '../files/open-weights.js';
+import { locate, type ModelSource, openFolder } from '../files/source.js';
+import { abortable, follow } from '../files/tasks.js';
+import type { Runtime } from '../runtime.js';
+import { QUANTIZED_BITS, type QuantizeType } from './config/weights.js';
+import { describeModel, type TextSource } from './describe.js';
+import { type Engine, LocalEngine } from './engine.js';
+import { Model } from './model.js';
+import { prepareFromGguf } from './text/from-gguf.js';
+import { prepareFromJson } from './text/from-json.js';
+import type { TextTools } from './text/tokenizer.js';
+import type { InspectOptions, LoadOptions, ModelInfo } from './types.js';
+import { workerEngine } from './worker-engine.js';
+
+const { onProgress: _, ...FETCH_OPTIONS } = DOWNLOAD_OPTIONS;
+const MEMORY_OPTIONS = {
+  contextLength: integer(1),
+  quantize: oneOf(...(Object.keys(QUANTIZED_BITS) as QuantizeType[])),
+  kvType: oneOf('f16', 'q8_0'),
+};
+
+function liveRuntime(value: unknown, what: string): Runtime {
+  contextOf(value, what);
+  return value as Runtime;
+}
+
+function prepareText(source: TextSource): () => Promise<TextTools> {
+  return source.format === 'gguf' ? prepareFromGguf(source) : prepareFromJson(source);
+}
+
+/** A controller whose abort closes the engine. It holds no reference to the model, which may then be collected. */
+function lifeOf(engine: Engine, runtime: Runtime | undefined): AbortController {
+  const life = new AbortController();
+  const lost = () => life.abort(new WeftError('disposed', "the model's runtime was disposed"));
+  const stopListening = runtime && contextOf(runtime, 'loadModel: runtime').onDispose(lost);
+  life.signal.addEventListener('abort', () => {
+    stopListening?.();
+    void engine.close();
+  });
+  return life;
+}
+
+/** Loads a GGUF file or a Hugging Face checkpoint onto the GPU. */
+export async function loadModel(source: ModelSource, options?: LoadOptions): Promise<Model> {
+  const location = locate(source, 'loadModel');
+  const checks = { ...MEMORY_OPTIONS, ...DOWNLOAD_OPTIONS, runtime: liveRuntime, worker: boolean };
+  const {
+    runtime,
+    worker,
+    cache = true,
+    headers = {},
+    onProgress,
+    signal,
+    ...memory
+  } = checkOptions('loadModel', options, checks);
+  if (worker && runtime)
+    throw invalid('loadModel: a runtime cannot be used from a worker; pass runtime or worker, not both');
+  signal?.throwIfAborted();
+
+  const engine = worker ? workerEngine(onProgress) : new LocalEngine(runtime, onProgress);
+  const life = lifeOf(engine, runtime);
+  const loading = follow(signal, life.signal);
+  try {
+    const opening = engine.open(location, { cache: cache ? 'write' : 'off', headers }, memory);
+    const { info, text } = await abortable(opening, loading.signal);
+    // A tokenizer that is not supported is refused here. One that is gets built while the weights arrive.
+    const buildText = prepareText(text);
+    const [, tools] = await abortable(Promise.all([engine.load(), buildText()]), loading.signal);
+    return new Model(info, engine, tools, life);
+  } catch (error) {
+    await engine.close(error instanceof WeftError && error.code === 'bad-file');
+    life.abort();
+    throw error;
+  } finally {
+    loading.release();
+  }
+}
+
+/** Tells what a model is and what it would take, from its headers alone. It needs no GPU, and caches nothing. */
+export async function inspectModel(source: ModelSource, options?: InspectOptions): Promise<ModelInfo> {
+  const location = locate(source, 'inspectModel');
+  const checks = { ...MEMORY_OPTIONS, ...FETCH_OPTIONS };
+  const { cache = true, headers = {}, signal, ...memory } = checkOptions('inspectModel', options, checks);
+  const reading = follow(signal);
+  try {
+    reading.signal.throwIfAborted();
+    const folder = await openFolder(location, { cache: cache ? 'read' : 'off', headers }, reading.signal);
+    const { info, files, readText } = await describeModel(folder, memory);
+    // A GGUF header also shows whether the tokenizer is supported.
+    if (files[0].format === 'gguf') prepareText(await readText());
+    return info;
+  } finally {
+    reading.abort();
+    reading.release();
+  }
+}

@@ -1,0 +1,215 @@
+import {
+  arrayOf,
+  boolean,
+  check,
+  checkOptions,
+  integer,
+  invalid,
+  isPlainObject,
+  mismatch,
+  number,
+  signal,
+  string,
+} from '../check.js';
+import { disposeSymbol } from '../context.js';
+import { WeftError } from '../errors.js';
+import { badFile } from '../files/file.js';
+import { abortable, breathe, follow } from '../files/tasks.js';
+import { answer, prefill, stream } from './answer.js';
+import { batches } from './embedding.js';
+import type { Engine } from './engine.js';
+import { Chat } from './text/chat.js';
+import type { TextTools } from './text/tokenizer.js';
+import type {
+  ChatMessage,
+  Chunk,
+  EmbedOptions,
+  GenerateOptions,
+  ModelInfo,
+  TokenIds,
+  TokenizeOptions,
+} from './types.js';
+
+const stopString = check<string>('a string that is not empty', (value) => typeof value === 'string' && value !== '');
+
+const GENERATE_OPTIONS = {
+  maxTokens: (value: unknown, what: string) => (value === Infinity ? value : integer(0)(value, what)),
+  temperature: number(0, 1e6),
+  topK: integer(0),
+  topP: number(0, 1),
+  minP: number(0, 1),
+  repeatPenalty: number(1e-6, 1e6),
+  seed: integer(Number.MIN_SAFE_INTEGER),
+  stop: (value: unknown, what: string) =>
+    Array.isArray(value) ? arrayOf(stopString)(value, what) : [stopString(value, what)],
+  templateArgs: check<Record<string, unknown>>('an object', isPlainObject),
+  signal,
+};
+
+/** Frees the models that were dropped without `dispose`. */
+const collected = /* @__PURE__ */ new FinalizationRegistry<AbortController>((life) => life.abort());
+
+/** A loaded model. Calls that use the GPU run one after another, in the order in which they start. */
+export class Model implements Disposable {
+  readonly info: ModelInfo;
+  readonly #engine: Engine;
+  readonly #text: TextTools;
+  readonly #chat: Chat;
+  /** Aborted, with the error that calls then get, when the model or its runtime is disposed. */
+  readonly #life: AbortController;
+  #queue: Promise<unknown> = Promise.resolve();
+
+  /** @internal */
+  constructor(info: ModelInfo, engine: Engine, text: TextTools, life: AbortController) {
+    this.info = Object.freeze(info);
+    this.#engine = engine;
+    this.#text = text;
+    this.#chat = new Chat(text);
+    this.#life = life;
+    collected.register(this, life);
+  }
+
+  /** The token ids of a text. */
+  tokenize(text: string, options?: TokenizeOptions): number[] {
+    this.#life.signal.throwIfAborted();
+    const checked = checkOptions('tokenize', options, { addSpecial: boolean, parseSpecial: boolean });
+    const ids = this.#text.tokenizer.encode(string(text, 'tokenize: text'), checked.parseSpecial ?? true);
+    return (checked.addSpecial ?? true) ? this.#text.tokenizer.wrap(ids) : ids;
+  }
+
+  /** The text of token ids, special ones included. Bytes that are not UTF-8 become U+FFFD. */
+  detokenize(ids: TokenIds): string {
+    this.#life.signal.throwIfAborted();
+    const { tokenizer } = this.#text;
+    return tokenizer.decode(checkIds(ids, 'detokenize: ids', Math.max(this.info.vocabSize, tokenizer.size)));
+  }
+
+  /** The prompt for a chat, ready for the assistant's turn. */
+  applyChatTemplate(messages: readonly ChatMessage[], templateArgs?: Record<string, unknown>): string {
+    this.#life.signal.throwIfAborted();
+    return this.#chat.text('applyChatTemplate', messages, templateArgs);
+  }
+
+  /** The logits of the token after `ids`. */
+  async logits(ids: TokenIds): Promise<Float32Array> {
+    const prompt = this.#checkPrompt('logits', checkIds(ids, 'logits: ids', this.info.vocabSize));
+    const { signal } = this.#life;
+    return this.#inTurn(signal, () => prefill(this.#engine, prompt, signal).then(() => this.#engine.logits()));
+  }
+
+  /** Continues a text. Nothing happens until the first chunk is asked for. */
+  async *generate(prompt: string | TokenIds, options?: GenerateOptions): AsyncGenerator<Chunk, void> {
+    const settings = checkOptions('generate', options, GENERATE_OPTIONS);
+    const ids =
+      typeof prompt === 'string' ? this.tokenize(prompt) : checkIds(prompt, 'generate: prompt', this.info.vocabSize);
+    yield* this.#answer('generate', ids, settings);
+  }
+
+  /** Answers a chat. The text of a special token inside a message stays text. */
+  async *chat(messages: readonly ChatMessage[], options?: GenerateOptions): AsyncGenerator<Chunk, void> {
+    this.#life.signal.throwIfAborted();
+    const settings = checkOptions('chat', options, GENERATE_OPTIONS);
+    yield* this.#answer('chat', this.#chat.ids('chat', messages, settings.templateArgs), settings);
+  }
+
+  /** One vector of length 1 for each text. */
+  async embed(texts: readonly string[], options?: EmbedOptions): Promise<Float32Array[]> {
+    const { truncate, signal: given } = checkOptions('embed', options, { truncate: boolean, signal });
+    const checked = arrayOf(string)(texts, 'embed: texts');
+    const { tokenizer } = this.#text;
+    const control = follow(given, this.#life.signal);
+    const embedding = this.#inTurn(control.signal, async () => {
+      const all: number[][] = [];
+      for (const [index, text] of checked.entries()) {
+        const ids = tokenizer.wrap(tokenizer.encode(text, true), truncate ? this.info.contextLength : Infinity);
+        all.push(this.#checkPrompt(`embed: texts[${index}]`, ids, 'set truncate'));
+        await breathe();
+      }
+      const vectors: Float32Array[] = new Array(all.length);
+      for (const batch of batches(all)) {
+        control.signal.throwIfAborted();
+        const results = await this.#engine.embed(batch.map((index) => all[index]));
+        for (const [row, index] of batch.entries()) vectors[index] = results[row];
+      }
+      return vectors;
+    });
+    return embedding.finally(control.release);
+  }
+
+  /** Frees the model's GPU memory. Pending calls reject with `disposed`. It is safe to call twice. */
+  dispose(): void {
+    this.#life.abort(new WeftError('disposed', 'the model was disposed'));
+  }
+
+  declare [Symbol.dispose]: () => void;
+
+  #checkPrompt(what: string, ids: number[], remedy = 'shorten it'): number[] {
+    this.#life.signal.throwIfAborted();
+    const { contextLength, maxContextLength, vocabSize } = this.info;
+    if (ids.length === 0) throw invalid(`${what}: the prompt has no tokens`);
+    if (ids.length > contextLength) {
+      const larger =
+        contextLength < maxContextLength ? `, or load with a contextLength of up to ${maxContextLength}` : '';
+      throw new WeftError(
+        'context-full',
+        `${what}: ${ids.length} tokens do not fit the context of ${contextLength}; ${remedy}${larger}`,
+      );
+    }
+    const stray = ids.find((id) => id >= vocabSize);
+    if (stray !== undefined)
+      throw badFile(`${what}: the tokenizer gave id ${stray}, but the model has ${vocabSize} tokens`);
+    return ids;
+  }
+
+  /** Runs `work` after all earlier calls. An abort rejects at once, while the work winds down in its turn. */
+  #inTurn<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
+    const running = this.#queue.then(() => {
+      signal.throwIfAborted();
+      return work();
+    });
+    this.#queue = running.then(
+      () => {},
+      () => {},
+    );
+    return abortable(running, signal);
+  }
+
+  async *#answer(
+    call: 'generate' | 'chat',
+    prompt: number[],
+    options: GenerateOptions & { stop?: string[] },
+  ): AsyncGenerator<Chunk, void> {
+    const { maxTokens = Infinity, temperature = 0.8, topK = 40, topP = 0.95, minP = 0, repeatPenalty = 1 } = options;
+    const { seed = Math.floor(Math.random() * 2 ** 32), stop = [] } = options;
+    const { tokenizer, endIds } = this.#text;
+    options.signal?.throwIfAborted();
+    const request = {
+      prompt: this.#checkPrompt(call, prompt),
+      // The GPU takes 32 bits of seed, so the higher ones are folded in.
+      sampling: { temperature, topK, topP, minP, repeatPenalty, seed: seed ^ Math.imul(seed / 2 ** 32, 0x9e3779b1) },
+      maxTokens,
+      room: this.info.contextLength - prompt.length,
+      stops: stop,
+      ends: (token: number) => endIds.includes(token) || tokenizer.endsTurn(token),
+      decode: tokenizer.decoder(call === 'chat'),
+    };
+    const control = follow(options.signal, this.#life.signal);
+    const { signal } = control;
+    try {
+      yield* stream(control, (emit) => this.#inTurn(signal, () => answer(this.#engine, request, signal, emit)));
+    } finally {
+      control.release();
+    }
+  }
+}
+
+Object.defineProperty(Model.prototype, disposeSymbol, { value: Model.prototype.dispose });
+
+function checkIds(ids: unknown, what: string, vocabSize: number): number[] {
+  const isList = Array.isArray(ids) || (ArrayBuffer.isView(ids) && !(ids instanceof DataView));
+  if (!isList) throw mismatch(what, 'an array of token ids', ids);
+  // Unlike iteration, this reads a detached buffer as empty.
+  const list = ids as ArrayLike<unknown>;
+  const id = integer(0, vocabSize - 1);
+  return Array.from({ length: list.length }, (_, index) => id(list[index], `${what}[${index}]`));
+}

@@ -1,0 +1,162 @@
+// Makes a tokenizer from tokenizer.json and tokenizer_config.json.
+import { arrayOf, boolean, describe, integer, isPlainObject, string } from '../../check.js';
+import { badFile, unsupported } from '../../files/file.js';
+import { Fields, parseJson } from '../../files/json.js';
+import { breathe, forEachIndex } from '../../files/tasks.js';
+import type { TextSource } from '../describe.js';
+import type { AddedToken } from './added-tokens.js';
+import { inTurn, prependScheme, readNormalizer, readSplitter, steps } from './pieces.js';
+import { type TextTools, Tokenizer, type TokenizerParts } from './tokenizer.js';
+import { bpe, type WordEncoder, wordPiece } from './words.js';
+
+type Source = Extract<TextSource, { format: 'json' }>;
+
+const MAX_ID = 1 << 22;
+const id = /* @__PURE__ */ integer(0, MAX_ID);
+
+/** Refuses at once what is not supported. The function that it gives does the slow work. */
+export function prepareFromJson(source: Source): () => Promise<TextTools> {
+  const file = new Fields(parseJson(source.tokenizer, source.label), source.label);
+  const settings = new Fields(source.settings, 'tokenizer_config.json');
+  const model = file.child('model');
+  const type =
+    model.get('type', string) ??
+    (model.raw('merges') ? 'BPE' : model.raw('unk_id') === undefined ? 'WordPiece' : 'Unigram');
+  const marks = [model.raw('continuing_subword_prefix') || '', model.raw('end_of_word_suffix') || ''].join('');
+  if (!((type === 'BPE' && marks === '') || (type === 'WordPiece' && (marks === '##' || marks === '')))) {
+    const marked = marks && ` with the word mark ${describe(marks)}`;
+    throw unsupported(`${file.label}: the tokenizer model ${describe(type)}${marked} is not supported`);
+  }
+  const normalizing = steps(file.child('normalizer'), 'normalizers');
+  const splitting = steps(file.child('pre_tokenizer'), 'pretokenizers');
+  const normalizers = normalizing.map(readNormalizer);
+  const has = (list: Fields[], kind: string) => list.find((step) => step.raw('type') === kind);
+  const metaspace = has(splitting, 'Metaspace');
+  const fixed: Omit<TokenizerParts, 'tokens' | 'encodeWord'> = {
+    spelling: type === 'WordPiece' ? 'wordpiece' : has(splitting, 'ByteLevel') ? 'byte-level' : 'sentencepiece',
+    addsSpace:
+      type === 'WordPiece' || !!has(normalizing, 'Prepend') || (!!metaspace && prependScheme(metaspace) !== 'never'),
+    added: readAddedTokens(file, settings),
+    normalize: (text) => normalizers.reduce((normalized, step) => step(normalized), text),
+    split: inTurn(splitting.map(readSplitter)),
+    ...readWrapping(file),
+  };
+  return async () => {
+    await breathe();
+    const { tokens, ids } = await readVocabulary(model.child('vocab'));
+    for (const token of fixed.added) tokens[token.id] = token.content;
+    const encodeWord = type === 'BPE' ? await readBpe(model, ids) : readWordPiece(model, ids);
+    const namedTokens = readNamedTokens(settings);
+    const end = namedTokens.eos_token === undefined ? [] : [tokens.indexOf(namedTokens.eos_token)];
+    const tokenizer = new Tokenizer({ ...fixed, tokens, encodeWord });
+    return {
+      tokenizer,
+      endIds: [...source.endIds, ...end],
+      template: source.template ?? readTemplate(settings),
+      namedTokens,
+    };
+  };
+}
+
+function readAddedTokens(file: Fields, settings: Fields): AddedToken[] {
+  const read = (token: Fields, id: number): AddedToken => {
+    const flag = (key: string) => token.get(key, boolean);
+    const special = flag('special') ?? false;
+    const strips = { lstrip: flag('lstrip'), rstrip: flag('rstrip'), singleWord: flag('single_word') };
+    return {
+      id,
+      content: token.need('content', string),
+      special,
+      normalized: flag('normalized') ?? !special,
+      ...strips,
+    };
+  };
+  const listed = file.children('added_tokens').map((token) => read(token, token.need('id', id)));
+  // Transformers applies this second list on top, and some models have tokens only there.
+  const overrides = settings.child('added_tokens_decoder');
+  const keys = Object.keys(overrides.values).filter((key) => /^\d+$/.test(key) && Number(key) <= MAX_ID);
+  const all = [...listed, ...keys.map((key) => read(overrides.child(key), Number(key)))];
+  return [...new Map(all.map((token) => [token.id, token])).values()];
+}
+
+function readWrapping(file: Fields): { prefix: number[]; suffix: number[] } {
+  const [prefix, suffix]: number[][] = [[], []];
+  for (const step of steps(file.child('post_processor'), 'processors')) {
+    const type = step.need('type', string);
+    if (type === 'BertProcessing' || type === 'RobertaProcessing') {
+      const pairedId = (value: unknown, what: string) => id(Array.isArray(value) ? value[1] : value, what);
+      prefix.push(step.need('cls', pairedId));
+      suffix.push(step.need('sep', pairedId));
+    } else if (type === 'TemplateProcessing') {
+      let side = prefix;
+      for (const item of step.children('single')) {
+        if (item.raw('Sequence')) side = suffix;
+        else {
+          const token = step.child('special_tokens').child(item.child('SpecialToken').need('id', string));
+          for (const one of token.need('ids', arrayOf(id))) side.push(one);
+        }
+      }
+    } else if (type !== 'ByteLevel')
+      throw unsupported(`${file.label}: the post-processor ${describe(type)} is not supported`);
+  }
+  return { prefix, suffix };
+}
+
+async function readVocabulary(vocabulary: Fields): Promise<{ tokens: string[]; ids: Map<string, number> }> {
+  const names = Object.keys(vocabulary.values);
+  if (names.length === 0) throw badFile(`${vocabulary.label}: model.vocab is missing`);
+  const tokens: string[] = [];
+  const ids = new Map<string, number>();
+  await forEachIndex(names.length, (index) => {
+    const name = names[index];
+    const value = vocabulary.values[name] as number;
+    // The full check, which builds a message, runs only to fail.
+    if (value >>> 0 !== value || value > MAX_ID) vocabulary.need(name, id);
+    tokens[value] = name;
+    ids.set(name, value);
+  });
+  return { tokens, ids };
+}
+
+async function readBpe(model: Fields, ids: Map<string, number>): Promise<WordEncoder> {
+  const merges = model.raw('merges') ?? [];
+  if (!Array.isArray(merges)) throw badFile(`${model.label}: model.merges must be a list`);
+  const ranks = new Map<string, number>();
+  await forEachIndex(merges.length, (rank) => {
+    const pair: unknown = merges[rank];
+    const isPair = Array.isArray(pair) && typeof pair[0] === 'string' && typeof pair[1] === 'string';
+    if (!isPair && typeof pair !== 'string')
+      throw badFile(`${model.label}: model.merges[${rank}] is not a pair of tokens`);
+    ranks.set(isPair ? `${pair[0]} ${pair[1]}` : (pair as string), rank);
+  });
+  return bpe({
+    ids,
+    rank: (left, right) => ranks.get(`${left} ${right}`),
+    wholeWords: model.get('ignore_merges', boolean),
+    byteFallback: model.get('byte_fallback', boolean),
+    unknown: model.get('unk_token', string),
+    fuseUnknown: model.get('fuse_unk', boolean),
+  });
+}
+
+function readWordPiece(model: Fields, ids: Map<string, number>): WordEncoder {
+  const unknown = ids.get(model.get('unk_token', string) ?? '[UNK]');
+  if (unknown === undefined) throw badFile(`${model.label}: model.unk_token is not in the vocabulary`);
+  return wordPiece(ids, unknown, model.get('max_input_chars_per_word', integer(1, 1000)));
+}
+
+function readNamedTokens(settings: Fields): Record<string, string> {
+  const named = Object.entries(settings.values).map(([key, value]) => [
+    key,
+    isPlainObject(value) ? value.content : value,
+  ]);
+  return Object.fromEntries(named.filter(([key, value]) => /_token$/.test(key as string) && typeof value === 'string'));
+}
+
+function readTemplate(settings: Fields): string | undefined {
+  if (!Array.isArray(settings.raw('chat_template'))) return settings.get('chat_template', string);
+  return settings
+    .children('chat_template')
+    .find((entry) => entry.raw('name') === 'default')
+    ?.need('template', string);
+}

@@ -1,0 +1,119 @@
+// The two ways of cutting a word into tokens.
+
+/** Gives the ids of one word. */
+export type WordEncoder = (word: string) => number[];
+
+export interface BpeOptions {
+  ids: Map<string, number>;
+  /** When two neighbours are joined: lower ranks first, and never for `undefined`. */
+  rank(left: string, right: string): number | undefined;
+  /** Whether a word that is itself a token skips the merges. */
+  wholeWords?: boolean;
+  /** Whether a character outside the vocabulary is spelt in tokens such as `<0xE2>`. */
+  byteFallback?: boolean;
+  unknown?: string;
+  /** Whether a run of unknown characters is one token. */
+  fuseUnknown?: boolean;
+}
+
+/** A possible join of the symbol at `left` with the next. It is stale once either has grown. */
+interface Join {
+  rank: number;
+  left: number;
+  length: number;
+}
+
+/** A binary heap that gives the join of the lowest rank, the leftmost of equals. */
+class Joins {
+  readonly #items: Join[] = [];
+
+  #before(a: Join, b: Join): boolean {
+    return a.rank < b.rank || (a.rank === b.rank && a.left < b.left);
+  }
+
+  push(join: Join): void {
+    const items = this.#items;
+    let at = items.length;
+    for (; at > 0 && this.#before(join, items[(at - 1) >> 1]); at = (at - 1) >> 1) items[at] = items[(at - 1) >> 1];
+    items[at] = join;
+  }
+
+  pop(): Join | undefined {
+    const items = this.#items;
+    const [first, last] = [items[0], items.pop()];
+    if (!last || items.length === 0) return last;
+    let at = 0;
+    for (let child = 1; child < items.length; child = 2 * at + 1) {
+      if (child + 1 < items.length && this.#before(items[child + 1], items[child])) child++;
+      if (!this.#before(items[child], last)) break;
+      items[at] = items[child];
+      at = child;
+    }
+    items[at] = last;
+    return first;
+  }
+}
+
+function firstSymbols(word: string, { ids, byteFallback, unknown, fuseUnknown }: BpeOptions): string[] {
+  const byteToken = (byte: number) => `<0x${byte.toString(16).toUpperCase().padStart(2, '0')}>`;
+  const symbols: string[] = [];
+  for (const character of word) {
+    if (ids.has(character)) {
+      symbols.push(character);
+      continue;
+    }
+    const bytes = byteFallback ? Array.from(new TextEncoder().encode(character), byteToken) : undefined;
+    if (bytes?.every((token) => ids.has(token))) symbols.push(...bytes);
+    else if (unknown !== undefined && !(fuseUnknown && symbols.at(-1) === unknown)) symbols.push(unknown);
+  }
+  return symbols;
+}
+
+/** Byte-pair encoding, in time n log n: SentencePiece takes a whole text as one word. */
+export function bpe(options: BpeOptions): WordEncoder {
+  const { ids, rank, wholeWords } = options;
+  return (word) => {
+    const whole = wholeWords ? ids.get(word) : undefined;
+    if (whole !== undefined) return [whole];
+    const symbols = firstSymbols(word, options);
+    const next = symbols.map((_, index) => index + 1);
+    const previous = symbols.map((_, index) => index - 1);
+    const joins = new Joins();
+    const offer = (left: number) => {
+      if (left < 0 || next[left] >= symbols.length) return;
+      const [a, b] = [symbols[left], symbols[next[left]]];
+      const found = rank(a, b);
+      if (found !== undefined && ids.has(a + b)) joins.push({ rank: found, left, length: a.length + b.length });
+    };
+    for (const index of symbols.keys()) offer(index);
+    for (let join = joins.pop(); join; join = joins.pop()) {
+      const { left } = join;
+      const right = next[left];
+      if (!symbols[left] || !symbols[right] || symbols[left].length + symbols[right].length !== join.length) continue;
+      symbols[left] += symbols[right];
+      symbols[right] = '';
+      next[left] = next[right];
+      previous[next[left]] = left;
+      offer(previous[left]);
+      offer(left);
+    }
+    return symbols.flatMap((symbol) => (symbol ? (ids.get(symbol) ?? []) : []));
+  };
+}
+
+/** WordPiece: the longest token that fits, again and again. A word that cannot be spelt is one unknown token. */
+export function wordPiece(ids: Map<string, number>, unknown: number, longestWord = 100): WordEncoder {
+  return (word) => {
+    const characters = [...word];
+    if (characters.length > longestWord) return [unknown];
+    const found: number[] = [];
+    for (let start = 0, end = characters.length; start < characters.length; ) {
+      const id = ids.get((start > 0 ? '##' : '') + characters.slice(start, end).join(''));
+      if (id !== undefined) {
+        found.push(id);
+        [start, end] = [end, characters.length];
+      } else if (--end === start) return [unknown];
+    }
+    return found;
+  };
+}

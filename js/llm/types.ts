@@ -1,0 +1,106 @@
+// The public types of `weftml/llm`.
+import type { DownloadOptions } from '../files/source.js';
+import type { Runtime } from '../runtime.js';
+
+/** The options that decide how much GPU memory a model takes. */
+export interface MemoryOptions {
+  /** The most tokens of prompt and answer together. The default is 4096, or the model's own limit if that is less. */
+  contextLength?: number;
+  /** Converts float matrices to this type while loading. */
+  quantize?: 'f16' | 'q8_0' | 'q5_1' | 'q5_0' | 'q4_1' | 'q4_0' | 'iq4_nl';
+  /** The type of the KV cache. The default is `'f16'`; `'q8_0'` takes about half the memory. */
+  kvType?: 'f16' | 'q8_0';
+}
+
+export interface InspectOptions extends MemoryOptions, Omit<DownloadOptions, 'onProgress'> {}
+
+export interface LoadOptions extends MemoryOptions, DownloadOptions {
+  /** The runtime to load into. By default the model makes one, and disposes it with itself. */
+  runtime?: Runtime;
+  /** Loads and runs the model in a worker. It cannot be combined with `runtime`. */
+  worker?: boolean;
+}
+
+export interface ModelInfo {
+  /** GGUF's name for it, such as `llama` or `bert`. */
+  readonly architecture: string;
+  readonly contextLength: number;
+  /** The most that `contextLength` may be set to. */
+  readonly maxContextLength: number;
+  readonly embeddingSize: number;
+  /** The length of `logits`. */
+  readonly vocabSize: number;
+  readonly layers: number;
+  /** The size of the weight files. */
+  readonly downloadBytes: number;
+  /** The weights, the KV cache, and an estimate of the working memory. */
+  readonly gpuBytes: number;
+}
+
+export interface TokenizeOptions {
+  /** Whether to add the tokens that the model expects around a text, such as BOS. The default is true. */
+  addSpecial?: boolean;
+  /** Whether the text of a special token, such as `<|im_end|>`, becomes that token. The default is true. */
+  parseSpecial?: boolean;
+}
+
+/** One turn of a chat. Other keys, such as `tool_calls`, reach the template as they are. */
+export interface ChatMessage {
+  role: 'system' | 'user' | 'assistant' | (string & {});
+  content?: string | readonly unknown[] | null;
+}
+
+export interface GenerateOptions {
+  /** The default is no limit. */
+  maxTokens?: number;
+  /** The default is 0.8; 0 always takes the likeliest token. */
+  temperature?: number;
+  /** Draws from this many of the likeliest tokens. The default is 40; 0 is all. */
+  topK?: number;
+  /** Draws from the fewest likeliest tokens whose probabilities sum to this. The default is 0.95. */
+  topP?: number;
+  /** Leaves out tokens that are less likely than this share of the likeliest. The default is 0. */
+  minP?: number;
+  /** Above 1, makes tokens of the prompt and the answer so far less likely. The default is 1. */
+  repeatPenalty?: number;
+  /** The same seed gives the same answer on the same device. The default is random. */
+  seed?: number;
+  /** Text that ends the answer, and is not part of it. */
+  stop?: string | readonly string[];
+  /** More variables for the chat template, such as `enable_thinking` or `tools`. */
+  templateArgs?: Record<string, unknown>;
+  /** Stops the call, which then rejects with the signal's reason. */
+  signal?: AbortSignal;
+}
+
+/** Why an answer ended. Later releases may add reasons. */
+export type FinishReason = 'stop' | 'length' | 'context-full' | (string & {});
+
+export interface Usage {
+  promptTokens: number;
+  completionTokens: number;
+  /** How many of the prompt's tokens an earlier call had left in the KV cache. */
+  cachedTokens: number;
+}
+
+/** A piece of an answer. */
+export interface Chunk {
+  /** Whole characters; it may be empty. */
+  text: string;
+  /** The new token ids; it may be empty. */
+  tokens: number[];
+  /** On the last chunk only. */
+  finishReason?: FinishReason;
+  /** On the last chunk only. */
+  usage?: Usage;
+}
+
+export interface EmbedOptions {
+  /** Cuts a text that is longer than the context, instead of failing with `context-full`. */
+  truncate?: boolean;
+  /** Stops the call, which then rejects with the signal's reason. */
+  signal?: AbortSignal;
+}
+
+/** Token ids. */
+export type TokenIds = readonly number[] | Int32Array | Uint32Array;

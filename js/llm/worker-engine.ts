@@ -1,0 +1,80 @@
+// An engine in a worker, as its caller sees it.
+import { WeftError } from '../errors.js';
+import type { Progress } from '../files/source.js';
+import { disposedError, type Engine } from './engine.js';
+import type { Call, Reply } from './messages.js';
+
+function start(): Worker {
+  try {
+    // Bundlers find the worker's script by this very expression.
+    return new Worker(new URL('./worker.js', import.meta.url), { type: 'module' });
+  } catch (cause) {
+    throw new WeftError('unsupported', `the model's worker cannot start (${cause}); load without \`worker\``, {
+      cause,
+    });
+  }
+}
+
+export function workerEngine(onProgress: ((progress: Progress) => void) | undefined): Engine {
+  const worker = start();
+  const pending = new Map<number, { resolve(result: unknown): void; reject(error: unknown): void }>();
+  let lastId = 0;
+  let ended: WeftError | undefined;
+
+  const rejectAll = (error: unknown): void => {
+    for (const call of pending.values()) call.reject(error);
+    pending.clear();
+  };
+  const end = (error: WeftError): void => {
+    ended ??= error;
+    worker.terminate();
+    rejectAll(error);
+  };
+  worker.onerror = (event) => {
+    event.preventDefault();
+    const cause = event.message ?? 'its script did not load';
+    end(
+      new WeftError(
+        'unsupported',
+        `the model's worker failed (${cause}); serve worker.js beside the package's scripts`,
+      ),
+    );
+  };
+  worker.onmessage = ({ data }: MessageEvent<Reply>) => {
+    if ('progress' in data) {
+      try {
+        onProgress?.(data.progress);
+      } catch (error) {
+        rejectAll(error);
+      }
+      return;
+    }
+    const call = pending.get(data.id);
+    pending.delete(data.id);
+    if ('error' in data) call?.reject(new WeftError(data.error.code, data.error.message));
+    else call?.resolve(data.result);
+  };
+
+  const remote = <Method extends keyof Engine>(method: Method) =>
+    ((...args: unknown[]) =>
+      new Promise((resolve, reject) => {
+        if (ended) throw ended;
+        pending.set(++lastId, { resolve, reject });
+        worker.postMessage({ id: lastId, method, args } satisfies Call);
+      })) as Engine[Method];
+
+  return {
+    open: remote('open'),
+    load: remote('load'),
+    setPrompt: remote('setPrompt'),
+    prefill: remote('prefill'),
+    logits: remote('logits'),
+    begin: remote('begin'),
+    next: remote('next'),
+    embed: remote('embed'),
+    async close(badFile) {
+      await remote('close')(badFile).catch(() => {});
+      end(disposedError());
+    },
+  };
+}

@@ -1,0 +1,178 @@
+//! Runs a transformer by replaying plans. A prompt goes in padded chunks, all but its last token; from there each step
+//! feeds its own token back on the GPU, so the CPU only submits steps and reads tokens some way behind.
+
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use super::config::Config;
+use super::sampler::{Method, Sampler, Sampling};
+use super::transformer::{Place, Transformer};
+use super::weights::Weights;
+use crate::error::{Result, ensure};
+use crate::{DType, Replay, Runtime, Tensor};
+
+/// A prompt is padded to these sizes, so that few plans serve all lengths.
+const CHUNK_SIZES: [usize; 4] = [16, 64, 256, 512];
+/// Decoding has a plan for contexts up to each of these lengths, and one for the rest.
+const KEY_BOUNDS: [usize; 4] = [256, 1024, 4096, 16384];
+/// Multiplications in one submission of a prefill: a fraction of a second on a laptop, far from the OS's watchdog.
+const SUBMISSION_WORK: u64 = 1 << 37;
+
+// The entries of the state. The position doubles as the counter of the random numbers, after the seed.
+const TOKEN: isize = 0;
+const KEY_LENGTH: isize = 1;
+const SEED: isize = 2;
+const POSITION: isize = 3;
+/// The next state is `state * KEPT + ADDED + token * CHOSEN`, which is one kernel.
+const KEPT_ADDED_CHOSEN: [[i32; 4]; 3] = [[0, 1, 1, 1], [0, 1, 0, 1], [1, 0, 0, 0]];
+
+#[derive(Clone, Copy, PartialEq)]
+enum PlanKey {
+    Prefill { first_block: usize },
+    Logits { key_bound: usize },
+    Step { key_bound: usize, method: Method },
+}
+
+pub struct Generator {
+    runtime: Runtime,
+    model: Transformer,
+    sampler: Sampler,
+    /// What a step starts from; see [`TOKEN`].
+    state: Tensor,
+    state_update: Tensor,
+    /// `[context, 1]`: the token that the step at each position chose. An `f32` holds any id exactly.
+    chosen: Tensor,
+    /// The CPU's copy of the state's position.
+    position: usize,
+    plans: RefCell<Vec<(PlanKey, Rc<Replay>)>>,
+}
+
+impl Generator {
+    pub fn new(runtime: &Runtime, config: Config, weights: &Weights, kv_type: DType) -> Result<Self> {
+        Ok(Self {
+            runtime: runtime.clone(),
+            sampler: Sampler::new(runtime, config.vocab_size)?,
+            state: runtime.tensor(&[0; 4], &[4])?,
+            state_update: runtime.tensor(KEPT_ADDED_CHOSEN.as_flattened(), &[3, 4])?,
+            chosen: runtime.zeros(&[config.context_length, 1], DType::F32)?,
+            position: 0,
+            plans: RefCell::default(),
+            model: Transformer::new(config, weights, kv_type)?,
+        })
+    }
+
+    pub fn caches(&self) -> impl Iterator<Item = &Tensor> {
+        self.model.caches()
+    }
+
+    /// Resolves when the GPU has done all that was submitted so far.
+    pub fn idle(&self) -> impl Future<Output = Result<Vec<i32>>> + use<> {
+        self.state.read()
+    }
+
+    fn plan(&self, key: PlanKey) -> Rc<Replay> {
+        let mut plans = self.plans.borrow_mut();
+        let index = plans.iter().position(|(known, _)| *known == key).unwrap_or_else(|| {
+            plans.push((key, Rc::new(Replay::new(&self.runtime))));
+            plans.len() - 1
+        });
+        plans[index].1.clone()
+    }
+
+    /// Stores the keys and values of the first chunk of `tokens`, which stand from `start` on, and gives its length.
+    pub fn prefill(&self, tokens: &[i32], start: usize) -> Result<usize> {
+        let context = self.model.config.context_length;
+        let size = chunk_size(tokens.len());
+        let count = size.min(tokens.len());
+        ensure!(start + count <= context, ContextFull, "{} tokens do not fit a context of {context}", start + count);
+
+        // Padding writes rows past the last token, which hold nothing yet.
+        let mut inputs = tokens[..count].to_vec();
+        inputs.resize(size, 0);
+        inputs.extend((start..start + size).map(|position| position.min(context) as i32));
+        inputs.extend([(start + count) as i32, start as i32]);
+        let inputs = self.runtime.tensor(&inputs, &[inputs.len()])?;
+
+        let blocks = &self.model.blocks;
+        let at_once =
+            (SUBMISSION_WORK / (size as u64 * self.model.block_work())).clamp(1, blocks.len() as u64) as usize;
+        let mut arguments = vec![inputs];
+        for (index, group) in blocks.chunks(at_once).enumerate() {
+            let first_block = index * at_once;
+            let hidden = self.plan(PlanKey::Prefill { first_block }).call(&arguments, &mut |arguments| {
+                let part = |from: usize, len: usize| arguments[0].slice(0, from as isize, (from + len) as isize, 1);
+                let place = Place {
+                    positions: part(size, size)?,
+                    key_length: part(2 * size, 1)?,
+                    query_start: Some(part(2 * size + 1, 1)?),
+                    key_bound: context,
+                };
+                let x = arguments.get(1).cloned().map_or_else(|| self.model.embed(&part(0, size)?), Ok)?;
+                let x = group.iter().try_fold(x, |x, block| block.apply(&x, &place))?;
+                Ok(if first_block + group.len() < blocks.len() { vec![x] } else { vec![] })
+            })?;
+            arguments.truncate(1);
+            arguments.extend(hidden);
+        }
+        Ok(count)
+    }
+
+    /// Makes the last token of `prompt` the next to go through the model. The others must be in the cache.
+    pub fn seek(&mut self, prompt: &[i32], sampling: Option<&Sampling>) -> Result<()> {
+        let vocabulary = 0..self.model.config.vocab_size as i32;
+        let known = !prompt.is_empty() && prompt.iter().all(|token| vocabulary.contains(token));
+        ensure!(known, InvalidArgument, "a prompt needs at least one token, and ids below {}", vocabulary.end);
+        self.position = prompt.len() - 1;
+        let seed = sampling.map_or(0, |sampling| sampling.seed);
+        let state = [prompt[self.position], prompt.len() as i32, seed, self.position as i32];
+        self.state.copy_from(&self.runtime.tensor(&state, &[4])?)?;
+        sampling.map_or(Ok(()), |sampling| self.sampler.configure(sampling, prompt))
+    }
+
+    fn key_bound(&self) -> Result<usize> {
+        let context = self.model.config.context_length;
+        ensure!(self.position < context, ContextFull, "the context of {context} tokens is full");
+        Ok(KEY_BOUNDS.into_iter().find(|&bound| self.position < bound).map_or(context, |bound| bound.min(context)))
+    }
+
+    fn entries(&self, first: isize, count: isize) -> Result<Tensor> {
+        self.state.slice(0, first, first + count, 1)
+    }
+
+    fn forward(&self, key_bound: usize) -> Result<Tensor> {
+        let (positions, key_length) = (self.entries(POSITION, 1)?, self.entries(KEY_LENGTH, 1)?);
+        self.model.logits(&self.entries(TOKEN, 1)?, &Place { positions, key_length, query_start: None, key_bound })
+    }
+
+    /// The logits of the token after the prompt.
+    pub fn logits(&self) -> Result<Tensor> {
+        let key_bound = self.key_bound()?;
+        let plan = self.plan(PlanKey::Logits { key_bound });
+        Ok(plan.call(&[], &mut |_| Ok(vec![self.forward(key_bound)?]))?.remove(0))
+    }
+
+    /// Submits `count` steps, and reads the tokens that they choose.
+    pub fn decode(&mut self, count: usize) -> Result<impl Future<Output = Result<Vec<f32>>> + use<>> {
+        let first = self.position as isize;
+        for _ in 0..count {
+            let key_bound = self.key_bound()?;
+            let plan = self.plan(PlanKey::Step { key_bound, method: self.sampler.method });
+            plan.call(&[], &mut |_| self.step(key_bound).map(|()| Vec::new()))?;
+            self.position += 1;
+        }
+        Ok(self.chosen.slice(0, first, self.position as isize, 1)?.read())
+    }
+
+    fn step(&self, key_bound: usize) -> Result<()> {
+        let token = self.sampler.choose(&self.forward(key_bound)?, &self.entries(SEED, 2)?)?;
+        self.chosen.set_rows(&self.entries(POSITION, 1)?, &token.cast(DType::F32)?.reshape(&[1, 1])?)?;
+        let row = |index: isize| self.state_update.slice(0, index, index + 1, 1)?.reshape(&[4]);
+        self.state.copy_from(&self.state.mul(&row(0)?)?.add(&row(1)?)?.add(&token.mul(&row(2)?)?)?)?;
+        Ok(())
+    }
+}
+
+/// The largest size that the tokens would fill to at least five eighths, or else the smallest.
+fn chunk_size(tokens: usize) -> usize {
+    CHUNK_SIZES.into_iter().rev().find(|size| 8 * tokens >= 5 * size).unwrap_or(CHUNK_SIZES[0])
+}

@@ -1,0 +1,122 @@
+//! Language models for JavaScript. Every method submits its work before it returns, and no promise borrows its object.
+
+use js_sys::{Float32Array, Promise};
+use wasm_bindgen::prelude::*;
+
+use super::weights::{TensorUpload, dtype_named};
+use super::{Session, promise};
+use crate::Tensor;
+use crate::error::{Result, error};
+use crate::model::{Config, Encoder, Generator, Sampling, Weights};
+
+fn floats(reading: impl Future<Output = Result<Vec<f32>>> + 'static) -> Promise {
+    promise(async { Ok(Float32Array::from(reading.await?.as_slice())) })
+}
+
+/// Rejects if any of the tensors could not be made.
+fn all_ready<'a>(tensors: impl Iterator<Item = &'a Tensor>) -> Promise {
+    let waits: Vec<_> = tensors.map(Tensor::ready).collect();
+    promise(async {
+        for wait in waits {
+            wait.await?;
+        }
+        Ok(JsValue::UNDEFINED)
+    })
+}
+
+fn read_config(config: JsValue) -> Result<Config> {
+    serde_wasm_bindgen::from_value(config).map_err(|cause| error!(BadFile, "the model's config is not valid: {cause}"))
+}
+
+/// The tensors of a model that is loading.
+#[wasm_bindgen]
+#[derive(Default)]
+pub struct ModelWeights(Weights);
+
+#[wasm_bindgen]
+impl ModelWeights {
+    #[wasm_bindgen(constructor)]
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// `expert` is the tensor's place in a stack of `experts`.
+    pub fn add(
+        &mut self,
+        upload: TensorUpload,
+        name: String,
+        dtype: &str,
+        expert: Option<usize>,
+        experts: usize,
+    ) -> Result<()> {
+        let (tensor, dtype) = (upload.into_tensor()?, dtype_named(dtype)?);
+        match expert {
+            Some(index) => self.0.add_expert(name, &tensor, dtype, index, experts),
+            None => self.0.add(name, tensor, dtype),
+        }
+    }
+
+    pub fn read(&self, name: &str) -> Option<Promise> {
+        self.0.find(name).map(|tensor| floats(tensor.read()))
+    }
+
+    pub fn ready(&self) -> Promise {
+        all_ready(self.0.all())
+    }
+}
+
+#[wasm_bindgen]
+pub struct TextGenerator(Generator);
+
+#[wasm_bindgen]
+impl TextGenerator {
+    #[wasm_bindgen(constructor)]
+    pub fn new(session: &Session, config: JsValue, weights: &ModelWeights, kv_type: &str) -> Result<Self> {
+        Ok(Self(Generator::new(session.runtime(), read_config(config)?, &weights.0, dtype_named(kv_type)?)?))
+    }
+
+    pub fn ready(&self) -> Promise {
+        all_ready(self.0.caches())
+    }
+
+    pub fn idle(&self) -> Promise {
+        let idle = self.0.idle();
+        promise(async { idle.await.map(|_| JsValue::UNDEFINED) })
+    }
+
+    pub fn prefill(&self, tokens: &[i32], start: usize) -> Result<usize> {
+        self.0.prefill(tokens, start)
+    }
+
+    pub fn logits(&mut self, prompt: &[i32]) -> Result<Promise> {
+        self.0.seek(prompt, None)?;
+        Ok(floats(self.0.logits()?.read()))
+    }
+
+    /// `settings` are the temperature, top-k, top-p, min-p and repeat penalty.
+    pub fn begin(&mut self, prompt: &[i32], settings: &[f32], seed: i32) -> Result<()> {
+        let &[temperature, top_k, top_p, min_p, repeat_penalty] = settings else {
+            return Err(error!(InvalidArgument, "sampling has five settings"));
+        };
+        self.0.seek(prompt, Some(&Sampling { temperature, top_k: top_k as usize, top_p, min_p, repeat_penalty, seed }))
+    }
+
+    pub fn decode(&mut self, steps: usize) -> Result<Promise> {
+        Ok(floats(self.0.decode(steps)?))
+    }
+}
+
+#[wasm_bindgen]
+pub struct TextEncoderModel(Encoder);
+
+#[wasm_bindgen]
+impl TextEncoderModel {
+    #[wasm_bindgen(constructor)]
+    pub fn new(config: JsValue, weights: &ModelWeights) -> Result<Self> {
+        Ok(Self(Encoder::new(read_config(config)?, &weights.0)?))
+    }
+
+    pub fn embed(&self, ids: &[i32], pooling: &[f32], batch: usize) -> Result<Promise> {
+        Ok(floats(self.0.embed(ids, pooling, batch)?.read()))
+    }
+}

@@ -1,0 +1,65 @@
+//! Weight files for JavaScript: their headers, and the upload of their tensors.
+
+use js_sys::Array;
+use wasm_bindgen::prelude::*;
+
+use super::Session;
+use crate::error::{Result, error};
+use crate::formats::{Head, Header, Stop, Value, gguf, safetensors};
+use crate::{DType, Tensor, Upload};
+
+fn array(items: impl IntoIterator<Item = JsValue>) -> JsValue {
+    items.into_iter().collect::<Array>().into()
+}
+
+pub(super) fn dtype_named(name: &str) -> Result<DType> {
+    DType::from_name(name).ok_or_else(|| error!(InvalidArgument, "there is no type {name}"))
+}
+
+/// Gives a `ParsedHeader` (see `js/files/checkpoint.ts`), or how many bytes it needs at least.
+#[wasm_bindgen(js_name = parseHeader)]
+pub fn parse_header(is_gguf: bool, bytes: &[u8], file_size: Option<f64>) -> Result<JsValue> {
+    let parse = if is_gguf { gguf::parse } else { safetensors::parse };
+    let Header { metadata, tensors } = match parse(Head { bytes, file_size: file_size.map(|size| size as u64) }) {
+        Ok(header) => header,
+        Err(Stop::Needs(length)) => return Ok(length.into()),
+        Err(Stop::Refused(error)) => return Err(error),
+    };
+    let metadata = metadata.into_iter().map(|(key, value)| match value {
+        Value::Text(text) => array([key.into(), text.into()]),
+        Value::Stored { kind, count, bytes } => {
+            array([key.into(), kind.into(), count.into(), bytes.start.into(), bytes.end.into()])
+        }
+    });
+    let tensors = tensors.into_iter().map(|tensor| {
+        let shape = array(tensor.shape.into_iter().map(JsValue::from));
+        let (start, end) = (tensor.bytes.start as f64, tensor.bytes.end as f64);
+        array([tensor.name.into(), tensor.dtype.name().into(), shape, start.into(), end.into()])
+    });
+    Ok(array([array(metadata), array(tensors)]))
+}
+
+/// A tensor on its way to the GPU.
+#[wasm_bindgen]
+pub struct TensorUpload(Upload);
+
+#[wasm_bindgen]
+impl TensorUpload {
+    #[wasm_bindgen(constructor)]
+    pub fn new(session: &Session, shape: &[usize], dtype: &str, label: &str) -> Result<Self> {
+        Ok(Self(session.runtime().upload(shape, dtype_named(dtype)?, label)?))
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.0.write(bytes)
+    }
+
+    /// Gives the tensor's slot in the session.
+    pub fn finish(self, session: &Session) -> Result<u32> {
+        Ok(session.keep(self.into_tensor()?))
+    }
+
+    pub(super) fn into_tensor(self) -> Result<Tensor> {
+        self.0.finish()
+    }
+}
