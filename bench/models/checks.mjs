@@ -1,0 +1,196 @@
+// The page's side of run.mjs. Each check gives its figures, and whether they meet their bounds.
+import { createRuntime } from 'weftml';
+import { loadModel } from 'weftml/llm';
+
+/** @typedef {import('weftml/llm').Model} Model */
+
+/** @type {WebAssembly.Memory | undefined} */
+let heap;
+WebAssembly.instantiate = new Proxy(WebAssembly.instantiate, {
+  async apply(instantiate, self, args) {
+    const result = await Reflect.apply(instantiate, self, args);
+    heap = (result.instance ?? result).exports.memory;
+    return result;
+  },
+});
+
+const heapBytes = () => heap?.buffer.byteLength ?? Number.NaN;
+const pickedFile = () => /** @type {{ files: FileList }} */ (document.querySelector('input')).files[0];
+
+/** @param {AsyncIterable<import('weftml/llm').Chunk>} chunks */
+async function timed(chunks) {
+  const start = performance.now();
+  let [text, tokens, first] = ['', 0, 0];
+  for await (const chunk of chunks) {
+    first ||= performance.now();
+    text += chunk.text;
+    tokens += chunk.tokens.length;
+  }
+  const tokensPerSecond = Math.round((1000 * (tokens - 1)) / (performance.now() - first));
+  return { text, tokens, firstTokenMs: Math.round(first - start), tokensPerSecond };
+}
+
+/** The logarithms of the probabilities, and the likeliest token. @param {Float32Array} logits */
+function normalise(logits) {
+  let [top, total] = [0, 0];
+  for (let i = 0; i < logits.length; i++) if (logits[i] > logits[top]) top = i;
+  for (let i = 0; i < logits.length; i++) total += Math.exp(logits[i] - logits[top]);
+  return { logits, top, shift: logits[top] + Math.log(total) };
+}
+
+class Agreement {
+  count = 0;
+  divergence = 0;
+  sameTop = 0;
+
+  /** @param {ReturnType<typeof normalise>} p The reference. @param {ReturnType<typeof normalise>} q */
+  add(p, q) {
+    let sum = 0;
+    for (let i = 0; i < p.logits.length; i++) {
+      const logShare = p.logits[i] - p.shift;
+      sum += Math.exp(logShare) * (logShare - q.logits[i] + q.shift);
+    }
+    this.count++;
+    this.divergence += sum;
+    this.sameTop += Number(p.top === q.top);
+  }
+
+  /** @param {number} mostDivergence @param {number} leastSameTop */
+  summary(mostDivergence, leastSameTop) {
+    const [kl, top] = [this.divergence / this.count, this.sameTop / this.count];
+    return {
+      kl: kl.toExponential(1),
+      top: `${(100 * top).toFixed(1)}%`,
+      passed: kl < mostDivergence && top >= leastSameTop,
+    };
+  }
+}
+
+/** @param {{ type: string, texts: number[][] }} settings */
+export async function accuracy({ type, texts }) {
+  const runtime = await createRuntime();
+  const load = (/** @type {'f16' | 'q8_0'} */ kvType) =>
+    loadModel(`/cache/accuracy/${type}.gguf`, { runtime, kvType, cache: false, contextLength: 512 });
+  const [decoding, smallCache, prefilling] = [await load('f16'), await load('q8_0'), await load('f16')];
+  const [decoded, quantized, prefilled] = [new Agreement(), new Agreement(), new Agreement()];
+  const { vocabSize } = decoding.info;
+  for (const [index, ids] of texts.entries()) {
+    const all = new Float32Array(await (await fetch(`/cache/accuracy/${type}-${index}.f32`)).arrayBuffer());
+    for (let length = 1; length <= ids.length; length++) {
+      // A prompt that grows by one token is one decode step. One that starts otherwise empties the cache.
+      const calls = [
+        prefilling.logits([0]),
+        ...[decoding, smallCache, prefilling].map((model) => model.logits(ids.slice(0, length))),
+      ];
+      const [step, smallStep, whole] = (await Promise.all(calls)).slice(1).map(normalise);
+      const reference = normalise(all.subarray((length - 1) * vocabSize, length * vocabSize));
+      decoded.add(reference, step);
+      quantized.add(reference, smallStep);
+      prefilled.add(step, whole);
+    }
+  }
+  const rows = {
+    decode: decoded.summary(5e-5, 0.99),
+    q8Cache: quantized.summary(1e-3, 0.98),
+    prefill: prefilled.summary(5e-5, 0.99),
+  };
+  return { type, positions: decoded.count, ...rows, passed: Object.values(rows).every(({ passed }) => passed) };
+}
+
+export async function answer() {
+  const model = await loadModel('/cache/models/HuggingFaceTB/SmolLM2-135M-Instruct/', { cache: false });
+  const messages = [{ role: 'user', content: 'Explain in a few paragraphs why the sky is blue.' }];
+  const ask = () => timed(model.chat(messages, { temperature: 0, maxTokens: 100 }));
+  const [first, second] = [await ask(), await ask()];
+  return { ...second, passed: second.tokens === 100 && first.text === second.text };
+}
+
+/** @param {{ expected: Record<string, number[]> }} settings */
+export async function embeddings({ expected }) {
+  const model = await loadModel('/cache/models/sentence-transformers/all-MiniLM-L6-v2/', { cache: false });
+  const texts = Object.keys(expected);
+  const alone = await Promise.all(texts.map((text) => model.embed([text])));
+  const cosines = [...(await model.embed(texts)), ...alone.flat()].map((vector, index) => {
+    const reference = expected[texts[index % texts.length]];
+    return reference.reduce((sum, value, i) => sum + value * vector[i], 0) / Math.hypot(...reference);
+  });
+  return { leastCosine: Math.min(...cosines), passed: cosines.every((cosine) => cosine > 0.9999) };
+}
+
+/** @param {{ name: string }} settings */
+export async function load({ name }) {
+  /** @type {number[]} */
+  const tasks = [];
+  new PerformanceObserver((list) => tasks.push(...list.getEntries().map(({ duration }) => duration))).observe({
+    type: 'longtask',
+  });
+  const longestTask = async () => {
+    await new Promise((resolve) => setTimeout(resolve, 100));
+    // The browser reports only tasks of 50 ms or more.
+    return Math.max(0, ...tasks.splice(0));
+  };
+  const start = performance.now();
+  const runtime = await createRuntime();
+  const model = await loadModel(pickedFile(), { runtime });
+  const loadMs = Math.round(performance.now() - start);
+  const longestLoadTaskMs = await longestTask();
+  const { text: _, ...generated } = await timed(model.generate('word '.repeat(20), { temperature: 0, maxTokens: 128 }));
+  const memory = {
+    fileBytes: pickedFile().size,
+    heapBytes: heapBytes(),
+    gpuBytes: runtime.stats().liveBytes,
+    estimate: model.info.gpuBytes,
+  };
+  const tasksMs = { longestLoadTaskMs, longestGenerationTaskMs: await longestTask() };
+  return { name, loadMs, ...generated, ...memory, ...tasksMs, passed: generated.tokens === 128 && heapBytes() < 64e6 };
+}
+
+/** One generation, of which one in four is aborted, one in eight left early and one in eight refused. @param {Model} model @param {number} run */
+async function troubledRun(model, run) {
+  const control = new AbortController();
+  const prompt = Array.from(
+    { length: run % 8 === 7 ? model.info.contextLength + 1 : 1 + ((run * 37) % 120) },
+    (_, i) => (run + i) % 128,
+  );
+  if (run % 8 === 1) setTimeout(() => control.abort());
+  try {
+    for await (const _ of model.generate(prompt, {
+      maxTokens: 6,
+      temperature: run % 3 ? 0.8 : 0,
+      signal: control.signal,
+    })) {
+      if (run % 8 === 3) control.abort();
+      if (run % 8 === 5) break;
+    }
+  } catch (error) {
+    if (error !== control.signal.reason && Object(error).code !== 'context-full') throw error;
+  }
+}
+
+/** @param {{ runs: number }} settings */
+export async function soak({ runs }) {
+  const runtime = await createRuntime();
+  const open = () => loadModel(pickedFile(), { runtime, contextLength: 512 });
+  const measure = async (/** @type {Model} */ model) => {
+    const { tokensPerSecond } = await timed(model.generate('soak', { temperature: 0, maxTokens: 128 }));
+    return { gpuBytes: runtime.stats().liveBytes, heapBytes: heapBytes(), tokensPerSecond };
+  };
+  const [generations, rounds] = [[], []];
+  const model = await open();
+  for (let run = 1; run <= runs; run++) {
+    await troubledRun(model, run);
+    if (run % (runs / 4) === 0) generations.push(await measure(model));
+  }
+  model.dispose();
+  for (let round = 1; round <= 20; round++) {
+    const loaded = await open();
+    if (round % 5 === 0) rounds.push(await measure(loaded));
+    else await loaded.logits([1, 2, 3]);
+    loaded.dispose();
+  }
+  const flat = (/** @type {Awaited<ReturnType<typeof measure>>[]} */ [first, , , last]) =>
+    last.gpuBytes <= first.gpuBytes &&
+    last.heapBytes <= 1.05 * first.heapBytes &&
+    last.tokensPerSecond > 0.8 * first.tokensPerSecond;
+  return { generations, rounds, passed: flat(generations) && flat(rounds) };
+}

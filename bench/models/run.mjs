@@ -1,0 +1,27 @@
+// node bench/models/run.mjs accuracy | answer | embeddings | load MODEL | soak MODEL [RUNS]
+// The checks of whole models that are too slow for a software adapter. MODEL is a synthetic one, such as 8b-q4_k_m.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { cache, main, root } from '../../scripts/lib/shell.mjs';
+import { report, syntheticModel } from './session.mjs';
+
+const readJson = (/** @type {string} */ path) => JSON.parse(readFileSync(path, 'utf8'));
+
+/** @type {Record<string, (...args: string[]) => Promise<unknown>>} */
+const COMMANDS = {
+  accuracy() {
+    /** @type {{ types: string[], texts: number[][] }} */
+    const { types, texts } = readJson(join(cache, 'accuracy/inputs.json'));
+    return Promise.all(types.map((type) => report('accuracy', { type, texts })));
+  },
+  answer: () => report('answer', {}),
+  embeddings: () => report('embeddings', { expected: readJson(join(root, 'tests/llm/fixtures/minilm.json')) }),
+  load: (model = '8b-q4_k_m') => report('load', { name: model }, syntheticModel(model)),
+  soak: (model = '135m-q8_0', runs = '2000') => report('soak', { runs: Number(runs) }, syntheticModel(model)),
+};
+
+await main(async () => {
+  const [command, ...args] = process.argv.slice(2);
+  if (!Object.hasOwn(COMMANDS, command)) throw new Error(`Choose a check: ${Object.keys(COMMANDS).join(', ')}.`);
+  await COMMANDS[command](...args);
+});

@@ -1,0 +1,21 @@
+// node tests/llm/support/write.mjs FOLDER: writes the tests' inputs, for scripts/fixtures/models.py to run references on.
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { CONFIGS, modelFiles, otherLayouts, PROMPT, SENTENCES, tinyModel } from './models.mjs';
+import { TEMPLATES } from './templates.mjs';
+import { TEXTS } from './texts.mjs';
+import { allTokenizers } from './tokenizers.mjs';
+
+function write(path, data) {
+  const target = join(process.argv[2], path);
+  mkdirSync(dirname(target), { recursive: true });
+  writeFileSync(target, data);
+}
+
+for (const name of Object.keys(CONFIGS)) {
+  for (const [file, data] of Object.entries(modelFiles(tinyModel(name)))) write(`models/${name}/${file}`, data);
+}
+for (const [file, data] of Object.entries(otherLayouts(tinyModel('llama3')))) write(`layouts/${file}`, data);
+for (const [kind, { json }] of Object.entries(await allTokenizers()))
+  write(`tokenizers/${kind}.json`, JSON.stringify(json));
+write('inputs.json', JSON.stringify({ prompt: PROMPT, sentences: SENTENCES, texts: TEXTS, templates: TEMPLATES }));
