@@ -20,6 +20,13 @@ async function buildWasm(dev) {
   await run(`wasm-bindgen "${wasm}" --target web --omit-default-module-path --out-dir js/wasm --out-name weft${strip}`);
 }
 
+/** Sends wgpu's one `requestDevice` call through js/request-device.ts, which says why. @param {string} bindings */
+function rerouteRequestDevice(bindings) {
+  const rerouted = bindings.replace(/(\w+)\.requestDevice\(/, 'requestDevice($1, ');
+  if (rerouted === bindings) throw new Error('The generated bindings no longer call requestDevice as expected.');
+  return `import { requestDevice } from '../request-device.ts';\n${rerouted}`;
+}
+
 async function bundle() {
   const { build } = await import('rolldown');
   rmSync(dist, { recursive: true, force: true });
@@ -28,6 +35,7 @@ async function bundle() {
     cwd: root,
     input: Object.fromEntries(Object.entries(ENTRIES).filter(([, path]) => existsSync(join(root, path)))),
     platform: 'browser',
+    plugins: [{ name: 'bindings', transform: { filter: { id: /wasm.weft\.js$/ }, handler: rerouteRequestDevice } }],
     transform: { target: 'es2022' },
     // Flat, so that `new URL('./weft.wasm', import.meta.url)` holds in every chunk.
     output: { dir: dist, chunkFileNames: 'shared-[hash].js', comments: { jsdoc: false } },

@@ -3,7 +3,9 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { useBrowser } from './harness.mjs';
 
-const browser = useBrowser({ flags: ['--js-flags=--expose-gc'] });
+// The software adapter can draw to a canvas only if the compositor uses it too.
+const CANVAS_FLAGS = ['--enable-features=Vulkan', '--use-vulkan=swiftshader', '--use-angle=swiftshader'];
+const browser = useBrowser({ flags: ['--js-flags=--expose-gc', ...(process.env.WEFT_GPU ? [] : CANVAS_FLAGS)] });
 
 test('data of every kind goes in and comes out', async () => {
   const found = await browser.withRuntime(async ({ rt, values }) => {
