@@ -8,10 +8,6 @@ const $VALUE_LINE = $SLICES * $VALUE_SLICE;
 const $VALUES = $TILE_KEYS * $KEY_LINE;
 const $EXCHANGE = $VALUES + $TILE_KEYS * $VALUE_LINE;
 
-fn $add_products(sum: f32, a: vec4f, b: vec4f) -> f32 {
-    return fma(a.w, b.w, fma(a.z, b.z, fma(a.y, b.y, fma(a.x, b.x, sum))));
-}
-
 fn $main(group: u32, lane: u32) {
     let work = $work(group, $ROWS);
     let row = work.first_row + lane % $ROWS;
@@ -49,12 +45,13 @@ fn $main(group: u32, lane: u32) {
 
         for (var key = 0u; key < $TILE_KEYS; key += 4) {
             var products = vec4f();
-            let key_at = key * $KEY_LINE + slice * $KEY_SLICE;
+            for (var n = 0u; n < 4; n++) {
+                var lanes = vec4f();
 #for c in KEY_SLICE
-#for n in 4
-            products[$n] = $add_products(products[$n], q$c, scratch[key_at + $n * $KEY_LINE + $c]);
+                lanes = fma(q$c, scratch[(key + n) * $KEY_LINE + slice * $KEY_SLICE + $c], lanes);
 #end
-#end
+                products[n] = sum_lanes(lanes);
+            }
 #if SLICES > 1
             scratch[$EXCHANGE + lane] = products;
             workgroupBarrier();
@@ -76,12 +73,11 @@ fn $main(group: u32, lane: u32) {
             }
             let weights = $weights(scores, vec4(peak));
             total += sum_lanes(weights);
-            let value_at = $VALUES + key * $VALUE_LINE + slice * $VALUE_SLICE;
+            for (var n = 0u; n < 4; n++) {
 #for c in VALUE_SLICE
-#for n in 4
-            sum$c = fma(vec4(weights[$n]), scratch[value_at + $n * $VALUE_LINE + $c], sum$c);
+                sum$c = fma(vec4(weights[n]), scratch[$VALUES + (key + n) * $VALUE_LINE + slice * $VALUE_SLICE + $c], sum$c);
 #end
-#end
+            }
         }
         workgroupBarrier();
     }
