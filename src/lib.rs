@@ -20,7 +20,10 @@ pub use dtype::DType;
 pub use error::{Error, ErrorCode, Result};
 pub use gpu::{DeviceInfo, DispatchTime, PowerPreference, RuntimeOptions, Stats};
 pub use graph::Capabilities;
-pub use ops::{AttentionOptions, Operand, RopeOptions, Yarn};
+pub use ops::{
+    AttentionOptions, ConvOptions, Filter, InterpolateOptions, Operand, Pad, RopeOptions, Scanned, Sliding, Sorted,
+    Yarn,
+};
 pub use runtime::{
     BindingSummary, Compiled, DispatchSummary, Element, PlanSummary, Replay, Runtime, Tensor, TensorBuffer, Upload,
 };

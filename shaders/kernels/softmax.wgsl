@@ -26,6 +26,11 @@ fn $main(row: u32, lane: u32) {
     let total = $sum_all(sum_lanes(sums), lane);
     let scale = select(1 / total, 0.0, bitcast<u32>(total) == 0);
     for (var column = lane * 4; column < $width; column += $THREADS * 4) {
+#if LOG
+        // The peak's own weight is 1, so the total is below that only where the row is all -inf.
+        $store_in_row(row, column, $x_quad_at(start, column) - peak - log(max(total, 1)));
+#else
         $store_in_row(row, column, $weights(start, column, peak) * scale);
+#end
     }
 }

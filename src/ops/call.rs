@@ -27,10 +27,14 @@ pub(super) type Entry = (&'static str, fn(&mut Call) -> Result<Vec<Tensor>>);
 /// A row of `OPS` for an op with one result.
 macro_rules! entry {
     ($name:expr, |$call:ident| $result:expr) => {
-        ($name, |$call: &mut $crate::ops::call::Call| Ok(vec![$result?]))
+        ($name, |$call: &mut $crate::ops::call::Call| $crate::ops::call::alone($result))
     };
 }
 pub(super) use entry;
+
+pub(super) fn alone(result: Result<Tensor>) -> Result<Vec<Tensor>> {
+    Ok(vec![result?])
+}
 
 /// The names that [`call`] knows.
 pub fn names() -> impl Iterator<Item = &'static str> {
@@ -89,12 +93,39 @@ impl<'a> Call<'a> {
         self.option(key)?.ok_or_else(|| self.missing(key))
     }
 
+    /// A list that may be given as one number, and is empty if absent.
+    pub fn list<T>(&mut self, key: &'static str) -> Result<Vec<T>>
+    where
+        Vec<T>: FromSetting,
+    {
+        if let Some((_, setting)) = self.settings.iter_mut().find(|(name, _)| name == key)
+            && let Setting::Number(number) = *setting
+        {
+            *setting = Setting::Numbers(vec![number]);
+        }
+        self.or(key, Vec::new())
+    }
+
     /// One of some named values; the first if the setting is absent.
     pub fn choice<T: Copy>(&mut self, key: &'static str, choices: &[(&str, T)]) -> Result<T> {
         let Some(setting) = self.take(key) else { return Ok(choices[0].1) };
         let found = choices.iter().find(|(name, _)| matches!(&setting, Setting::Text(text) if text == name));
         let names = || choices.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ");
         found.map(|&(_, value)| value).ok_or_else(|| self.mismatch(key, &format!("one of {}", names()), &setting))
+    }
+
+    // The commonest signatures. Sharing their code keeps the wasm small.
+
+    pub fn unary(&mut self, op: fn(&Tensor) -> Result<Tensor>) -> Result<Tensor> {
+        op(self.tensor("x")?)
+    }
+
+    pub fn binary(&mut self, op: fn(&Tensor, &Tensor) -> Result<Tensor>) -> Result<Tensor> {
+        op(self.tensor("x")?, self.tensor("other")?)
+    }
+
+    pub fn reduction(&mut self, op: fn(&Tensor, &[isize], bool) -> Result<Tensor>) -> Result<Tensor> {
+        op(self.tensor("x")?, &self.list("axis")?, self.or("keepdim", false)?)
     }
 
     /// Refuses what was not taken. An op that writes calls this first, so that a refused call changes nothing.

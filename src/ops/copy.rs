@@ -47,11 +47,11 @@ impl Tensor {
         self.copied("clone")
     }
 
-    /// Converts or dequantises, into a new storage. Floats round to nearest even, and become integers by truncation.
+    /// Converts, quantises or dequantises, into a new storage. Floats round to nearest even, and become integers by truncation.
     pub fn cast(&self, dtype: DType) -> Result<Self> {
         self.runtime().check_new_tensor("cast", self.shape(), dtype)?;
-        ensure!(!dtype.is_quantized() || dtype == self.dtype(), Unsupported, "cast: there is no quantiser for {dtype}");
-        self.converted("cast", dtype)
+        let is_copy = dtype == self.dtype() && (self.has_whole_block_rows() || self.is_empty());
+        if dtype.is_quantized() && !is_copy { self.quantized("cast", dtype) } else { self.converted("cast", dtype) }
     }
 
     /// Overwrites this view with `source`, broadcast and converted. Gives this handle.

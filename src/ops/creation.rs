@@ -1,8 +1,9 @@
 //! Tensors made from nothing but numbers.
 
 use super::call::{Entry, entry};
+use super::elementwise::element_param;
 use crate::error::{Result, ensure};
-use crate::graph::{Form, Param, Scalar};
+use crate::graph::{Form, MAX_ELEMENTS, Param, Scalar};
 use crate::{DType, Runtime, Tensor};
 
 pub(super) const OPS: &[Entry] = &[
@@ -10,6 +11,10 @@ pub(super) const OPS: &[Entry] = &[
     entry!("ones", |call| call.runtime.ones(&call.required::<Vec<_>>("shape")?, call.or("dtype", DType::F32)?)),
     entry!("full", |call| {
         call.runtime.full(&call.required::<Vec<_>>("shape")?, call.required("value")?, call.or("dtype", DType::F32)?)
+    }),
+    entry!("arange", |call| {
+        let (start, end, step) = (call.or("start", 0.0)?, call.required("end")?, call.or("step", 1.0)?);
+        call.runtime.arange(start, end, step, call.or("dtype", DType::F32)?)
     }),
 ];
 
@@ -29,6 +34,25 @@ impl Runtime {
         self.filled("full", shape, value, dtype)
     }
 
+    /// The vector `start`, `start + step`, and so on, up to but not including `end`.
+    pub fn arange(&self, start: f64, end: f64, step: f64, dtype: DType) -> Result<Tensor> {
+        let len = ((end - start) / step).ceil().max(0.0);
+        ensure!(
+            [start, end, step].iter().all(|it| it.is_finite()) && step != 0.0 && len <= MAX_ELEMENTS as f64,
+            InvalidArgument,
+            "arange: from {start} to {end} with step {step} must be finite and have at most {MAX_ELEMENTS} values"
+        );
+        let (kind, expression) = match Scalar::of(dtype) {
+            Scalar::Int => (DType::I32, "$start + $step * vec4i($index)"),
+            Scalar::Float => (DType::F32, "$start + $step * vec4f($index)"),
+        };
+        let param = |value| element_param("arange", value, kind);
+        param(start + step * (len - 1.0).max(0.0))?;
+        let op = self.op("arange").param("start", param(start)?).param("step", param(step)?);
+        let values = op.elementwise(expression, &[len as usize], kind)?;
+        if dtype == kind { Ok(values) } else { values.cast(dtype) }
+    }
+
     /// A tensor of rank 0.
     pub fn scalar(&self, value: f64, dtype: DType) -> Result<Tensor> {
         self.full(&[], value, dtype)
@@ -37,8 +61,12 @@ impl Runtime {
     /// A plain number as an operand beside a tensor of type `beside`. Unlike a scalar tensor, it has no say in
     /// the result's type unless it is a fraction beside integers.
     pub fn number(&self, value: f64, beside: DType) -> Result<Tensor> {
-        let is_int = Scalar::of(beside) == Scalar::Int && f64::from(value as i32) == value;
-        self.filled("number", &[], value, if is_int { DType::I32 } else { DType::F32 })
+        let dtype = match beside {
+            _ if Scalar::of(beside) == Scalar::Int && f64::from(value as i32) == value => DType::I32,
+            DType::I64 if (value as i64) as f64 == value => DType::I64,
+            _ => DType::F32,
+        };
+        self.filled("number", &[], value, dtype)
     }
 
     fn filled(&self, op: &'static str, shape: &[usize], value: f64, dtype: DType) -> Result<Tensor> {

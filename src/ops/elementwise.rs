@@ -1,8 +1,10 @@
-//! Ops that map elements one by one. Each is a WGSL expression over `vec4`s, with `lib/elementwise.wgsl` in scope.
+//! What ops that map elements one by one have in common: operands, result types and broadcasting.
+//!
+//! Such an op is a WGSL expression over `vec4`s. It may call the functions of the libraries in `shaders/lib`.
 
-use super::call::{Entry, entry};
-use crate::error::Result;
-use crate::graph::{Scalar, broadcast_shapes};
+use crate::error::{Result, ensure};
+use crate::graph::{Param, Scalar, broadcast_shapes};
+use crate::runtime::OpBuilder;
 use crate::{DType, Tensor};
 
 /// A tensor, or a number that takes its type from the other operand.
@@ -46,106 +48,110 @@ pub(super) fn float_type(dtype: DType) -> DType {
     if matches!(dtype, DType::F16 | DType::BF16) { dtype } else { DType::F32 }
 }
 
+/// The type of a result whose values are only moved: blocks give `f32`.
+pub(super) fn plain_type(dtype: DType) -> DType {
+    if dtype.is_quantized() { DType::F32 } else { dtype }
+}
+
+/// The type of a sum or product: `bool` counts as `i32`.
+pub(super) fn number_type(dtype: DType) -> DType {
+    if dtype == DType::Bool { DType::I32 } else { plain_type(dtype) }
+}
+
 /// The type that two operands are combined in.
 pub(super) fn common_type(a: &Tensor, b: &Tensor) -> DType {
     let (a, b) = if a.is_number() { (b, a) } else { (a, b) };
     match (a.dtype(), b.dtype()) {
-        (DType::Bool, DType::Bool) => DType::Bool,
-        (DType::I32 | DType::Bool, DType::I32) if a.dtype() == DType::I32 || b.is_number() => DType::I32,
-        (DType::I64, DType::I64) => DType::I64,
-        (DType::I64, DType::I32) if b.is_number() => DType::I64,
-        (first, second) if first == second || b.is_number() => float_type(first),
+        (first, second) if first == second => plain_type(first),
+        (first, DType::I32) if b.is_number() => number_type(first),
+        (first, _) if b.is_number() => float_type(first),
         _ => DType::F32,
     }
 }
 
-macro_rules! elementwise_ops {
-    (
-        unary { $($(#[$unary_doc:meta])* $unary:ident $unary_name:literal => $unary_wgsl:literal,)* }
-        binary { $($(#[$binary_doc:meta])* $binary:ident $binary_name:literal => $float_wgsl:literal, $int_wgsl:expr,)* }
-        others { $($other:expr,)* }
-    ) => {
-        impl Tensor {
-            $($(#[$unary_doc])*
-            pub fn $unary(&self) -> Result<Self> {
-                self.unary($unary_name, $unary_wgsl)
-            })*
-            $($(#[$binary_doc])*
-            pub fn $binary<'a>(&self, other: impl Into<Operand<'a>>) -> Result<Self> {
-                self.binary($binary_name, other.into(), $float_wgsl, $int_wgsl)
-            })*
-        }
-
-        pub(super) const OPS: &[Entry] = &[
-            $(entry!($unary_name, |call| call.tensor("x")?.$unary()),)*
-            $(entry!($binary_name, |call| call.tensor("x")?.$binary(call.tensor("other")?)),)*
-            $($other,)*
-        ];
-    };
+/// The type of a float result of some operands: theirs if they agree.
+pub(super) fn common_float_type(first: &Tensor, others: &[Option<&Tensor>]) -> DType {
+    let agree = others.iter().flatten().all(|other| common_type(first, other) == first.dtype());
+    if agree { float_type(first.dtype()) } else { DType::F32 }
 }
 
-elementwise_ops! {
-    unary {
-        /// `e^x`.
-        exp "exp" => "exp($x)",
-        /// The square root.
-        sqrt "sqrt" => "sqrt($x)",
-        /// `max(x, 0)`.
-        relu "relu" => "select($x, vec4f(), $x < vec4f())",
-        /// The hyperbolic tangent.
-        tanh "tanh" => "bounded_tanh($x)",
-        /// `1 / (1 + e^-x)`.
-        sigmoid "sigmoid" => "sigmoid($x)",
-        /// `x * sigmoid(x)`.
-        silu "silu" => "$x * sigmoid($x)",
+/// A setting's value as an element of a tensor of type `dtype`.
+pub(super) fn element_param(op: &str, value: f64, dtype: DType) -> Result<Param> {
+    if Scalar::of(dtype) == Scalar::Float {
+        return Ok((value as f32).into());
     }
-    binary {
-        /// The sum.
-        add "add" => "$a + $b", Some("$a + $b"),
-        /// The difference.
-        sub "sub" => "$a - $b", Some("$a - $b"),
-        /// The product.
-        mul "mul" => "$a * $b", Some("$a * $b"),
-        /// The quotient, which is a float even for integers.
-        div "div" => "$a / $b", None,
+    ensure!(f64::from(value as i32) == value, InvalidArgument, "{op}: {dtype} cannot hold the value {value}");
+    Ok((value as i32).into())
+}
+
+/// An expression on floats, and for an op that keeps an integer type, one on integers.
+pub(super) type Formula = (&'static str, Option<&'static str>);
+
+fn choose((on_floats, on_ints): Formula, dtype: DType) -> (&'static str, DType) {
+    match on_ints.filter(|_| Scalar::of(dtype) == Scalar::Int) {
+        Some(on_ints) => (on_ints, number_type(dtype)),
+        None => (on_floats, float_type(dtype)),
     }
-    others {
-        entry!("gelu", |call| {
-            let x = call.tensor("x")?;
-            if call.choice("approximate", &[("none", false), ("tanh", true)])? { x.gelu_tanh() } else { x.gelu() }
-        }),
-    }
+}
+
+/// Declares methods and their rows of `OPS` from a table of formulas: of `$x` for `unary`, of `$a` and `$b` for `binary`.
+macro_rules! formulas {
+    ($table:ident: unary $($(#[$doc:meta])* $method:ident $name:literal => $floats:literal $(| $ints:literal)?,)*) => {
+        impl Tensor {
+            $($(#[$doc])*
+            pub fn $method(&self) -> Result<Self> {
+                self.unary($name, ($floats, formulas!(@optional $($ints)?)), &[])
+            })*
+        }
+        pub(super) const $table: &[Entry] = &[$(entry!($name, |call| call.unary(Tensor::$method))),*];
+    };
+    ($table:ident: binary $($(#[$doc:meta])* $method:ident $name:literal => $floats:literal $(| $ints:literal)?,)*) => {
+        impl Tensor {
+            $($(#[$doc])*
+            pub fn $method<'a>(&self, other: impl Into<Operand<'a>>) -> Result<Self> {
+                self.binary($name, other.into(), ($floats, formulas!(@optional $($ints)?)), &[])
+            })*
+        }
+        pub(super) const $table: &[Entry] = &[$(entry!($name, |call| call.binary(|x, other| x.$method(other)))),*];
+    };
+    (@optional) => { None };
+    (@optional $ints:literal) => { Some($ints) };
+}
+pub(super) use formulas;
+
+fn with_params(op: OpBuilder, params: &[(&'static str, f32)]) -> OpBuilder {
+    params.iter().fold(op, |op, &(name, value)| op.param(name, value))
 }
 
 impl Tensor {
-    /// The Gaussian error linear unit, in its exact form.
-    pub fn gelu(&self) -> Result<Self> {
-        self.unary("gelu", "gelu_erf($x)")
+    pub(super) fn unary(&self, op: &'static str, formula: Formula, params: &[(&'static str, f32)]) -> Result<Self> {
+        let (expression, dtype) = choose(formula, self.dtype());
+        let op = self.runtime().op(op).input_as("x", self, Scalar::of(dtype));
+        with_params(op, params).elementwise(expression, self.shape(), dtype)
     }
 
-    /// The Gaussian error linear unit, in its tanh approximation.
-    pub fn gelu_tanh(&self) -> Result<Self> {
-        self.unary("gelu", "gelu_tanh($x)")
-    }
-
-    fn unary(&self, op: &'static str, expression: &'static str) -> Result<Self> {
-        self.runtime().op(op).input("x", self).elementwise(expression, self.shape(), float_type(self.dtype()))
-    }
-
-    fn binary(
+    pub(super) fn binary(
         &self,
         op: &'static str,
         other: Operand,
-        on_floats: &'static str,
-        on_ints: Option<&'static str>,
+        formula: Formula,
+        params: &[(&'static str, f32)],
     ) -> Result<Self> {
         let other = other.beside(self)?;
-        let (shape, dtype) = (broadcast_shapes(op, self.shape(), other.shape())?, common_type(self, &other));
-        let (expression, dtype) = match on_ints.filter(|_| Scalar::of(dtype) == Scalar::Int) {
-            Some(on_ints) => (on_ints, if dtype == DType::Bool { DType::I32 } else { dtype }),
-            None => (on_floats, float_type(dtype)),
-        };
-        let (a, b, scalar) = (self.broadcast(op, &shape)?, other.broadcast(op, &shape)?, Scalar::of(dtype));
-        self.runtime().op(op).input_as("a", &a, scalar).input_as("b", &b, scalar).elementwise(expression, &shape, dtype)
+        let (expression, dtype) = choose(formula, common_type(self, &other));
+        let (op, shape) = self.paired_with(op, &other, Scalar::of(dtype))?;
+        with_params(op, params).elementwise(expression, &shape, dtype)
+    }
+
+    /// Starts an op on `a` and `b`, broadcast together, and gives their shape.
+    pub(super) fn paired_with(&self, op: &'static str, b: &Self, scalar: Scalar) -> Result<(OpBuilder, Vec<usize>)> {
+        let shape = broadcast_shapes(op, self.shape(), b.shape())?;
+        let (a, b) = (self.broadcast(op, &shape)?, b.broadcast(op, &shape)?);
+        Ok((self.runtime().op(op).input_as("a", &a, scalar).input_as("b", &b, scalar), shape))
+    }
+
+    /// This tensor if it has the type already, else a converted copy.
+    pub(super) fn as_type(&self, op: &'static str, dtype: DType) -> Result<Self> {
+        if self.dtype() == dtype { Ok(self.clone()) } else { self.converted(op, dtype) }
     }
 }

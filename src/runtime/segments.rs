@@ -67,7 +67,8 @@ impl Tensor {
     pub(crate) fn pieces(&self, op: &str, max_rows: usize) -> Result<Vec<Tensor>> {
         let width = if self.rank() > 1 || self.dtype().is_quantized() { self.width() } else { 1 };
         let rows = self.len().checked_div(width).unwrap_or(0);
-        if self.is_segmented() && self.window.layout.reshaped(&[rows, width]).is_none() {
+        let can_copy = !self.is_segmented() && self.runtime.segment_shapes(op, self.shape(), self.dtype())?.len() == 1;
+        if !can_copy && self.window.layout.reshaped(&[rows, width]).is_none() {
             return Err(self.too_large(op));
         }
         let table = self.reshaped(&[rows, width])?;

@@ -16,9 +16,15 @@ macro_rules! libraries {
     };
 }
 const LIBRARIES: &[(&str, &str)] = libraries!(
+    "activations",
     "attention_rules",
     "codes",
-    "elementwise",
+    "encode",
+    "longs",
+    "order",
+    "special",
+    "waves",
+    "window",
     "grids",
     "levels",
     "numbers",
@@ -30,6 +36,13 @@ const LIBRARIES: &[(&str, &str)] = libraries!(
 
 pub fn library(name: &str) -> &'static str {
     LIBRARIES.iter().find(|(key, _)| *key == name).expect("every #include is listed in LIBRARIES").1
+}
+
+/// The libraries whose functions an elementwise expression calls.
+pub fn libraries_called_by(expression: &str) -> impl Iterator<Item = &'static str> {
+    let calls = expression.split_inclusive('(').filter(|piece| piece.ends_with('('));
+    let definitions = calls.filter_map(|piece| piece.rsplit([' ', '-']).next()).map(|call| format!("fn {call}"));
+    definitions.filter_map(|it| LIBRARIES.iter().find(|(_, source)| source.contains(&it)).map(|&(name, _)| name))
 }
 
 /// Runs the directives and fills in the constants. Shared libraries are named in `includes`.

@@ -1,0 +1,52 @@
+// Sine and cosine of any float. The built-ins promise 11 bits, and only within [-pi, pi].
+
+// Word `index` of the bits of 1 / 2pi, counted from the word before the binary point.
+fn turn_digits(index: vec4u) -> vec4u {
+    let odd = index % 2 == vec4u(1);
+    let first = select(vec4u(), vec4(0x28be60dbu), odd);
+    let second = select(vec4(0x9391054au), vec4(0x7f09d5f4u), odd);
+    let third = select(vec4(0x7d4d3770u), vec4(0x36d8a566u), odd);
+    let late = select(third, vec4(0x4f10e410u), index > vec4u(5));
+    return select(select(first, second, index > vec4u(1)), late, index > vec4u(3));
+}
+
+// `|x| / 2pi` in units of 2^-32. Whole turns overflow away, so only 64 digits of 1 / 2pi matter to each exponent.
+fn turns_of(x: vec4f) -> vec4u {
+    let exponent = magnitude_bits(x) >> vec4u(23);
+    let digits = (magnitude_bits(x) & vec4(0x7fffffu)) | vec4(0x800000u);
+    let word = (exponent - 118) / 32;
+    let shift = (exponent - 118) % 32;
+    let middle = turn_digits(word + 1);
+    let high = (turn_digits(word) << shift) | ((middle >> vec4u(1)) >> (31 - shift));
+    let low = (middle << shift) | ((turn_digits(word + 2) >> vec4u(1)) >> (31 - shift));
+    let reduced = digits * high + vec4u(vec4f(digits) * (vec4f(low) * 0x1p-32f));
+    return select(reduced, vec4u(min(abs(x), vec4f(1)) * 683565275.6), exponent < vec4u(126));
+}
+
+fn sine_series(angle: vec4f) -> vec4f {
+    let s = angle * angle;
+    let tail = 1.0 / 362880 - s * (1.0 / 39916800 - s * (1.0 / 6227020800.0));
+    return angle * (1 - s * (1.0 / 6 - s * (1.0 / 120 - s * (1.0 / 5040 - s * tail))));
+}
+
+// NaN where `x` is not finite.
+fn sine_of_turns(turns: vec4u, x: vec4f) -> vec4f {
+    let folded = select(turns, 0x80000000u - turns, turns + 0x40000000u > vec4(0x80000000u));
+    let sine = sine_series(vec4f(bitcast<vec4i>(folded)) * (6.283185307179586 / 4294967296.0));
+    return bitcast<vec4f>(select(bitcast<vec4u>(sine), vec4(0x7fc00000u), magnitude_bits(x) >= vec4(0x7f800000u)));
+}
+
+fn sine(x: vec4f) -> vec4f {
+    let turns = select(turns_of(x), 0 - turns_of(x), x < vec4f());
+    return select(sine_of_turns(turns, x), sine_series(x), abs(x) < vec4f(1));
+}
+
+fn cosine(x: vec4f) -> vec4f {
+    return select(sine_of_turns(turns_of(x) + 0x40000000u, x), vec4f(1), abs(x) < vec4f(1e-4));
+}
+
+// Column `column` of a sinusoidal embedding: `half` cosines, as many sines, and a zero if one column is left.
+fn wave_embedding(time: vec4f, column: vec4u, half: u32, rate: f32) -> vec4f {
+    let angle = time * exp2(rate * vec4f(column % half));
+    return select(select(vec4f(), sine(angle), column < vec4(2 * half)), cosine(angle), column < vec4(half));
+}

@@ -1,0 +1,158 @@
+//! Ops that find the order of a row. They are stable, with NaN as the largest value.
+
+use super::call::{Entry, entry};
+use crate::error::{Result, ensure};
+use crate::graph::{Grid, Scalar, resolve_axis, shader};
+use crate::{DType, Tensor};
+
+pub(super) const OPS: &[Entry] = &[
+    entry!("argmax", |call| call.tensor("x")?.argmax(call.or("axis", -1)?)),
+    entry!("argmin", |call| call.tensor("x")?.argmin(call.or("axis", -1)?)),
+    entry!("argsort", |call| call.tensor("x")?.argsort(call.or("descending", false)?)),
+    ("sort", |call| Ok(call.tensor("x")?.sort(call.or("descending", false)?)?.into())),
+    ("topK", |call| Ok(call.tensor("x")?.top_k(call.required("k")?)?.into())),
+];
+
+/// A row longer than this is searched by several workgroups, whose winners meet in a second pass.
+const ARGMAX_SPAN: usize = 4096;
+/// The pairs of key and index that fit the 16 KiB of workgroup memory that every device has.
+const TILE: usize = 2048;
+
+/// Values, and the `i32` columns that they came from.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Sorted {
+    /// In order.
+    pub values: Tensor,
+    /// Each value's place in its row.
+    pub indices: Tensor,
+}
+
+impl From<Sorted> for Vec<Tensor> {
+    fn from(sorted: Sorted) -> Self {
+        vec![sorted.values, sorted.indices]
+    }
+}
+
+impl Tensor {
+    /// The index of the largest value along an axis: the first of equal ones, with NaN as the largest.
+    pub fn argmax(&self, axis: isize) -> Result<Self> {
+        self.first_largest("argmax", axis)
+    }
+
+    /// The index of the smallest value along an axis: the first of equal ones, or the first NaN.
+    pub fn argmin(&self, axis: isize) -> Result<Self> {
+        self.key_scalar("argmin")?;
+        self.unary("argmin", ("-$x", Some("~$x")), &[])?.first_largest("argmin", axis)
+    }
+
+    /// The indices that sort each row of the last axis.
+    pub fn argsort(&self, descending: bool) -> Result<Self> {
+        self.leading_indices("argsort", self.width(), descending)
+    }
+
+    /// Sorts each row of the last axis.
+    pub fn sort(&self, descending: bool) -> Result<Sorted> {
+        self.leading("sort", self.width(), descending)
+    }
+
+    /// The `k` largest values of each row of the last axis, largest first.
+    pub fn top_k(&self, k: usize) -> Result<Sorted> {
+        ensure!(k <= self.width(), InvalidArgument, "topK: k is {k}, more than the last axis of {:?}", self.shape());
+        self.leading("topK", k, true)
+    }
+
+    fn key_scalar(&self, op: &str) -> Result<Scalar> {
+        ensure!(self.dtype() != DType::I64, Unsupported, "{op} cannot order i64 values; cast them to i32 or f32");
+        Ok(Scalar::of(self.dtype()))
+    }
+
+    fn first_largest(&self, name: &'static str, axis: isize) -> Result<Self> {
+        let axis = resolve_axis(name, axis, self.rank())?;
+        ensure!(self.shape()[axis] > 0, InvalidArgument, "{name}: axis {axis} of shape {:?} is empty", self.shape());
+        let order: Vec<_> = (0..self.rank()).filter(|&it| it != axis).chain([axis]).collect();
+        let x = self.with_layout(self.window.layout.permuted(&order));
+        let (rows, spans) = (x.row_count(), x.width().div_ceil(ARGMAX_SPAN));
+
+        let pass = |source: &Tensor, scalar, width: usize, spans: usize, winners: bool| {
+            let op = self.runtime().op(name).input_as("x", source, scalar).flag("INTEGERS", scalar == Scalar::Int);
+            let op = op.flag("FROM_WINNERS", winners).flag("TO_WINNERS", spans > 1).param("width", width);
+            let op = op.param("spans", spans).param("span", if spans > 1 { ARGMAX_SPAN } else { width });
+            let threads = width.div_ceil(4).next_power_of_two().clamp(32, 256);
+            let shape = if spans > 1 { &[rows, spans * 2] } else { x.outer_shape(1) };
+            op.kernel(shader!("argmax"), Grid::new(rows * spans, threads), shape, DType::I32)
+        };
+        let first = pass(&x, self.key_scalar(name)?, x.width(), spans, false)?;
+        if spans > 1 { pass(&first, Scalar::Int, spans, 1, true) } else { Ok(first) }
+    }
+
+    fn leading(&self, op: &'static str, count: usize, descending: bool) -> Result<Sorted> {
+        let indices = self.leading_indices(op, count, descending)?;
+        Ok(Sorted { values: self.pick(op, self.rank() - 1, &indices, false)?, indices })
+    }
+
+    /// The first `count` indices of each row's order.
+    fn leading_indices(&self, op: &'static str, count: usize, descending: bool) -> Result<Self> {
+        ensure!(self.rank() > 0, InvalidArgument, "{op}: a scalar has no last axis");
+        let scalar = self.key_scalar(op)?;
+        let mut pairs = Pairs { op, keys: self.clone(), indices: None, scalar, descending };
+        // While a tile can drop most of its pairs, the survivors are sorted again; else whole tiles are merged.
+        let keep = count.min(TILE).next_power_of_two().max(8);
+        while pairs.keys.width() > TILE && keep < TILE / 2 {
+            pairs = pairs.after(&pairs.sort_tiles(keep, pairs.keys.width().div_ceil(TILE) * keep, false)?)?;
+        }
+        let width = pairs.keys.width();
+        let indices = if width <= TILE {
+            pairs.sort_tiles(keep, count, true)?
+        } else {
+            let (mut planes, mut run) = (pairs.sort_tiles(TILE, width, false)?, TILE);
+            while run < width {
+                planes = pairs.after(&planes)?.merge(run)?;
+                run *= 2;
+            }
+            if count < width { planes.narrowed(2, 0, count).copied(op)? } else { planes }
+        };
+        indices.reshaped(&[self.outer_shape(1), &[count]].concat())
+    }
+}
+
+/// Rows on their way to order: at first the values, and after each pass its planes of keys and indices.
+struct Pairs {
+    op: &'static str,
+    keys: Tensor,
+    indices: Option<Tensor>,
+    scalar: Scalar,
+    descending: bool,
+}
+
+impl Pairs {
+    fn after(&self, planes: &Tensor) -> Result<Self> {
+        let plane = |which| planes.narrowed(0, which, 1).reshaped(&planes.shape()[1..]);
+        Ok(Self { keys: plane(1)?, indices: Some(plane(0)?), scalar: Scalar::Int, ..*self })
+    }
+
+    fn start(&self, last: bool) -> crate::runtime::OpBuilder {
+        let op = self.keys.runtime().op(self.op).input_as("x", &self.keys, self.scalar);
+        let op = op.optional("indices", "INDEXED", self.indices.as_ref(), Scalar::Int).flag("LAST", last);
+        op.param("rows", self.keys.row_count()).param("width", self.keys.width())
+    }
+
+    /// Keeps the first `keep` pairs of each tile, in rows of `out_width`.
+    fn sort_tiles(&self, keep: usize, out_width: usize, last: bool) -> Result<Tensor> {
+        let (rows, width) = (self.keys.row_count(), self.keys.width());
+        let span = width.min(TILE).next_power_of_two().max(8);
+        let pieces = width.div_ceil(span);
+        let op = self.start(last).flag("FLOAT", self.scalar == Scalar::Float).param("pieces", pieces);
+        let op = op.param("span", span / 4).param("keep", keep.min(span) / 4).param("out_width", out_width);
+        let op = op.param("invert", if self.descending { u32::MAX as usize } else { 0 });
+        let grid = Grid { work: 64 * self.keys.len() as u64, ..Grid::new((rows * pieces).div_ceil(TILE / span), 256) };
+        op.kernel(shader!("sort_tile"), grid, &[if last { 1 } else { 2 }, rows, out_width], DType::I32)
+    }
+
+    fn merge(&self, run: usize) -> Result<Tensor> {
+        let (rows, width) = (self.keys.row_count(), self.keys.width());
+        let (last, grid) = (width <= 2 * run, Grid::each(rows * width.div_ceil(8)));
+        let shape = [if last { 1 } else { 2 }, rows, width];
+        self.start(last).param("run", run).kernel(shader!("sort_merge"), grid, &shape, DType::I32)
+    }
+}

@@ -1,0 +1,76 @@
+//! Promises about ops that one result cannot show: how many dispatches, what a replay does, what is allocated.
+
+use crate::{open, portable};
+use weftml::ops::Setting;
+use weftml::{DType, ErrorCode, Runtime, Tensor};
+
+fn ramp(rt: &Runtime, shape: &[usize]) -> Tensor {
+    rt.tensor(&(0..shape.iter().product()).map(|i: usize| i as f32).collect::<Vec<_>>(), shape).unwrap()
+}
+
+gpu_test! {
+    async fn slices_of_one_tensor_add_up_with_no_copy() {
+        let rt = open(portable).await;
+        let w = ramp(&rt, &[2, 8, 3]);
+        let slices = (0..8).map(|i| w.slice(1, i, i + 1, 1).unwrap());
+        let sum = slices.reduce(|sum, slice| sum.add(&slice).unwrap()).unwrap();
+        let plan = rt.explain(std::slice::from_ref(&sum)).unwrap();
+        assert_eq!((plan.dispatches.len(), plan.dispatches[0].bindings.len(), plan.scratch_bytes), (1, 2, 0));
+        assert_eq!(sum.read::<f32>().await.unwrap(), [84.0, 92.0, 100.0, 276.0, 284.0, 292.0]);
+    }
+
+    async fn count_equal_starts_from_zero_on_every_replay() {
+        let rt = open(portable).await;
+        let count = rt.compile(|args: &[Tensor]| Ok(vec![args[0].count_equal(&args[1])?]));
+        let a = rt.tensor(&[1, 2, 3, 4], &[4]).unwrap();
+        for (other, expected) in [([1, 2, 3, 0], 3), ([1, 0, 0, 0], 1), ([1, 2, 3, 0], 3)] {
+            let result = count.call(&[a.clone(), rt.tensor(&other, &[4]).unwrap()]).unwrap();
+            assert_eq!(result[0].read::<i64>().await.unwrap(), [expected]);
+        }
+    }
+
+    async fn a_small_top_k_does_not_sort_the_row() {
+        let rt = open(portable).await;
+        let row = rt.zeros(&[1_000_000], DType::F32).unwrap();
+        let work = |indices: Tensor| rt.explain(&[indices]).unwrap().dispatches.iter().map(|it| it.workgroups).collect();
+        let (top, all): (Vec<u32>, Vec<u32>) = (work(row.top_k(40).unwrap().indices), work(row.argsort(true).unwrap()));
+        assert_eq!((top, all.len()), (vec![489, 16, 1], 10));
+    }
+
+    async fn an_index_out_of_range_is_refused_and_writes_nothing() {
+        let rt = open(portable).await;
+        let bad = [rt.tensor(&[3], &[1]), rt.tensor(&[-1], &[1]), rt.tensor(&[(1i64 << 32) + 1], &[1])];
+        for indices in bad.map(Result::unwrap) {
+            for dtype in [DType::F32, DType::Q8_0] {
+                let storage = ramp(&rt, &[5, 32]).cast(dtype).unwrap();
+                let (before, table) = (storage.read_bytes().await.unwrap(), storage.slice(0, 1, 4, 1).unwrap());
+                let picked = [table.get_rows(&indices), table.index_select(0, &indices)];
+                for result in picked {
+                    assert_eq!(result.unwrap().ready().await.unwrap_err().code(), ErrorCode::InvalidArgument);
+                }
+                table.set_rows(&indices, &ramp(&rt, &[1, 32])).unwrap();
+                assert_eq!(storage.ready().await.unwrap_err().code(), ErrorCode::InvalidArgument);
+                assert_eq!(storage.read_bytes().await.unwrap(), before);
+            }
+        }
+    }
+
+    async fn a_number_compares_exactly_with_i64() {
+        let rt = open(portable).await;
+        let x = rt.tensor(&[1i64 << 40, (1 << 40) + 1], &[2]).unwrap();
+        assert_eq!(x.eq(((1i64 << 40) + 1) as f64).unwrap().read::<bool>().await.unwrap(), [false, true]);
+    }
+
+    async fn supports_answers_without_allocating() {
+        let rt = open(portable).await;
+        let (table, token) = (Some((&[151_936, 896][..], DType::Q8_0)), Some((&[1, 896][..], DType::F32)));
+        let to = |dtype: &str| vec![("dtype".to_owned(), Setting::Text(dtype.to_owned()))];
+        assert_eq!(rt.supports("linear", &[token, table], Vec::new()), Ok(true));
+        assert_eq!(rt.supports("softmax", &[table], Vec::new()), Ok(false));
+        assert_eq!(rt.supports("cast", &[token], to("q4_0")), Ok(true));
+        assert_eq!(rt.supports("cast", &[token], to("mxfp4")), Ok(false));
+        assert_eq!(rt.supports("fft", &[token], Vec::new()), Ok(false));
+        assert_eq!(rt.supports("add", &[token], Vec::new()).unwrap_err().code(), ErrorCode::InvalidArgument);
+        assert_eq!((rt.stats().reserved_bytes, rt.stats().pipelines), (0, 0));
+    }
+}

@@ -1,0 +1,51 @@
+//! The ops against a CPU reference: natively with `cargo test`, and in Chrome with `wasm-pack test`.
+
+/// Declares async tests for either target. With no adapter they fail.
+macro_rules! gpu_test {
+    ($($(#[$meta:meta])* async fn $name:ident() $body:block)+) => {$(
+        $(#[$meta])*
+        #[cfg(target_arch = "wasm32")]
+        #[wasm_bindgen_test::wasm_bindgen_test]
+        async fn $name() $body
+
+        $(#[$meta])*
+        #[cfg(not(target_arch = "wasm32"))]
+        #[test]
+        fn $name() {
+            pollster::block_on(async $body)
+        }
+    )+};
+}
+
+mod accuracy;
+mod array;
+mod behaviour;
+mod blocks;
+#[cfg(not(target_arch = "wasm32"))]
+mod docs;
+mod graphs;
+mod limits;
+mod pinned;
+mod placing;
+mod reference;
+mod refusals;
+mod rows;
+mod table;
+
+use weftml::{Runtime, RuntimeOptions};
+
+#[cfg(target_arch = "wasm32")]
+wasm_bindgen_test::wasm_bindgen_test_configure!(run_in_browser);
+
+type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
+
+async fn open(adjust: impl FnOnce(&mut RuntimeOptions)) -> Runtime {
+    let mut options = RuntimeOptions::default();
+    adjust(&mut options);
+    Runtime::new(options).await.expect("the tests need a GPU adapter")
+}
+
+/// What WebGPU promises on every device.
+fn portable(options: &mut RuntimeOptions) {
+    (options.optional_features, options.raised_limits) = (false, false);
+}

@@ -1,0 +1,152 @@
+//! Reads the case table, cases/*.txt. A row is an op's JavaScript name, its operands, and its settings:
+//!
+//! ```text
+//! [CONV_2D]                                       the ggml ops that the rows below cover
+//! conv2d f32[n,3,9,9] f16[4,3,3,3] _ stride=2,1   `_` is an absent operand; `n` is 3, and 0 in the empty layout
+//! log f32[8]~0.1..4                               random values in a range (floats default to -2..2)
+//! pow f32[3]=-2,-1.5,0 2                          given values, repeated to fill the shape; a number operand
+//! {abs|neg} {f32|i32}[8]                          one row for each combination; `{blocks}` is every block type
+//! sum f32[70000] @large                           a row too large to run in every layout, or to pin
+//! ```
+
+use crate::array::{Array, noise, round_to};
+use crate::blocks;
+use weftml::DType;
+use weftml::ops::{Setting, Settings};
+
+pub const FILES: [(&str, &str); 8] = [
+    ("Elementwise", include_str!("cases/elementwise.txt")),
+    ("Copies and shapes", include_str!("cases/arrange.txt")),
+    ("Indexing", include_str!("cases/rows.txt")),
+    ("Reductions and sorting", include_str!("cases/reduce.txt")),
+    ("Norms", include_str!("cases/norm.txt")),
+    ("Matrices", include_str!("cases/matrix.txt")),
+    ("Sequences", include_str!("cases/sequence.txt")),
+    ("Images", include_str!("cases/image.txt")),
+];
+
+#[derive(Clone, Debug, Default)]
+pub struct Case {
+    pub family: &'static str,
+    pub ggml: &'static str,
+    pub text: String,
+    pub op: String,
+    pub operands: Vec<String>,
+    pub settings: Vec<(String, String)>,
+    pub large: bool,
+}
+
+fn expand(line: &str) -> Vec<String> {
+    let Some((before, rest)) = line.split_once('{') else { return vec![line.to_owned()] };
+    let (choices, after) = rest.split_once('}').unwrap();
+    let choices: Vec<&str> = match choices {
+        "blocks" => DType::ALL.iter().filter(|dtype| dtype.is_quantized()).map(|dtype| dtype.name()).collect(),
+        _ => choices.split('|').collect(),
+    };
+    choices.iter().flat_map(|choice| expand(&format!("{before}{choice}{after}"))).collect()
+}
+
+pub fn cases() -> Vec<Case> {
+    let mut cases = Vec::new();
+    for (family, file) in FILES {
+        let mut ggml = "";
+        for line in file.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+            match line.strip_prefix('[') {
+                Some(names) => ggml = names.trim_end_matches(']'),
+                None => cases.extend(expand(line).iter().map(|row| Case { family, ggml, ..Case::parse(row) })),
+            }
+        }
+    }
+    cases
+}
+
+pub fn numbers(list: &str) -> Option<Vec<f64>> {
+    list.split(',').filter(|item| !item.is_empty()).map(|item| item.parse().ok()).collect()
+}
+
+fn operand(text: &str, seed: usize, n: usize) -> Array {
+    let Some((dtype, rest)) = text.split_once('[') else {
+        return Array::new(&[], DType::F32, vec![text.parse().unwrap()]).rounded();
+    };
+    let (dtype, (shape, fill)) = (DType::from_name(dtype).unwrap(), rest.split_once(']').unwrap());
+    let shape = numbers(&shape.replace('n', &n.to_string())).unwrap();
+    let shape: Vec<usize> = shape.iter().map(|&size| size as usize).collect();
+    if dtype.is_quantized() {
+        return blocks::sample(&shape, dtype, seed);
+    }
+    let indices = 0..shape.iter().product();
+    if let Some(given) = fill.strip_prefix('=').and_then(numbers) {
+        return Array::new(&shape, dtype, indices.map(|i| round_to(dtype, given[i % given.len()])).collect());
+    }
+    let (low, high) = match (fill.trim_start_matches('~').split_once(".."), dtype) {
+        (Some((low, high)), _) => (low.parse().unwrap(), high.parse().unwrap()),
+        (None, DType::Bool) => (0.0, 2.0),
+        (None, DType::I32 | DType::I64) => (-9.0, 10.0),
+        (None, _) => (-2.0, 2.0),
+    };
+    let values = indices.map(|i| low + (high - low) * noise(seed, i));
+    Array::new(&shape, dtype, values.map(|x| if dtype.is_float() { round_to(dtype, x) } else { x.floor() }).collect())
+}
+
+impl Case {
+    pub fn parse(text: &str) -> Self {
+        let mut words = text.split_whitespace();
+        let mut case = Self { text: text.to_owned(), op: words.next().unwrap().to_owned(), ..Self::default() };
+        for word in words {
+            match word.split_once('=') {
+                Some((key, value)) if !key.contains('[') => case.settings.push((key.to_owned(), value.to_owned())),
+                _ if word == "@large" => case.large = true,
+                _ => case.operands.push(word.to_owned()),
+            }
+        }
+        case
+    }
+
+    /// The operands, with `n` as the size of the axes that are marked so.
+    pub fn inputs(&self, n: usize) -> Vec<Option<Array>> {
+        self.operands.iter().enumerate().map(|(seed, text)| (text != "_").then(|| operand(text, seed, n))).collect()
+    }
+
+    pub fn is_number(&self, operand: usize) -> bool {
+        self.operands[operand].parse::<f64>().is_ok()
+    }
+
+    pub fn can_be_empty(&self) -> bool {
+        self.operands.iter().any(|text| text.contains("[n") || text.contains(",n,") || text.contains(",n]"))
+    }
+
+    pub fn settings(&self) -> Settings {
+        let setting = |text: &str| match numbers(text) {
+            Some(list) if text.contains(',') => Setting::Numbers(list),
+            Some(list) => Setting::Number(list[0]),
+            None => text.parse().map_or_else(|_| Setting::Text(text.to_owned()), Setting::Bool),
+        };
+        self.settings.iter().map(|(key, text)| (key.clone(), setting(text))).collect()
+    }
+
+    pub fn text(&self, key: &str) -> Option<&str> {
+        self.settings.iter().find(|(name, _)| name == key).map(|(_, value)| value.as_str())
+    }
+
+    pub fn list(&self, key: &str) -> Option<Vec<f64>> {
+        self.text(key).map(|text| numbers(text).unwrap())
+    }
+
+    pub fn number(&self, key: &str, default: f64) -> f64 {
+        self.list(key).map_or(default, |list| list[0])
+    }
+
+    pub fn flag(&self, key: &str) -> bool {
+        self.text(key) == Some("true")
+    }
+
+    /// A setting with one size for each of `count` axes, or one for all of them.
+    pub fn sizes(&self, key: &str, count: usize, default: usize) -> Vec<usize> {
+        let list = self.list(key).unwrap_or(vec![default as f64]);
+        (0..count).map(|i| list[i % list.len()] as usize).collect()
+    }
+
+    pub fn dtype(&self, default: DType) -> DType {
+        self.text("dtype").map_or(default, |name| DType::from_name(name).unwrap())
+    }
+}
