@@ -138,7 +138,7 @@ export async function load({ name }) {
   const memory = {
     fileBytes: pickedFile().size,
     heapBytes: heapBytes(),
-    gpuBytes: runtime.stats().liveBytes,
+    gpuBytes: runtime.stats().reservedBytes,
     estimate: model.info.gpuBytes,
   };
   const tasksMs = { longestLoadTaskMs, longestGenerationTaskMs: await longestTask() };
@@ -173,7 +173,7 @@ export async function soak({ runs }) {
   const open = () => loadModel(pickedFile(), { runtime, contextLength: 512 });
   const measure = async (/** @type {Model} */ model) => {
     const { tokensPerSecond } = await timed(model.generate('soak', { temperature: 0, maxTokens: 128 }));
-    return { gpuBytes: runtime.stats().liveBytes, heapBytes: heapBytes(), tokensPerSecond };
+    return { gpuBytes: runtime.stats().reservedBytes, heapBytes: heapBytes(), tokensPerSecond };
   };
   const [generations, rounds] = [[], []];
   const model = await open();

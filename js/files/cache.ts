@@ -134,13 +134,21 @@ export class CacheWriter {
         if (!this.#failed) await step();
       } catch {
         this.#failed = true;
-        await this.#remove().catch(() => {});
+        await this.#withdraw().catch(() => {});
       }
     });
   }
 
   #remove(): Promise<boolean> {
     return remove(this.path.slice(0, -1), this.path[2]);
+  }
+
+  /** Removes the file, and the model's entry too if it has no other. */
+  async #withdraw(): Promise<void> {
+    await this.#remove();
+    for await (const entry of (await directory(this.path.slice(0, -1))).values())
+      if (entry.kind === 'directory') return;
+    await remove([LAYOUT], this.path[1]);
   }
 
   /** Empties the slot. */

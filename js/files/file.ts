@@ -14,6 +14,8 @@ export interface ModelFile {
   head(length: number): Promise<Head>;
   /** The whole file in order. A download that ends before `minimumSize` is resumed. */
   chunks(minimumSize?: number): AsyncIterable<Uint8Array>;
+  /** The part from an offset on, where skipping to it is free. */
+  from?(offset: number): ModelFile;
 }
 
 /** There is no such file. That is no failure if the file is optional. */
@@ -72,6 +74,10 @@ export class BlobFile implements ModelFile {
 
   async head(length: number): Promise<Head> {
     return { bytes: await this.read(0, length), size: this.blob.size };
+  }
+
+  from(offset: number): ModelFile {
+    return new BlobFile(this.label, this.blob.slice(offset), this.signal);
   }
 
   async *chunks(): AsyncIterable<Uint8Array> {

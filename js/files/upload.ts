@@ -30,9 +30,14 @@ export async function uploadTensors(rt: Runtime, files: WeightFile[], receiver: 
   let previousBatch: Promise<unknown> | undefined;
   receiver.onProgress?.({ loaded: 0, total });
   for (const { file, tensors, dataEnd, size } of files) {
-    const splitter = new Splitter(rt, tensors.filter(receiver.wants), receiver.take);
+    const wanted = tensors.filter(receiver.wants);
+    const splitter = new Splitter(rt, wanted, receiver.take);
+    // An empty tensor at the very end still needs a chunk to be made in.
+    const start = Math.max((wanted[0]?.start ?? dataEnd) - 1, 0);
+    const rest = file.from?.(start);
+    if (rest) splitter.offset = start;
     try {
-      for await (const chunk of file.chunks(dataEnd)) {
+      for await (const chunk of (rest ?? file).chunks(dataEnd)) {
         receiver.signal.throwIfAborted();
         splitter.write(chunk);
         receiver.onProgress?.({ loaded: done + Math.min(splitter.offset, size), total });

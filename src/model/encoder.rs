@@ -2,7 +2,6 @@
 
 use super::config::Config;
 use super::layers::{Linear, Projections};
-use super::pending::Pending;
 use super::weights::Weights;
 use crate::error::Result;
 use crate::{AttentionOptions, Tensor};

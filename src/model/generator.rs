@@ -18,6 +18,9 @@ const KEY_BOUNDS: [usize; 4] = [256, 1024, 4096, 16384];
 /// Multiplications in one submission of a prefill: a fraction of a second on a laptop, far from the OS's watchdog.
 const SUBMISSION_WORK: u64 = 1 << 37;
 
+/// Tokens are read back in windows of this many, so that one size of staging buffer serves every read.
+const READ_WINDOW: usize = 32;
+
 // The entries of the state. The position doubles as the counter of the random numbers, after the seed.
 const TOKEN: isize = 0;
 const KEY_LENGTH: isize = 1;
@@ -40,7 +43,7 @@ pub struct Generator {
     /// What a step starts from; see [`TOKEN`].
     state: Tensor,
     state_update: Tensor,
-    /// `[context, 1]`: the token that the step at each position chose. An `f32` holds any id exactly.
+    /// A column with the token that the step at each position chose. An `f32` holds any id exactly.
     chosen: Tensor,
     /// The CPU's copy of the state's position.
     position: usize,
@@ -54,7 +57,7 @@ impl Generator {
             sampler: Sampler::new(runtime, config.vocab_size)?,
             state: runtime.tensor(&[0; 4], &[4])?,
             state_update: runtime.tensor(KEPT_ADDED_CHOSEN.as_flattened(), &[3, 4])?,
-            chosen: runtime.zeros(&[config.context_length, 1], DType::F32)?,
+            chosen: runtime.zeros(&[config.context_length + READ_WINDOW, 1], DType::F32)?,
             position: 0,
             plans: RefCell::default(),
             model: Transformer::new(config, weights, kv_type)?,
@@ -160,7 +163,8 @@ impl Generator {
             plan.call(&[], &mut |_| self.step(key_bound).map(|()| Vec::new()))?;
             self.position += 1;
         }
-        Ok(self.chosen.slice(0, first, self.position as isize, 1)?.read())
+        let window = self.chosen.slice(0, first, first + count.next_multiple_of(READ_WINDOW) as isize, 1)?.read();
+        Ok(async move { Ok(window.await?.into_iter().take(count).collect()) })
     }
 
     fn step(&self, key_bound: usize) -> Result<()> {

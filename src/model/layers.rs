@@ -1,7 +1,6 @@
 //! The parts that decoders and encoders are made of.
 
 use super::config::{Activation, Config, Experts};
-use super::pending::Pending;
 use super::weights::Weights;
 use crate::Tensor;
 use crate::error::Result;

@@ -6,7 +6,6 @@ mod config;
 mod encoder;
 mod generator;
 mod layers;
-mod pending;
 mod sampler;
 mod transformer;
 mod weights;

@@ -48,8 +48,17 @@ function server(behave = () => ({}), name = 'w.safetensors') {
   return { url: folder + name, log };
 }
 
+/** A browser discards what it has not yet handed over when a connection breaks, so this waits for the page. */
+const halfArrived = () =>
+  models.run(async (half) => {
+    while (!(progress.at(-1)?.loaded >= half)) await new Promise((resolve) => setTimeout(resolve, 5));
+  }, HALF);
 const resumedFrom = (log) => Number(/bytes=(\d+)-$/.exec(log.at(-1))?.[1]);
-const cutOnce = (options) => (_, log) => ({ ...options, cutAt: log.length < 2 ? HALF : Infinity });
+const cutOnce = (options) => (_, log) => ({
+  ...options,
+  cutWhen: halfArrived,
+  cutAt: log.length < 2 ? HALF : Infinity,
+});
 const cachedBytes = (url) =>
   models.run(async (url) => (await weft.listCachedModels()).find((model) => model.url.endsWith(url))?.bytes ?? 0, url);
 
@@ -74,7 +83,9 @@ test('it resumes when Range is ignored, with no Content-Length or ETag, and afte
 
 test('a file that changes during its download fails, is not cached, and then loads anew', async () => {
   for (const etag of [true, false]) {
-    const { url } = server((_, log) => (log.length < 2 ? { etag, cutAt: HALF } : { etag, data: counting(9) }));
+    const { url } = server((_, log) =>
+      log.length < 2 ? { etag, cutAt: HALF, cutWhen: halfArrived } : { etag, data: counting(9) },
+    );
     assert.match(await open(url), /^network: .*changed on the server/);
     assert.equal(await open(url), 9);
   }
@@ -82,7 +93,7 @@ test('a file that changes during its download fails, is not cached, and then loa
 
 test('a download that keeps failing is a network error, and a later load resumes it', async () => {
   let cutAt = HALF;
-  const { url, log } = server(() => ({ cutAt }));
+  const { url, log } = server(() => ({ cutAt, cutWhen: halfArrived }));
   assert.match(await open(url), /^network: .*could not be downloaded/);
   cutAt = Infinity;
   log.length = 0;
@@ -210,7 +221,7 @@ test('two tabs load one file at once, and leave a good copy', async () => {
   const context = await models.browser.browser.newContext();
   const tabs = await Promise.all([models.open({ context }), models.open({ context })]);
   let down = false;
-  const { url } = server((request) => ({ down, cutAt: request.headers.range ? Infinity : HALF }));
+  const { url } = server(() => ({ down }));
   assert.deepEqual(await Promise.all(tabs.map(({ run }) => run(firstValue, { url }))), [0, 0]);
   down = true;
   assert.equal(await tabs[1].run(firstValue, { url }), 0);

@@ -222,7 +222,7 @@ test('inspectModel, and the refusal of an unknown model, read only the header', 
     ranges.add(request.headers.range);
     sendBytes(request, response, gguf({ ...llama.metadata, ...variants[name] }, llama.tensors));
   });
-  const info = await models.run((url) => weft.inspectModel(url, { contextLength: 1024 }), `${folder}good.gguf`);
+  const info = await models.run((url) => weft.inspectModel(url, { contextLength: 16 }), `${folder}good.gguf`);
   assert.match(await loadOutcome(`${folder}architecture.gguf`), /^unsupported: .*"mamba"/);
   assert.match(await loadOutcome(`${folder}pre.gguf`), /^unsupported: .*"future"/);
   assert.deepEqual([...ranges], ['bytes=0-262143']);
@@ -231,21 +231,21 @@ test('inspectModel, and the refusal of an unknown model, read only the header', 
   const downloadBytes = files['model.gguf'].length;
   assert.deepEqual(rest, {
     architecture: 'llama',
-    contextLength: 1024,
+    contextLength: 16,
     maxContextLength: 2048,
     embeddingSize: 128,
     vocabSize: 261,
     layers: 2,
     downloadBytes,
   });
-  const { page, run } = await models.open();
-  const used = await run(async (url) => {
-    const model = await weft.loadModel(url, { runtime: rt, contextLength: 1024 });
-    await model.logits(Array(600).fill(1));
-    return rt.stats().liveBytes;
+  const used = await models.run(async (url) => {
+    const before = rt.stats().liveBytes;
+    const model = await weft.loadModel(url, { runtime: rt, cache: false, contextLength: 16 });
+    const after = rt.stats().liveBytes;
+    model.dispose();
+    return after - before;
   }, `${folder}good.gguf`);
-  await page.close();
-  assert.ok(gpuBytes > 0.7 * used && gpuBytes < 1.5 * used, `${gpuBytes} estimated, ${used} used`);
+  assert.ok(gpuBytes >= used && gpuBytes < 1.1 * used, `${gpuBytes} estimated, ${used} used`);
 });
 
 test('the addresses of Hub pages, and { repo }, lead to the files', async () => {

@@ -241,9 +241,9 @@ test('steady decoding creates nothing and reads no logits, and new prompt length
 
     const prefill = (length) => model.logits(Array(length).fill(length % 256));
     for (const length of [10, 60, 250, 500]) await prefill(length);
-    const warm = rt.stats().pipelines;
+    const warm = rt.stats().pipelinesCreated;
     for (const length of [2, 17, 33, 101, 333]) await prefill(length);
-    return { created, largestRead, compiled: rt.stats().pipelines - warm };
+    return { created, largestRead, compiled: rt.stats().pipelinesCreated - warm };
   });
   assert.deepEqual({ created, compiled }, { created: [0, 0, 0], compiled: 0 });
   assert.ok(largestRead < 4 * 261, `a read of ${largestRead} bytes`);

@@ -2,18 +2,19 @@
 import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { useBrowser } from '../../browser/harness.mjs';
 
 export function fixture(name) {
   return JSON.parse(readFileSync(new URL(`../fixtures/${name}.json`, import.meta.url), 'utf8'));
 }
 
-/** Answers with bytes in memory. `cutAt` drops the connection at that byte of the file. */
+/** Answers with bytes in memory. `cutAt` drops the connection at that byte of the file, once `cutWhen` resolves. */
 export function sendBytes(
   request,
   response,
   data,
-  { ranges = true, length = true, etag = true, cutAt = Infinity } = {},
+  { ranges = true, length = true, etag = true, cutAt = Infinity, cutWhen = () => sleep(50) } = {},
 ) {
   if (data === undefined) return void response.writeHead(404).end('Not found');
   const bytes = Buffer.from(data);
@@ -28,7 +29,7 @@ export function sendBytes(
     ...(range && { 'Content-Range': `bytes ${start}-${end - 1}/${bytes.length}` }),
   });
   if (request.method === 'HEAD' || cutAt >= end) return void response.end(bytes.subarray(start, end));
-  response.write(bytes.subarray(start, Math.max(cutAt, start)), () => setTimeout(() => response.destroy(), 50));
+  response.write(bytes.subarray(start, Math.max(cutAt, start)), () => cutWhen().then(() => response.destroy()));
 }
 
 /**
