@@ -38,7 +38,7 @@ function setting(value: unknown, name: string, key: string): Setting {
 }
 
 /** Each name and then its value, as plain data, so that no getter or proxy of the caller runs inside the wasm. */
-function plainSettings(name: string, positional?: object, options?: object): Setting[] {
+export function plainSettings(name: string, positional?: object, options?: object): Setting[] {
   const plain: Setting[] = [];
   const first = optionsOf(name, positional);
   for (const [key, value] of Object.entries(first)) {

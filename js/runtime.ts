@@ -10,6 +10,7 @@ import { type DispatchTime, describeDevice, type PlanSummary, type RuntimeInfo, 
 import { loadWasm } from './load.js';
 import { CreationOps } from './ops/creation.js';
 import { assertSynchronous, rejectPromise, runInScope, tensorsIn } from './scope.js';
+import { type OperandType, supports } from './supports.js';
 import { Tensor } from './tensor.js';
 import { Session } from './wasm/weft.js';
 
@@ -90,6 +91,14 @@ export class Runtime {
     const context = contextOf(this, 'explain');
     const ids = tensors.map((tensor, index) => handleOf(tensor, 'explain', `tensors[${index}]`, context).id);
     return context.session.explain(Uint32Array.from(ids));
+  }
+
+  /**
+   * Whether this device can run an op on operands of these shapes and types, with nothing allocated. `settings` holds
+   * the op's other arguments and options by name. An unknown op gives `false`; a call that is wrong anywhere throws.
+   */
+  supports(op: string, operands?: readonly (OperandType | undefined)[], settings?: object): boolean {
+    return supports(contextOf(this, 'supports'), op, operands, settings);
   }
 
   /** Frees every tensor, and the device once pending reads have finished. Safe twice, and at any time. */

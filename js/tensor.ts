@@ -3,12 +3,18 @@ import { invalid } from './check.js';
 import { Context, disposeSymbol, type Handle } from './context.js';
 import type { DType, Shape, TensorValues } from './dtype.js';
 import { attach, detach, handleOf } from './handle.js';
+import { ActivationOps } from './ops/activation.js';
+import { ArrangeOps } from './ops/arrange.js';
 import { AttentionOps } from './ops/attention.js';
+import { CompareOps } from './ops/compare.js';
+import { ConvOps } from './ops/conv.js';
 import { ElementwiseOps } from './ops/elementwise.js';
 import { MatrixOps } from './ops/matrix.js';
 import { NormOps } from './ops/norm.js';
+import { RecurrentOps } from './ops/recurrent.js';
 import { ReduceOps } from './ops/reduce.js';
 import { RowOps } from './ops/rows.js';
+import { SortOps } from './ops/sort.js';
 import { ViewOps } from './ops/view.js';
 import type { Session } from './wasm/weft.js';
 
@@ -94,12 +100,32 @@ export class Tensor {
 
 export interface Tensor
   extends Disposable,
+    ActivationOps,
+    ArrangeOps,
     AttentionOps,
+    CompareOps,
+    ConvOps,
     ElementwiseOps,
     MatrixOps,
     NormOps,
+    RecurrentOps,
     ReduceOps,
     RowOps,
+    SortOps,
     ViewOps {}
 
-mixIn(Tensor, [AttentionOps, ElementwiseOps, MatrixOps, NormOps, ReduceOps, RowOps, ViewOps]);
+mixIn(Tensor, [
+  ActivationOps,
+  ArrangeOps,
+  AttentionOps,
+  CompareOps,
+  ConvOps,
+  ElementwiseOps,
+  MatrixOps,
+  NormOps,
+  RecurrentOps,
+  ReduceOps,
+  RowOps,
+  SortOps,
+  ViewOps,
+]);

@@ -20,6 +20,16 @@ export class CreationOps {
     return op(this, 'full', {}, { shape, value, dtype });
   }
 
+  /** The vector `start` (or 0), `start + step` (or 1), and so on, up to but not including `end`. `f32` by default. */
+  arange(this: Runtime, end: number, dtype?: DType | { dtype?: DType }): Tensor;
+  arange(this: Runtime, start: number, end: number, dtype?: DType | { dtype?: DType }): Tensor;
+  arange(this: Runtime, start: number, end: number, step: number, dtype?: DType | { dtype?: DType }): Tensor;
+  arange(this: Runtime, ...args: (number | DType | { dtype?: DType } | undefined)[]): Tensor {
+    const last = typeof args.at(-1) === 'number' ? undefined : args.pop();
+    const [start, end, step] = args.length > 1 ? args : [0, ...args];
+    return op(this, 'arange', {}, { start, end, step }, typeof last === 'object' ? last : { dtype: last });
+  }
+
   /** Joins tensors along an axis that they have. */
   concat(this: Runtime, tensors: readonly Tensor[], axis = 0): Tensor {
     return op(this, 'concat', operandList('concat', tensors), { axis });

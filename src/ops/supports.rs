@@ -6,10 +6,14 @@ use crate::{DType, Runtime};
 
 impl Runtime {
     /// Whether this device can run [`call`] for operands of these shapes and types. It allocates no tensor and
-    /// compiles no shader. An unknown op gives `false`; a call that is wrong on every device is an error.
+    /// compiles no shader. An unknown op gives `false`, and a known one with no arguments `true`. A call that is wrong
+    /// on every device is an error.
     pub fn supports(&self, op: &str, operands: &[Option<(&[usize], DType)>], settings: Settings) -> Result<bool> {
         if !names().any(|name| name == op) {
             return Ok(false);
+        }
+        if operands.is_empty() && settings.is_empty() {
+            return Ok(true);
         }
         // Fills take no memory until they are evaluated, and these never are.
         let stand_ins = operands.iter().map(|it| it.map(|(shape, dtype)| self.zeros(shape, dtype)).transpose());

@@ -99,10 +99,22 @@ impl Session {
     /// `settings` holds each name followed by its value.
     pub fn call(&self, name: &str, ids: &[u32], settings: Vec<JsValue>) -> Result<Vec<u32>> {
         let tensors = ids.iter().map(|&id| (id != 0).then(|| self.tensor(id)).transpose());
-        let settings = settings.chunks_exact(2).map(|pair| Some((pair[0].as_string()?, setting(&pair[1])?)));
-        let settings =
-            settings.collect::<Option<_>>().ok_or_else(|| error!(InvalidArgument, "{name}: bad settings"))?;
+        let settings = named_settings(name, &settings)?;
         Ok(self.keep_all(ops::call(&self.runtime, name, &tensors.collect::<Result<Vec<_>>>()?, settings)?))
+    }
+
+    /// `operands` holds each one's type followed by its shape; an empty type is an operand left out.
+    pub fn supports(&self, name: &str, operands: Vec<JsValue>, settings: Vec<JsValue>) -> Result<bool> {
+        let mut described = Vec::new();
+        for (dtype, shape) in named_settings(name, &operands)? {
+            let Setting::Numbers(shape) = shape else { return Err(error!(InvalidArgument, "supports: bad shape")) };
+            match DType::from_name(&dtype) {
+                None if !dtype.is_empty() => return Ok(false),
+                dtype => described.push((shape.iter().map(|&size| size as usize).collect::<Vec<_>>(), dtype)),
+            }
+        }
+        let operands: Vec<_> = described.iter().map(|(shape, dtype)| Some((&shape[..], (*dtype)?))).collect();
+        self.runtime.supports(name, &operands, named_settings(name, &settings)?)
     }
 
     /// A number as an operand beside another tensor, if `beside` is not 0.
@@ -141,6 +153,11 @@ impl Session {
             described
         })
     }
+}
+
+fn named_settings(op: &str, pairs: &[JsValue]) -> Result<ops::Settings> {
+    let settings = pairs.chunks_exact(2).map(|pair| Some((pair[0].as_string()?, setting(&pair[1])?)));
+    settings.collect::<Option<_>>().ok_or_else(|| error!(InvalidArgument, "{op}: bad settings"))
 }
 
 fn setting(value: &JsValue) -> Option<Setting> {
