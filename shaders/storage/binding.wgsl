@@ -3,7 +3,8 @@
 
 fn memory${OPERAND}_slot(address: u32) -> u32 {
 #if ELEMENT_WORDS > 1
-    return $base / $ELEMENT_WORDS + address / $ELEMENT_WORDS;
+    // The base is negative where the binding starts inside its tensor. Elements are 2 or 4 words, so this shift divides.
+    return bitcast<u32>(bitcast<i32>($base) >> ($ELEMENT_WORDS / 2)) + address / $ELEMENT_WORDS;
 #else
     return $base + address;
 #end

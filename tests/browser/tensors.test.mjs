@@ -66,6 +66,14 @@ test('results follow program order', async () => {
   assert.deepEqual(found, [true, [1, 2, 3, 4], [2, 4, 6, 8], [1, 2, 3, 4], [0, 0, 2, 8]]);
 });
 
+test('a view far into its tensor is read at the right place', async () => {
+  const found = await browser.withRuntime(({ rt, values }) => {
+    const tail = (dtype) => rt.tensor([...Array(1024).keys()], { dtype }).slice(0, 1008, 1016);
+    return Promise.all(['f32', 'f16'].map((dtype) => values(tail(dtype).sub(1000))));
+  });
+  assert.deepEqual(found, Array(2).fill([8, 9, 10, 11, 12, 13, 14, 15]));
+});
+
 test('a compiled function traces once a signature, and takes nested arguments and numbers', async () => {
   const found = await browser.withRuntime(async ({ rt, values }) => {
     let traces = 0;
