@@ -74,6 +74,7 @@ function record(context: Context, fn: (...args: never) => unknown, args: Structu
   }
 }
 
+/** @internal */
 export function compile<Args extends unknown[], Result>(
   context: Context,
   fn: (...args: Args) => Result,

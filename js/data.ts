@@ -116,6 +116,7 @@ function flatValues(data: unknown, shape: number[], dtype: DType): Values {
   return values;
 }
 
+/** @internal */
 export function createTensor(context: Context, data: unknown, options: unknown): Tensor {
   const checked = checkOptions('tensor', options, OPTIONS);
   const { dtype = defaultType(data), label = '' } = checked;

@@ -41,6 +41,7 @@ function sizeOf(source: ImageSource, device: GPUDevice): number[] {
   return size;
 }
 
+/** @internal */
 export function fromImage(runtime: Runtime, context: Context, source: ImageSource): Tensor {
   context.assertNotTracing('fromImage');
   const { device } = runtime;

@@ -18,6 +18,7 @@ function describeOperand(operand: OperandType | undefined, index: number): [stri
   return [string(operand.dtype ?? 'f32', `${name}.dtype`), arrayOf(integer(0))(operand.shape, `${name}.shape`)];
 }
 
+/** @internal */
 export function supports(
   context: Context,
   op: string,

@@ -61,7 +61,7 @@ export class Tensor {
    * The values as they are at this call, flat and row-major; weights come dequantised.
    * `T` is for callers who know the type, as in `indices.read<Int32Array>()`.
    */
-  read<T extends ArrayBufferView = TensorValues>(): Promise<T> {
+  read<T extends ArrayBufferView = TensorValues>(): Promise<NoInfer<T>> {
     return evaluate(this, 'read', async (session, id) => {
       const { buffer } = (await session.read(id, false)) as Uint8Array<ArrayBuffer>;
       const kind = { i32: Int32Array, i64: BigInt64Array, bool: Uint8Array }[this.dtype as string] ?? Float32Array;

@@ -56,7 +56,8 @@ export async function decode(size) {
     output = await generate(model, prompt, size.tokens, size.sampled);
   };
   const samples = await time(work, (ms) => (size.tokens * 1000) / ms);
-  const profile = size.profile && !size.portable ? await rt.profile(() => generate(model, prompt, 4, size.sampled)) : undefined;
+  const profile =
+    size.profile && !size.portable ? await rt.profile(() => generate(model, prompt, 4, size.sampled)) : undefined;
   await checkLastToken(model, prompt, output.tokens, size.sampled ? 40 : 1);
   const rate = samples.toSorted((a, b) => a - b)[samples.length >> 1];
   return {
