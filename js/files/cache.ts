@@ -232,6 +232,15 @@ export async function clearCache(): Promise<void> {
   await remove([], LAYOUT);
 }
 
+export async function hasModel(url: string): Promise<boolean> {
+  try {
+    await directory([LAYOUT, await hash(url)]);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 /** Removes one model, and tells whether it was there. */
 export async function removeModel(url: string): Promise<boolean> {
   // A page that is not secure has no hash function, and no cache either.

@@ -154,13 +154,3 @@ export async function readCheckpoint(folder: Folder): Promise<WeightFile[]> {
   }
   return files;
 }
-
-/** Runs a load. If a file proves bad, the cache keeps nothing of the model, so that the next load starts afresh. */
-export async function forgettingBadFiles<T>(folder: Folder, loading: Promise<T>): Promise<T> {
-  try {
-    return await loading;
-  } catch (error) {
-    if (error instanceof WeftError && error.code === 'bad-file') await folder.forget();
-    throw error;
-  }
-}

@@ -25,6 +25,10 @@ export function badFile(message: string, cause?: unknown): WeftError {
   return new WeftError('bad-file', message, { cause });
 }
 
+export function isBadFile(error: unknown): boolean {
+  return error instanceof WeftError && error.code === 'bad-file';
+}
+
 export function unsupported(message: string): WeftError {
   return new WeftError('unsupported', message);
 }

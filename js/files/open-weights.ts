@@ -1,10 +1,19 @@
 import { boolean, callback, checkOptions, signal } from '../check.js';
-import { contextOf } from '../context.js';
+import { contextOf, disposeSymbol } from '../context.js';
 import type { Runtime } from '../runtime.js';
 import type { Tensor } from '../tensor.js';
-import { forgettingBadFiles, readCheckpoint } from './checkpoint.js';
+import { readCheckpoint } from './checkpoint.js';
+import { isBadFile } from './file.js';
 import { decodeArray, isStoredArray, type MetadataValue } from './metadata.js';
-import { type DownloadOptions, headers, locate, type ModelSource, openFolder, type Progress } from './source.js';
+import {
+  type DownloadOptions,
+  type Folder,
+  headers,
+  locate,
+  type ModelSource,
+  openFolder,
+  type Progress,
+} from './source.js';
 import { follow } from './tasks.js';
 import { uploadTensors } from './upload.js';
 
@@ -37,11 +46,14 @@ export async function openWeights(rt: Runtime, source: ModelSource, options?: Do
   const dispose = (): void => {
     for (const tensor of owned.splice(0)) tensor.dispose();
   };
+  let folder: Folder | undefined;
+  let reachedWeights = false;
   try {
     load.signal.throwIfAborted();
-    const folder = await openFolder(location, { cache: cache ? 'write' : 'off', headers }, load.signal);
-    const files = await forgettingBadFiles(folder, readCheckpoint(folder));
-    const uploading = uploadTensors(rt, files, {
+    folder = await openFolder(location, { cache: cache ? 'write' : 'off', headers }, load.signal);
+    const files = await readCheckpoint(folder);
+    reachedWeights = true;
+    await uploadTensors(rt, files, {
       wants: () => true,
       take({ name }, upload) {
         const tensor = context.wrap(upload.finish(context.session));
@@ -51,18 +63,18 @@ export async function openWeights(rt: Runtime, source: ModelSource, options?: Do
       onProgress,
       signal: load.signal,
     });
-    await forgettingBadFiles(folder, uploading);
     await Promise.all(owned.map((tensor) => tensor.ready()));
     const entries = Object.entries(files[0].metadata);
     for (const entry of entries) if (isStoredArray(entry[1])) entry[1] = await decodeArray(entry[1]);
     const metadata = Object.fromEntries(entries) as Weights['metadata'];
-    return { tensors, metadata, dispose, [Symbol.dispose]: dispose };
+    return { tensors, metadata, dispose, [disposeSymbol]: dispose };
   } catch (error) {
+    // Ends the requests that the failure left running.
+    load.abort();
     dispose();
+    await folder?.tidyUp({ badFile: isBadFile(error), reachedWeights });
     throw error;
   } finally {
-    // Ends the requests that a failure left running.
-    load.abort();
     load.release();
   }
 }

@@ -1,6 +1,6 @@
 // Turns what a caller points at into a folder of files.
 import { check, checkOptions, describe, invalid, isPlainObject, mismatch, string } from '../check.js';
-import { CacheSlot, removeModel } from './cache.js';
+import { CacheSlot, hasModel, removeModel } from './cache.js';
 import { BlobFile, badFile, Missing, type ModelFile } from './file.js';
 import { Download } from './http.js';
 import { RemoteFile } from './remote.js';
@@ -50,9 +50,14 @@ export interface Folder {
   /** The source taken as one file, where its URL leaves open whether it is a file or a folder. */
   readonly itself?: ModelFile;
   file(path: string): ModelFile;
-  /** Drops whatever the cache holds of it. */
-  forget(): Promise<unknown>;
+  /**
+   * Tidies the cache after a failed load. Nothing is kept of a model with a bad file, so that the next load starts
+   * afresh, nor of a new one that did not get as far as its weights.
+   */
+  tidyUp(failure: { badFile: boolean; reachedWeights: boolean }): Promise<void>;
 }
+
+type Files = Omit<Folder, 'tidyUp'>;
 
 const HUB = 'https://huggingface.co';
 const WEIGHT_FILE = /\.(gguf|safetensors|safetensors\.index\.json)$/i;
@@ -126,10 +131,15 @@ export function locate(source: unknown, call: string): Location {
 }
 
 export async function openFolder(location: Location, access: Access, signal: AbortSignal): Promise<Folder> {
+  const url = 'url' in location && access.cache === 'write' ? location.url : undefined;
+  const wasCached = url !== undefined && (await hasModel(url));
   const folder =
     'url' in location ? remoteFolder(location.url, access, signal) : await localFolder(location.files, signal);
   return {
     ...folder,
+    async tidyUp({ badFile, reachedWeights }) {
+      if (url && (badFile || !(wasCached || reachedWeights))) await removeModel(url).catch(() => {});
+    },
     file(path) {
       if (path === folder.entry || staysInside(path)) return folder.file(path);
       throw badFile(`the model names the file ${describe(path)}, which is outside its folder`);
@@ -137,16 +147,16 @@ export async function openFolder(location: Location, access: Access, signal: Abo
   };
 }
 
-function remoteFolder(address: string, access: Access, signal: AbortSignal): Folder {
+function remoteFolder(address: string, access: Access, signal: AbortSignal): Files {
   const source = new URL(address);
   const cached = access.cache !== 'off' && source.protocol.startsWith('http');
   const open = (url: URL, name: string): ModelFile => {
     const cache = cached ? { slot: new CacheSlot(address, name), writable: access.cache === 'write' } : undefined;
     return new RemoteFile(new Download(url, access.headers, signal), cache, signal);
   };
-  const forget = async () => cached && removeModel(address).catch(() => false);
-  if (/^(blob|data):/.test(address))
-    return { entry: 'the URL', file: (path) => (path === 'the URL' ? open(source, '') : absent(path)), forget };
+  if (/^(blob|data):/.test(address)) {
+    return { entry: 'the URL', file: (path) => (path === 'the URL' ? open(source, '') : absent(path)) };
+  }
 
   const last = source.pathname.slice(source.pathname.lastIndexOf('/') + 1);
   const entry = WEIGHT_FILE.test(last) ? decodeName(last) : undefined;
@@ -159,7 +169,6 @@ function remoteFolder(address: string, access: Access, signal: AbortSignal): Fol
       if (path !== entry) url.pathname = directory + encodePath(path);
       return open(url, path);
     },
-    forget,
   };
 }
 
@@ -178,7 +187,7 @@ function absent(path: string): ModelFile {
   return { label: path, head: async () => fail(), chunks: fail };
 }
 
-async function localFolder(files: [string, Blob][], signal: AbortSignal): Promise<Folder> {
+async function localFolder(files: [string, Blob][], signal: AbortSignal): Promise<Files> {
   const byPath = new Map<string, Blob>();
   for (const [path, blob] of files) {
     // Files picked one by one have no folders, and a sentence-transformers model has two named config.json.
@@ -197,7 +206,6 @@ async function localFolder(files: [string, Blob][], signal: AbortSignal): Promis
       const blob = byPath.get(directory + path);
       return blob ? new BlobFile(path, blob, signal) : absent(path);
     },
-    forget: async () => {},
   };
 }
 

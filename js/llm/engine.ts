@@ -1,7 +1,6 @@
 // The half of a model that owns the files and the GPU. It deals in token ids, and may live in a worker.
 import { contextOf } from '../context.js';
 import { WeftError } from '../errors.js';
-import { forgettingBadFiles } from '../files/checkpoint.js';
 import { unsupported } from '../files/file.js';
 import { type Access, type Folder, type Location, openFolder, type Progress } from '../files/source.js';
 import { uploadTensors } from '../files/upload.js';
@@ -27,13 +26,12 @@ export interface Engine {
   begin(sampling: Sampling, maxTokens: number): Promise<void>;
   next(): Promise<number[]>;
   embed(texts: number[][]): Promise<Float32Array[]>;
-  /** Frees everything, and stops a load. `badFile` tells that the model's files are not worth caching. */
-  close(badFile?: boolean): Promise<void>;
+  /** Frees everything, and stops a load. `failure` tells how a load failed, which bears on what the cache keeps. */
+  close(failure?: { badFile: boolean }): Promise<void>;
 }
 
 interface Opened {
   runtime: Runtime;
-  folder: Folder;
   description: Description;
   options: MemoryOptions;
 }
@@ -42,10 +40,12 @@ export class LocalEngine implements Engine {
   readonly #closing = new AbortController();
   /** Undoes what has been set up, in the reverse order. */
   readonly #cleanUps: (() => void)[] = [];
-  #opened!: Opened;
+  #folder: Folder | undefined;
+  /** Held only from `open` to `load`, since the headers contain the whole vocabulary. */
+  #opened: Opened | undefined;
   #loading: Promise<void> | undefined;
   #decoder: Decoder | undefined;
-  #encoder: TextEncoderModel | undefined;
+  #encoder: { model: TextEncoderModel; config: Config } | undefined;
 
   constructor(
     private readonly givenRuntime: Runtime | undefined,
@@ -67,18 +67,19 @@ export class LocalEngine implements Engine {
   }
 
   async open(location: Location, access: Access, options: MemoryOptions): ReturnType<Engine['open']> {
-    const folder = await openFolder(location, access, this.#closing.signal);
-    const reading = describeModel(folder, options).then(async (description) => ({
+    this.#folder = await openFolder(location, access, this.#closing.signal);
+    const reading = describeModel(this.#folder, options).then(async (description) => ({
       description,
       text: await description.readText(),
     }));
-    const [runtime, { description, text }] = await Promise.all([this.#runtime(), forgettingBadFiles(folder, reading)]);
-    this.#opened = { runtime, folder, description, options };
+    const [runtime, { description, text }] = await Promise.all([this.#runtime(), reading]);
+    this.#opened = { runtime, description, options };
     return { info: description.info, text };
   }
 
   load(): Promise<void> {
-    this.#loading = this.#load(this.#opened);
+    this.#loading = this.#load(this.#opened as Opened);
+    this.#opened = undefined;
     return this.#loading;
   }
 
@@ -101,8 +102,6 @@ export class LocalEngine implements Engine {
       await this.#build(runtime, withRopeFactors(config, factors), weights, options.kvType ?? 'f16');
     } finally {
       weights.free();
-      // The headers hold the whole vocabulary.
-      description.files = [];
     }
   }
 
@@ -111,7 +110,7 @@ export class LocalEngine implements Engine {
     if (config.pooling) {
       const encoder = new TextEncoderModel(config, weights);
       this.#own(() => encoder.free());
-      this.#encoder = encoder;
+      this.#encoder = { model: encoder, config };
     } else {
       const generator = new TextGenerator(session, config, weights, kvType);
       this.#own(() => generator.free());
@@ -154,14 +153,14 @@ export class LocalEngine implements Engine {
   async embed(texts: number[][]): Promise<Float32Array[]> {
     this.#closing.signal.throwIfAborted();
     if (!this.#encoder) throw unsupported('embed needs an encoder such as BERT, and this model generates text');
-    return embedBatch(this.#encoder, this.#opened.description.config, texts);
+    return embedBatch(this.#encoder.model, this.#encoder.config, texts);
   }
 
-  async close(badFile = false): Promise<void> {
+  async close(failure?: { badFile: boolean }): Promise<void> {
     this.#closing.abort(disposedError());
     for (const cleanUp of this.#cleanUps.splice(0)) cleanUp();
     await this.#loading?.catch(() => {});
-    if (badFile) await this.#opened?.folder.forget();
+    if (failure) await this.#folder?.tidyUp({ ...failure, reachedWeights: this.#loading !== undefined });
   }
 }
 

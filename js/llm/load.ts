@@ -1,6 +1,7 @@
 import { boolean, checkOptions, integer, invalid, oneOf } from '../check.js';
 import { contextOf } from '../context.js';
 import { WeftError } from '../errors.js';
+import { isBadFile } from '../files/file.js';
 import { DOWNLOAD_OPTIONS } from '../files/open-weights.js';
 import { locate, type ModelSource, openFolder } from '../files/source.js';
 import { abortable, follow } from '../files/tasks.js';
@@ -71,7 +72,7 @@ export async function loadModel(source: ModelSource, options?: LoadOptions): Pro
     const [, tools] = await abortable(Promise.all([engine.load(), buildText()]), loading.signal);
     return new Model(info, engine, tools, life);
   } catch (error) {
-    await engine.close(error instanceof WeftError && error.code === 'bad-file');
+    await engine.close({ badFile: isBadFile(error) });
     life.abort();
     throw error;
   } finally {

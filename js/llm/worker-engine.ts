@@ -72,8 +72,8 @@ export function workerEngine(onProgress: ((progress: Progress) => void) | undefi
     begin: remote('begin'),
     next: remote('next'),
     embed: remote('embed'),
-    async close(badFile) {
-      await remote('close')(badFile).catch(() => {});
+    async close(failure) {
+      await remote('close')(failure).catch(() => {});
       end(disposedError());
     },
   };

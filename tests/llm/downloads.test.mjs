@@ -148,6 +148,12 @@ test('a cached checkpoint loads with the network down, and can be listed, sized 
     );
   await models.run(() => weft.clearCache());
   await load(false);
+  for (const absent of [{}, { 'config.json': '{"model_type": "mamba"}' }]) {
+    assert.notEqual(
+      await models.run((url) => weft.outcome(weft.loadModel(url, { runtime: rt })), models.host(absent)),
+      'ok',
+    );
+  }
   await models.run((url) => weft.inspectModel(url), url);
   assert.deepEqual(await models.run(async () => [await weft.listCachedModels(), await weft.cacheSize()]), [[], 0]);
 

@@ -177,7 +177,7 @@ test('after an abort while queued, in prefill or in decoding, or a break, the ne
     });
     await attempt((signal, abort) => {
       setTimeout(abort);
-      return weft.collect(model.generate(Array(2000).fill(9), { signal }));
+      return weft.collect(model.generate(Array(1100).fill(9), { signal }));
     });
     for (const leaves of [false, true]) {
       await attempt(async (signal, abort) => {
@@ -295,17 +295,18 @@ test('dispose rejects what is pending, and leaves a runtime that it was given', 
 });
 
 test('GPU bytes stay flat over 200 runs with aborts and errors, and 20 rounds of load and dispose', async () => {
-  const { runs, rounds } = await run(async () => {
+  const { runs, rounds, kinds } = await run(async () => {
     const settled = async () => {
       await model.logits([1]);
       return rt.stats().liveBytes;
     };
-    const [runs, rounds] = [[], []];
+    const [runs, rounds, kinds] = [[], [], new Set()];
     for (let index = 0; index < 200; index++) {
       const control = new AbortController();
-      if (index % 4 === 1) setTimeout(() => control.abort());
-      const ids = index % 4 === 2 ? [-1] : [index, 1];
-      await weft.outcome(weft.collect(model.generate(ids, { maxTokens: 2, signal: control.signal })));
+      if (index % 4 === 1) setTimeout(() => control.abort('enough'));
+      const ids = index % 4 === 2 ? [-1] : [index];
+      const chunks = model.generate(ids, { maxTokens: 1, signal: control.signal });
+      kinds.add((await weft.outcome(weft.collect(chunks))).split(':')[0]);
       if (index % 50 === 49) runs.push(await settled());
     }
     for (let round = 0; round < 20; round++) {
@@ -314,8 +315,9 @@ test('GPU bytes stay flat over 200 runs with aborts and errors, and 20 rounds of
       loaded.dispose();
       rounds.push(await settled());
     }
-    return { runs, rounds };
+    return { runs, rounds, kinds: [...kinds].sort() };
   });
+  assert.deepEqual(kinds, ['invalid-argument', 'ok', 'thrown enough']);
   assert.equal(new Set(runs).size, 1, `${runs}`);
   assert.equal(new Set(rounds.slice(1)).size, 1, `${rounds}`);
 });

@@ -7,17 +7,19 @@ import { forEachIndex } from '../../files/tasks.js';
 import type { TextSource } from '../describe.js';
 import type { AddedToken } from './added-tokens.js';
 import {
+  allOf,
   bertNormalizer,
   bertSplitter,
   byteLevel,
   GPT2_PATTERN,
   inTurn,
+  nfc,
   SPACE_SIGN,
   splitAt,
   translate,
 } from './pieces.js';
 import { END_OF_TURN, type TextTools, Tokenizer, type TokenizerParts } from './tokenizer.js';
-import { bpe, wordPiece } from './words.js';
+import { bpe, byMerges, wordPiece } from './words.js';
 
 interface PreTokenizer {
   names: string[];
@@ -166,9 +168,9 @@ function byteLevelMaker(fields: Fields): Maker {
     return {
       spelling: 'byte-level',
       addsSpace: false,
-      normalize: (text) => (pre.nfc ? text.normalize('NFC') : text),
+      normalize: allOf(pre.nfc ? [nfc] : []),
       split: inTurn([...pre.patterns.map((pattern) => splitAt(translate(pattern))), byteLevel]),
-      encodeWord: bpe({ ids, rank: (left, right) => ranks.get(`${left} ${right}`), wholeWords: pre.wholeWords }),
+      encodeWord: bpe({ ids, rank: byMerges(ranks), wholeWords: pre.wholeWords }),
       ...wrapping(fields, pre.addsBos ?? false, idOf('bos'), idOf('eos')),
     };
   };

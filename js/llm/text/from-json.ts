@@ -5,9 +5,9 @@ import { Fields, parseJson } from '../../files/json.js';
 import { breathe, forEachIndex } from '../../files/tasks.js';
 import type { TextSource } from '../describe.js';
 import type { AddedToken } from './added-tokens.js';
-import { inTurn, prependScheme, readNormalizer, readSplitter, steps } from './pieces.js';
+import { allOf, inTurn, prependScheme, readNormalizer, readSplitter, steps } from './pieces.js';
 import { type TextTools, Tokenizer, type TokenizerParts } from './tokenizer.js';
-import { bpe, type WordEncoder, wordPiece } from './words.js';
+import { bpe, byMerges, type WordEncoder, wordPiece } from './words.js';
 
 type Source = Extract<TextSource, { format: 'json' }>;
 
@@ -29,7 +29,6 @@ export function prepareFromJson(source: Source): () => Promise<TextTools> {
   }
   const normalizing = steps(file.child('normalizer'), 'normalizers');
   const splitting = steps(file.child('pre_tokenizer'), 'pretokenizers');
-  const normalizers = normalizing.map(readNormalizer);
   const has = (list: Fields[], kind: string) => list.find((step) => step.raw('type') === kind);
   const metaspace = has(splitting, 'Metaspace');
   const fixed: Omit<TokenizerParts, 'tokens' | 'encodeWord'> = {
@@ -37,7 +36,7 @@ export function prepareFromJson(source: Source): () => Promise<TextTools> {
     addsSpace:
       type === 'WordPiece' || !!has(normalizing, 'Prepend') || (!!metaspace && prependScheme(metaspace) !== 'never'),
     added: readAddedTokens(file, settings),
-    normalize: (text) => normalizers.reduce((normalized, step) => step(normalized), text),
+    normalize: allOf(normalizing.map(readNormalizer)),
     split: inTurn(splitting.map(readSplitter)),
     ...readWrapping(file),
   };
@@ -131,7 +130,7 @@ async function readBpe(model: Fields, ids: Map<string, number>): Promise<WordEnc
   });
   return bpe({
     ids,
-    rank: (left, right) => ranks.get(`${left} ${right}`),
+    rank: byMerges(ranks),
     wholeWords: model.get('ignore_merges', boolean),
     byteFallback: model.get('byte_fallback', boolean),
     unknown: model.get('unk_token', string),

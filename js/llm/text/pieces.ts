@@ -59,6 +59,12 @@ export function steps(part: Fields, listKey: string, depth = 0): Fields[] {
     : [part];
 }
 
+export function allOf(normalizers: Normalizer[]): Normalizer {
+  return (text) => normalizers.reduce((normalized, step) => step(normalized), text);
+}
+
+export const nfc: Normalizer = (text) => text.normalize('NFC');
+
 /** Letter by letter, since a final sigma must not get its own form. */
 function lowercase(text: string): string {
   return text.replaceAll('Σ', 'σ').toLowerCase();

@@ -16,6 +16,11 @@ export interface BpeOptions {
   fuseUnknown?: boolean;
 }
 
+/** Ranks by a list of merges, each written as its two tokens with a space between. */
+export function byMerges(ranks: Map<string, number>): BpeOptions['rank'] {
+  return (left, right) => ranks.get(`${left} ${right}`);
+}
+
 /** A possible join of the symbol at `left` with the next. It is stale once either has grown. */
 interface Join {
   rank: number;
