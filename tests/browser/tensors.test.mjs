@@ -188,6 +188,17 @@ test('a pending read survives the disposal of its tensor and its runtime', async
   assert.equal(reason, 'destroyed');
 });
 
+test('ready() waits for the GPU', async () => {
+  const order = await browser.withRuntime(async ({ rt }) => {
+    const y = rt.compile((x) => x.sin().add(x.transpose(0, 1)))(rt.tensor(new Float32Array(1 << 22), { shape: [2048, 2048] }));
+    const order = [];
+    const queue = rt.device.queue.onSubmittedWorkDone().then(() => order.push('queue'));
+    await Promise.all([queue, y.ready().then(() => order.push('ready'))]);
+    return order;
+  });
+  assert.deepEqual(order, ['queue', 'ready']);
+});
+
 test('explain and profile show the same fused dispatch', async () => {
   const { plan, times } = await browser.withRuntime(async ({ rt }) => {
     const y = rt.tensor([1, 2], { label: '*/ secret' }).mul(2).silu();
