@@ -1,6 +1,5 @@
 // Folds each part of each row to one value, into `[parts, rows]`. `$lanes` threads share a part. With one, neighbouring
 // threads take neighbouring rows, which is the coalesced order when the rows are the columns of a tensor.
-#include order
 
 var<workgroup> $partials: array<$T, $THREADS>;
 

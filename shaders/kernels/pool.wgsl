@@ -1,5 +1,4 @@
 // One value a window: its maximum, its mean, or (a depthwise convolution) its sum under the taps of its channel.
-#include order
 #include window
 
 fn $value(i: u32) -> f32 {

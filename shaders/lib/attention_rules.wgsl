@@ -1,6 +1,5 @@
 // What both attention kernels share: which rows and keys a workgroup takes, the scores, and the result.
 // The rows of a key head run over its query heads, then over tokens. A key that is not seen scores LOWEST.
-#include activations
 #if SPLITS == 1
 #include row_store
 #end

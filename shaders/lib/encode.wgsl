@@ -1,9 +1,5 @@
 // Quantises a block of 32 values as ggml's reference quantisers do, to the same bytes. The type is given by BITS,
 // and by AFFINE (it has a minimum) or LEVELS (it is IQ4_NL).
-#if LEVELS
-#include levels
-#include run
-#end
 
 struct $Block {
     // One byte a value, in column order.

@@ -1,5 +1,4 @@
 // Helpers for the types whose codes name entries of a code book. An entry is 16 bits: eight 2-bit or four 4-bit steps.
-#include codes
 
 // Entries, given their indices and the words of the book that hold them.
 fn grid_entries(words: vec4u, indices: vec4u) -> vec4u {

@@ -1,5 +1,4 @@
 // Tables of 16 levels, looked up with bit masks: that needs no memory and does four codes a word.
-#include codes
 
 fn blend_bytes(unset: vec4u, chosen: vec4u, mask: vec4u) -> vec4u {
     return unset ^ ((unset ^ chosen) & mask);

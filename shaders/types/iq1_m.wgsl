@@ -1,5 +1,4 @@
 // As in the file: 32 index bytes, 32 nibbles (high index bits, shift), 3-bit scales that also hold an f16 factor.
-#include grids
 
 fn $run(row: u32, chunk: u32, half: u32) -> Run {
     let body = row + 14u * (chunk / 8u);

@@ -1,5 +1,4 @@
 // Planes: 32 index bytes with 16 bits a chunk (high index bits, scale, shift); an f16 factor.
-#include grids
 
 fn $run(row: u32, chunk: u32, half: u32) -> Run {
     let block = chunk / 8u;

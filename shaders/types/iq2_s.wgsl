@@ -1,5 +1,4 @@
 // Planes: 32 index bytes, 32 sign bytes, 8 bytes of high index bits and 16 scales of 4 bits; an f16 factor.
-#include grids
 
 fn $run(row: u32, chunk: u32, half: u32) -> Run {
     let block = chunk / 8u;

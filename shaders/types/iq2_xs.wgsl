@@ -1,5 +1,4 @@
 // Planes: 32 codes of 16 bits (9 of index, 7 of signs); 16 scales of 4 bits; their f16 factor.
-#include grids
 
 fn $run(row: u32, chunk: u32, half: u32) -> Run {
     let codes = vec2u($word(row + 2u * chunk + half)) >> vec2u(0u, 16u);

@@ -1,5 +1,4 @@
 // Planes: for each chunk, 4 index bytes and a word of signs and scale; an f16 factor.
-#include grids
 
 fn $run(row: u32, chunk: u32, half: u32) -> Run {
     let entry = (vec2u($word(row + 2u * chunk)) >> (16u * half + vec2u(0u, 8u))) & vec2u(255u);

@@ -1,5 +1,4 @@
 // Planes: 64 index bytes, 64 ninth index bits, 32 sign bytes and 8 scales of 4 bits; their f16 factor.
-#include grids
 
 fn $run(row: u32, chunk: u32, half: u32) -> Run {
     let block = chunk / 8u;

@@ -1,5 +1,4 @@
 // Planes: 64 index bytes with a word of signs and scale for each chunk; an f16 factor.
-#include grids
 
 fn $run(row: u32, chunk: u32, half: u32) -> Run {
     let block = chunk / 8u;

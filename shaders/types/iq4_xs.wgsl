@@ -1,5 +1,4 @@
 // Planes: 128 bytes of codes; an f16 factor with the high 2 bits of 8 scales, and their low nibbles.
-#include levels
 
 fn $run(row: u32, chunk: u32, half: u32) -> Run {
     let scales = row + 32u * $BLOCKS + 2u * (chunk / 8u);

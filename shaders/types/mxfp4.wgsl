@@ -1,5 +1,4 @@
 // Planes: 16 bytes of E2M1 codes (low nibbles are the first half), one exponent byte.
-#include levels
 
 fn $run(row: u32, chunk: u32, half: u32) -> Run {
     let exponent = ($word(row + 4u * $BLOCKS + chunk / 4u) >> (8u * (chunk & 3u))) & 255u;

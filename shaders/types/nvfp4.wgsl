@@ -1,5 +1,4 @@
 // Planes: four times 8 bytes of E2M1 codes (low nibbles first), four unsigned E4M3 scales.
-#include levels
 
 fn $run(row: u32, chunk: u32, half: u32) -> Run {
     let words = $words(row + 4u * chunk);

@@ -1,5 +1,4 @@
 // Planes: 128 sign bits (1 is positive), an f16 scale.
-#include codes
 
 fn $run(row: u32, chunk: u32, half: u32) -> Run {
     let scale = half_in($word(row + 4u * $BLOCKS + chunk / 8u), chunk / 4u);

@@ -1,5 +1,4 @@
 // Planes: 16 bytes of 4-bit scales and minimums with 64 bytes of codes; the f16 factors of both.
-#include codes
 
 fn $run(row: u32, chunk: u32, half: u32) -> Run {
     let body = row + 20u * (chunk / 8u);

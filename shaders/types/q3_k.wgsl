@@ -1,5 +1,4 @@
 // Planes: 32 bytes of third bits with 64 bytes of low bits; 16 scales of 6 bits; their f16 factor.
-#include codes
 
 fn $run(row: u32, chunk: u32, half: u32) -> Run {
     let block = chunk / 8u;

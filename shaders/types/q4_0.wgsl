@@ -1,5 +1,4 @@
 // Planes: 16 bytes of codes (low nibbles are the first half), an f16 scale.
-#include codes
 
 fn $run(row: u32, chunk: u32, half: u32) -> Run {
     let scale = half_in($word(row + 4u * $BLOCKS + chunk / 2u), chunk);

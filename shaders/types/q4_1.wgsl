@@ -1,5 +1,4 @@
 // Planes: 16 bytes of codes (low nibbles are the first half), an f16 scale and minimum.
-#include codes
 
 fn $run(row: u32, chunk: u32, half: u32) -> Run {
     let scales = $word(row + 4u * $BLOCKS + chunk);

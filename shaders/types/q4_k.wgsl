@@ -1,5 +1,4 @@
 // As in the file: 16 bytes of scales and minimums, then 128 bytes of codes. Two chunks share 32 bytes.
-#include codes
 
 fn $run(row: u32, chunk: u32, half: u32) -> Run {
     let block = row + 36u * (chunk / 8u);

@@ -1,5 +1,4 @@
 // Planes: 16 bytes of low nibbles, 32 fifth bits, an f16 scale.
-#include codes
 
 fn $run(row: u32, chunk: u32, half: u32) -> Run {
     let low = byte_fields($words(row + 4u * chunk), 4u * half, 4u);

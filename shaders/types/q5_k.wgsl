@@ -1,5 +1,4 @@
 // As in the file: 16 bytes of scales and minimums, 32 bytes of fifth bits, 128 bytes of low nibbles.
-#include codes
 
 fn $run(row: u32, chunk: u32, half: u32) -> Run {
     let block = row + 44u * (chunk / 8u);

@@ -1,5 +1,4 @@
 // Planes: 128 bytes of low nibbles, 64 bytes of high bits and 16 signed scales; their f16 factor.
-#include codes
 
 fn $run(row: u32, chunk: u32, half: u32) -> Run {
     let block = chunk / 8u;

@@ -1,5 +1,4 @@
 // Planes: 32 signed bytes, an f16 scale.
-#include codes
 
 fn $run(row: u32, chunk: u32, half: u32) -> Run {
     let scale = half_in($word(row + 8u * $BLOCKS + chunk / 2u), chunk);

@@ -1,5 +1,4 @@
 // Planes: 48 bytes of five base-3 digits, 4 bytes of four, an f16 scale. A byte is a fraction of 256.
-#include codes
 
 fn $run(row: u32, chunk: u32, half: u32) -> Run {
     let block = chunk / 8u;

@@ -24,12 +24,12 @@ mod blocks;
 #[cfg(not(target_arch = "wasm32"))]
 mod docs;
 mod graphs;
-mod limits;
 mod pinned;
 mod placing;
 mod reference;
 mod refusals;
 mod rows;
+mod sizes;
 mod table;
 
 use weftml::{Runtime, RuntimeOptions};

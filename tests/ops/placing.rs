@@ -14,6 +14,7 @@ pub enum Layout {
     /// From element 1, with one spare element after each row.
     Misaligned,
     /// Operands of one type share a storage; those with like values overlap, this many elements apart.
+    /// A block type starts from row 9.
     Aliased(usize),
     /// Contiguous, with `n` = 0.
     Empty,
@@ -58,14 +59,14 @@ impl Placed {
         }
 
         let (len, unit_bytes) = (stored.iter().product::<usize>(), dtype.file_row_bytes(row.iter().product()) as usize);
-        let tail = if is_view { 5 } else { 0 };
-        let units: Vec<usize> = places.values.iter().map(|&unit| unit as usize).collect();
-        let mut bytes = vec![GUARD; (len + tail) * unit_bytes];
+        let (head, tail) = (if matches!(layout, Layout::Aliased(_)) { 9 } else { 0 }, if is_view { 5 } else { 0 });
+        let units: Vec<usize> = places.values.iter().map(|&unit| head + unit as usize).collect();
+        let mut bytes = vec![GUARD; (head + len + tail) * unit_bytes];
         for (unit, data) in units.iter().zip(contents.unwrap_or_default().chunks(unit_bytes.max(1))) {
             bytes[unit * unit_bytes..][..unit_bytes].copy_from_slice(data);
         }
-        let storage = rt.tensor_from_bytes(&bytes, &[&[len + tail], row].concat(), dtype, "")?;
-        let mut view = storage.slice(0, 0, len as isize, 1)?.reshape(&[&stored, row].concat())?;
+        let storage = rt.tensor_from_bytes(&bytes, &[&[head + len + tail], row].concat(), dtype, "")?;
+        let mut view = storage.slice(0, head as isize, (head + len) as isize, 1)?.reshape(&[&stored, row].concat())?;
         if turned {
             view = view.transpose(0, last as isize)?;
         }

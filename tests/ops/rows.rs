@@ -10,29 +10,46 @@ use weftml::{DType, Runtime, Tensor, ops};
 
 const LAYOUTS: [Layout; 4] = [Layout::Contiguous, Layout::Strided, Layout::Misaligned, Layout::Aliased(3)];
 
+/// An aligned offset past the 256 bytes by which bindings may start inside a buffer.
+const FAR: usize = 260;
+
 gpu_test! {
     async fn every_row_with_all_features() {
-        run_table(&open(|_| {}).await, 0).await;
+        run_table(&open(|_| {}).await, &mut |number, _| vec![LAYOUTS[number % 4]]).await;
     }
 
     async fn every_row_with_no_features_at_default_limits() {
-        run_table(&open(crate::portable).await, 2).await;
+        // Natively, the driver's cache serves the shaders of the run above.
+        let turn = if cfg!(target_arch = "wasm32") { 3 } else { 0 };
+        run_table(&open(crate::portable).await, &mut |number, _| vec![LAYOUTS[(number + turn) % 4]]).await;
+    }
+
+    /// A layout costs a pipeline, so the runs above give each row only one.
+    #[cfg_attr(target_arch = "wasm32", ignore = "slow on SwiftShader; run it with --include-ignored")]
+    async fn every_op_in_every_layout() {
+        let mut seen = HashSet::new();
+        let mut layouts = |_, case: &Case| match seen.insert(case.op.clone()) || filter().is_some() {
+            true => [&LAYOUTS[..], &[Layout::Aliased(0)][..usize::from(case.operands.len() > 1)]].concat(),
+            false => Vec::new(),
+        };
+        run_table(&open(crate::portable).await, &mut layouts).await;
     }
 }
 
-/// The first row of each op runs in every layout, and the others take the layouts in turn from `turn`.
-/// `WEFT_ROWS=text` runs only the rows that hold the text, in every layout.
-async fn run_table(rt: &Runtime, turn: usize) {
-    let filter = std::env::var("WEFT_ROWS").ok().or(option_env!("WEFT_ROWS").map(String::from));
-    let (mut failures, mut seen, mut count) = (Vec::new(), HashSet::new(), 0);
-    for (number, case) in cases().iter().enumerate().filter(|(_, it)| it.text.contains(filter.as_deref().unwrap_or("")))
-    {
-        let mut layouts = match seen.insert(case.op.clone()) || filter.is_some() {
-            _ if case.large => vec![Layout::Contiguous],
-            true => [&LAYOUTS[..], &[Layout::Aliased(0)][..usize::from(case.operands.len() > 1)]].concat(),
-            false => vec![LAYOUTS[(number + turn) % LAYOUTS.len()]],
-        };
-        layouts.extend(case.can_be_empty().then_some(Layout::Empty));
+/// `WEFT_ROWS=text` keeps only the rows that hold the text.
+fn filter() -> Option<String> {
+    std::env::var("WEFT_ROWS").ok()
+}
+
+/// Runs each row in the layouts chosen from its number, and empty too if it can be. Reports every failure.
+async fn run_table(rt: &Runtime, choose: &mut dyn FnMut(usize, &Case) -> Vec<Layout>) {
+    let (wanted, mut failures, mut count) = (filter().unwrap_or_default(), Vec::new(), 0);
+    for (number, case) in cases().iter().enumerate().filter(|(_, case)| case.text.contains(&wanted)) {
+        let mut layouts = choose(number, case);
+        if case.large {
+            layouts = vec![Layout::Contiguous; layouts.len().min(1)];
+        }
+        layouts.extend((case.can_be_empty() && !layouts.is_empty()).then_some(Layout::Empty));
         for layout in layouts {
             count += 1;
             if let Err(failure) = run(rt, case, layout).await {
@@ -58,7 +75,7 @@ fn place(rt: &Runtime, case: &Case, inputs: &mut [Option<Array>], layout: Layout
                 let room = inputs.iter().flatten().map(|it| it.values.len()).max().unwrap() + shift * sharers.len();
                 let starts = sharers.iter().enumerate().map(|(nth, &&i)| {
                     let like = sharers.iter().position(|&&other| fill(other) == fill(i)).unwrap();
-                    (inputs[i].as_ref().unwrap(), like * room + (nth - like) * shift)
+                    (inputs[i].as_ref().unwrap(), FAR + like * room + (nth - like) * shift)
                 });
                 for (&i, view) in sharers.iter().copied().zip(Placed::together(rt, &starts.collect::<Vec<_>>())?) {
                     inputs[i] = Some(Array::from_bytes(view.view.shape(), array.dtype, &view.uploaded()));

@@ -28,6 +28,7 @@ pub const FILES: [(&str, &str); 8] = [
 #[derive(Clone, Debug, Default)]
 pub struct Case {
     pub family: &'static str,
+    #[cfg_attr(target_arch = "wasm32", expect(dead_code, reason = "only the manual needs it"))]
     pub ggml: &'static str,
     pub text: String,
     pub op: String,

@@ -58,7 +58,6 @@ impl Writer<'_> {
         let expression = match self.fusion.op(value).form {
             Form::Fill(param) => format!("vec4({})", self.param(param)),
             Form::Elementwise(expression) => {
-                template::libraries_called_by(expression).for_each(|library| self.include(library));
                 let ports = &self.fusion.op(value).ports;
                 let inputs: Vec<_> = (0..ports.len()).map(|port| self.input_local(value, port, body)).collect();
                 template::substitute(expression, &mut |name| match ports.iter().position(|port| port.name == name) {

@@ -113,7 +113,6 @@ impl Writer<'_> {
         let (dtype, row_len) = (read.window.dtype, read.window.row_len);
         self.word_access(read, "word");
         self.once(read.value, format!("decode {dtype}"), &mut |writer| {
-            writer.include("run");
             let decoder = dtype.decoder().expect("only block types are decoded");
             let constants = vec![("BLOCKS", row_len / dtype.block_len())];
             let (prefix, _) = writer.instantiate(decoder, constants, &mut |writer, name| match name {

@@ -18,6 +18,7 @@
 //! | `scratch` | Workgroup memory |
 
 mod expression;
+mod helpers;
 mod memory;
 mod template;
 mod views;
@@ -54,7 +55,6 @@ struct Writer<'a> {
     fusion: &'a Fusion<'a>,
     group: &'a Group,
     text: String,
-    includes: Vec<&'static str>,
     uniform: Vec<u32>,
     operands: Vec<Operand>,
     written: HashMap<(usize, String), String>,
@@ -66,7 +66,6 @@ pub fn write_step(fusion: &Fusion, bundle: &Bundle, placement: &Placement, capab
         fusion,
         group: bundle.groups[0],
         text: String::new(),
-        includes: vec!["numbers"],
         uniform: Vec::new(),
         operands: Vec::new(),
         written: HashMap::new(),
@@ -88,15 +87,11 @@ pub fn write_step(fusion: &Fusion, bundle: &Bundle, placement: &Placement, capab
     }
     let bindings = writer.bind(placement, bundle.groups.iter().any(|group| group.checks_indices));
 
-    let mut included = 0;
-    while let Some(&name) = writer.includes.get(included) {
-        writer.text += &template::expand(template::library(name), &mut Vec::new(), &mut writer.includes);
-        included += 1;
-    }
+    helpers::append_helpers(&mut writer.text);
     writer.uniform.resize(writer.uniform.len().next_multiple_of(4), 0);
     let (threads, uniform_quads) = (fusion.launch(bundle.groups[0]).1.threads, writer.uniform.len() / 4);
     let mut constants = vec![("THREADS", threads), ("SCRATCH_QUADS", scratch_quads), ("UNIFORM_QUADS", uniform_quads)];
-    let entry = template::expand(include_str!("../../../shaders/entry.wgsl"), &mut constants, &mut Vec::new());
+    let entry = template::expand(include_str!("../../../shaders/entry.wgsl"), &mut constants);
     writer.text += &template::substitute(&entry, &mut |_| Some(branches.join("\nelse ")));
 
     let rows = total.div_ceil(capabilities.max_workgroups as usize);
@@ -145,7 +140,7 @@ impl<'a> Writer<'a> {
         symbol: &mut dyn FnMut(&mut Self, &str) -> Option<String>,
     ) -> (String, String) {
         let prefix = self.fresh_name("t") + "_";
-        let expanded = template::expand(source, &mut constants, &mut self.includes);
+        let expanded = template::expand(source, &mut constants);
         let text = template::substitute(&expanded, &mut |name| symbol(self, name).or(Some(format!("{prefix}{name}"))));
         self.text += &text;
         (prefix, expanded)
@@ -217,11 +212,5 @@ impl<'a> Writer<'a> {
         };
         self.uniform.push(bits);
         expression
-    }
-
-    fn include(&mut self, library: &'static str) {
-        if !self.includes.contains(&library) {
-            self.includes.push(library);
-        }
     }
 }

@@ -4,7 +4,7 @@
 //! |---|---|
 //! | `#if A`, `#if !A`, `#if A > B`, `#if A == B`, then `#else`, `#end` | A name that is not a constant is 0 |
 //! | `#for i in N` to `#end` | Unrolled, since drivers keep arrays indexed by a loop out of registers |
-//! | `#include name` | A file of `shaders/lib`: pasted if it has `$` names, else added once to the shader |
+//! | `#include name` | Pastes a template of `shaders/lib`. The plain helpers there need no include |
 //!
 //! `$name` and `${name}` become a constant's value, or else whatever the caller makes of the name.
 
@@ -15,40 +15,18 @@ macro_rules! libraries {
         &[$(($name, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/lib/", $name, ".wgsl")))),*]
     };
 }
-const LIBRARIES: &[(&str, &str)] = libraries!(
-    "activations",
-    "attention_rules",
-    "codes",
-    "encode",
-    "longs",
-    "order",
-    "special",
-    "waves",
-    "window",
-    "grids",
-    "levels",
-    "numbers",
-    "piles",
-    "reduce",
-    "row_store",
-    "run"
-);
+pub(super) use libraries;
 
-pub fn library(name: &str) -> &'static str {
+const LIBRARIES: &[(&str, &str)] = libraries!("attention_rules", "encode", "piles", "reduce", "row_store", "window");
+
+fn library(name: &str) -> &'static str {
     LIBRARIES.iter().find(|(key, _)| *key == name).expect("every #include is listed in LIBRARIES").1
 }
 
-/// The libraries whose functions an elementwise expression calls.
-pub fn libraries_called_by(expression: &str) -> impl Iterator<Item = &'static str> {
-    let calls = expression.split_inclusive('(').filter(|piece| piece.ends_with('('));
-    let definitions = calls.filter_map(|piece| piece.rsplit([' ', '-']).next()).map(|call| format!("fn {call}"));
-    definitions.filter_map(|it| LIBRARIES.iter().find(|(_, source)| source.contains(&it)).map(|&(name, _)| name))
-}
-
-/// Runs the directives and fills in the constants. Shared libraries are named in `includes`.
-pub fn expand(source: &'static str, constants: &mut Constants, includes: &mut Vec<&'static str>) -> String {
+/// Runs the directives and fills in the constants.
+pub fn expand(source: &'static str, constants: &mut Constants) -> String {
     let lines: Vec<&str> = source.lines().map(str::trim).filter(|it| !it.is_empty() && !it.starts_with("//")).collect();
-    let mut expander = Expander { text: String::new(), constants, includes };
+    let mut expander = Expander { text: String::new(), constants };
     expander.block(&lines);
     expander.text
 }
@@ -56,7 +34,6 @@ pub fn expand(source: &'static str, constants: &mut Constants, includes: &mut Ve
 struct Expander<'a, 'b> {
     text: String,
     constants: &'a mut Constants<'b>,
-    includes: &'a mut Vec<&'static str>,
 }
 
 impl Expander<'_, '_> {
@@ -74,11 +51,7 @@ impl Expander<'_, '_> {
                     self.constants.pop();
                 }
             } else if let Some(name) = line.strip_prefix("#include ") {
-                if library(name).contains('$') {
-                    self.text += &expand(library(name), self.constants, self.includes);
-                } else if !self.includes.contains(&name) {
-                    self.includes.push(name);
-                }
+                self.text += &expand(library(name), self.constants);
             } else {
                 self.text += &substitute(line, &mut |name| self.constant(name).map(|value| value.to_string()));
                 self.text.push('\n');
