@@ -1,9 +1,8 @@
 // A rate is turns a position in fixed point: 32 bits, then 16 more. Whole turns overflow away, which leaves an
-// exact angle within [-pi, pi], the only range where sin and cos are accurate.
+// exact angle. The built-in sin and cos would then lose up to half of its digits.
 
-fn $angles(position: i32, rates: vec4i) -> vec2f {
-    let turns = position * rates.xz + (position >> 8) * rates.yw / 256;
-    return vec2f(turns) * (6.283185307179586 / 4294967296.0);
+fn $angles(position: i32, rates: vec4i) -> vec2u {
+    return bitcast<vec2u>(position * rates.xz + (position >> 8) * rates.yw / 256);
 }
 
 fn $value(i: u32) -> f32 {
@@ -20,8 +19,9 @@ fn $value(i: u32) -> f32 {
     let pair = select(column - $DIMS / 2, column, leads);
     let partner = select(i - $DIMS / 2, i + $DIMS / 2, leads);
 #end
-    let angle = $angles($positions(i / $WIDTH), vec4($rates(pair * 2), $rates(pair * 2 + 1), 0, 0)).x;
-    return ($x(i) * cos(angle) + $x(partner) * select(sin(angle), -sin(angle), leads)) * $magnitude;
+    let angle = $angles($positions(i / $WIDTH), vec4($rates(pair * 2), $rates(pair * 2 + 1), 0, 0)).xxxx;
+    let turned = sine_of_turns(angle).x;
+    return ($x(i) * cosine_of_turns(angle).x + $x(partner) * select(turned, -turned, leads)) * $magnitude;
 }
 
 #if QUADS
@@ -41,6 +41,6 @@ fn $value_quad(i: u32) -> vec4f {
     let angles = vec4($angles(position, $rates_quad(pair * 2)), $angles(position, $rates_quad(pair * 2 + 4)));
     let partners = $x_quad(select(i - $DIMS / 2, i + $DIMS / 2, leads)) * select(1.0, -1.0, leads);
 #end
-    return (x * cos(angles) + partners * sin(angles)) * $magnitude;
+    return (x * cosine_of_turns(angles) + partners * sine_of_turns(angles)) * $magnitude;
 }
 #end

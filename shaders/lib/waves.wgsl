@@ -29,20 +29,24 @@ fn sine_series(angle: vec4f) -> vec4f {
     return angle * (1 - s * (1.0 / 6 - s * (1.0 / 120 - s * (1.0 / 5040 - s * tail))));
 }
 
-// NaN where `x` is not finite.
-fn sine_of_turns(turns: vec4u, x: vec4f) -> vec4f {
+// Of angles in units of 2^-32 turns.
+fn sine_of_turns(turns: vec4u) -> vec4f {
     let folded = select(turns, 0x80000000u - turns, turns + 0x40000000u > vec4(0x80000000u));
-    let sine = sine_series(vec4f(bitcast<vec4i>(folded)) * (6.283185307179586 / 4294967296.0));
-    return bitcast<vec4f>(select(bitcast<vec4u>(sine), vec4(0x7fc00000u), magnitude_bits(x) >= vec4(0x7f800000u)));
+    return sine_series(vec4f(bitcast<vec4i>(folded)) * (6.283185307179586 / 4294967296.0));
+}
+
+fn cosine_of_turns(turns: vec4u) -> vec4f {
+    return select(sine_of_turns(turns + 0x40000000u), vec4f(1), turns + 0x10000u < vec4(0x20000u));
 }
 
 fn sine(x: vec4f) -> vec4f {
-    let turns = select(turns_of(x), 0 - turns_of(x), x < vec4f());
-    return select(sine_of_turns(turns, x), sine_series(x), abs(x) < vec4f(1));
+    let turns = turns_of(x);
+    let finite = select(sine_of_turns(select(turns, 0 - turns, x < vec4f())), sine_series(x), abs(x) < vec4f(1));
+    return with_bits(finite, NAN_BITS, magnitude_bits(x) >= vec4(INFINITY_BITS));
 }
 
 fn cosine(x: vec4f) -> vec4f {
-    return select(sine_of_turns(turns_of(x) + 0x40000000u, x), vec4f(1), abs(x) < vec4f(1e-4));
+    return with_bits(cosine_of_turns(turns_of(x)), NAN_BITS, magnitude_bits(x) >= vec4(INFINITY_BITS));
 }
 
 // Column `column` of a sinusoidal embedding: `half` cosines, as many sines, and a zero if one column is left.
