@@ -87,8 +87,14 @@ fn $main(group: u32, lane: u32) {
     let b_start = $b_start(matrix % $batches * $width * $depth);
     let begin = matrix / $batches * $span;
     let end = min(begin + $span, $depth);
-    let row_slot = lane / 16;
+    // Each 2 by 2 of threads shares two quads of either side, which halves the loads that workgroup memory serves.
+#if ZORDER
+    let row_slot = (lane / 32 * 2 + lane / 2 % 2) % $ROW_THREADS;
+    let column_slot = lane / 4 % 8 * 2 + lane % 2;
+#else
+    let row_slot = lane / 16 % $ROW_THREADS;
     let column_slot = lane % 16;
+#end
 
 #for i in ROW_QUADS
 #for j in COLUMN_QUADS
@@ -122,7 +128,7 @@ fn $main(group: u32, lane: u32) {
 #end
 #end
         workgroupBarrier();
-        if depth + $DEPTH < end {
+        if $PREFETCH == 1 && depth + $DEPTH < end {
 #for n in A_LOADS
             a_next$n = $fetch_a(a_start, first_row + a_place$n.x, depth + $DEPTH + a_place$n.y);
 #end
@@ -133,7 +139,10 @@ fn $main(group: u32, lane: u32) {
 #end
         }
 
-        for (var line = 0u; line < $DEPTH; line += 4) {
+        for (var outer = 0u; outer < $DEPTH; outer += 4 * $UNROLL) {
+#for u in UNROLL
+        {
+            let line = outer + $u * 4;
 #for j in COLUMN_QUADS
             var b$j = $block($B_BASE + line * ($B_SLOTS + 1) + column_slot + $j * 16, $B_SLOTS);
 #if B_ALONG_DEPTH
@@ -152,7 +161,21 @@ fn $main(group: u32, lane: u32) {
 #end
 #end
         }
+#end
+        }
         workgroupBarrier();
+#if !PREFETCH
+        if depth + $DEPTH < end {
+#for n in A_LOADS
+            a_next$n = $fetch_a(a_start, first_row + a_place$n.x, depth + $DEPTH + a_place$n.y);
+#end
+#for n in B_LOADS
+            if b_place$n.x < $B_SLOTS * 4 {
+                b_next$n = $fetch_b(b_start, first_column + b_place$n.x, depth + $DEPTH + b_place$n.y);
+            }
+#end
+        }
+#end
     }
 
 #for i in ROW_QUADS

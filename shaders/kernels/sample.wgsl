@@ -58,9 +58,9 @@ fn $search(row: $Row, what: u32, goal: u32, lane: u32) -> u32 {
             }
             let amounts = select(vec4u(1), vec4u($weights(row, keys) / row.total * $CERTAIN), what == $WEIGH_LOGITS);
 #for part in 4
-            if keys[$part] >= row.floor && (keys[$part] ^ state.x) >> shift < 256 {
+            if keys[$part] >= row.floor && ((keys[$part] ^ state.x) >> shift) < 256 {
                 atomicAdd(&$bins[(keys[$part] >> shift) & 255], amounts[$part]);
-                atomicAdd(&$bins[256 + ((keys[$part] >> shift >> 4) & 15)], amounts[$part]);
+                atomicAdd(&$bins[256 + ((keys[$part] >> (shift + 4)) & 15)], amounts[$part]);
             }
 #end
         }

@@ -88,11 +88,11 @@ impl Gpu {
         bytes: Range<u64>,
     ) -> impl Future<Output = Result<Readback>> + use<> {
         let watch = self.watch();
-        let words = bytes.start / 4 * 4..bytes.end.next_multiple_of(4);
+        // Never empty: a browser drops an empty copy, and would then map the buffer without waiting for the queue.
+        let words = bytes.start / 4 * 4..bytes.end.max(4).next_multiple_of(4);
         let length = words.end - words.start;
         let buffer = self.reuse_buffer("read-back", padded(STATUS_BYTES + length), STAGING);
         let mut encoder = self.encoder("read-back");
-        // Even an empty copy is refused if its source failed to allocate.
         encoder.copy_buffer_to_buffer(source.raw(), words.start, &buffer.raw, STATUS_BYTES, length);
         let index_checkers = self.faults.epoch.borrow().index_checkers.take();
         if !index_checkers.is_empty() {
@@ -105,7 +105,7 @@ impl Gpu {
         buffer.raw.map_async(wgpu::MapMode::Read, .., move |result| sender.send(result.is_ok()).unwrap_or(()));
         drop(watch);
 
-        self.counters.update(|stats| stats.readbacks += u64::from(length > 0));
+        self.counters.update(|stats| stats.readbacks += u64::from(!bytes.is_empty()));
         self.reads_in_flight.set(self.reads_in_flight.get() + 1);
         let staging = Rc::new(Staging { buffer, gpu: self.clone(), mapped: Cell::new(false) });
         let (epoch, scopes) = self.faults.end_epoch();
@@ -132,7 +132,7 @@ impl Gpu {
             }
             fault.map_or(Ok(()), Err)?;
             let skipped = (bytes.start - words.start) as usize;
-            let view = staging.view(STATUS_BYTES..STATUS_BYTES + length.max(4))?;
+            let view = staging.view(STATUS_BYTES..STATUS_BYTES + length)?;
             Ok(Readback { view, range: skipped..skipped + (bytes.end - bytes.start) as usize, _staging: staging })
         }
     }

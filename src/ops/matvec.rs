@@ -22,11 +22,16 @@ struct Split {
 
 impl Split {
     fn choose(outputs: usize, width: usize) -> Self {
+        // A small matrix is bound by latency and wants many threads; a large one wants rows to share the vector.
+        let (most_lanes, rows) = match outputs {
+            ..=2048 => (64, 1),
+            2049..=4096 => (64, 2),
+            4097..=32768 => (32, 2),
+            _ => (32, 4),
+        };
         let chunks = width.div_ceil(32).max(1);
-        let lanes = chunks.div_ceil(chunks.div_ceil(64)).max(4);
-        let teams = (256 / lanes).min(4 * (32 / lanes).max(1));
-        // More rows a thread share each load of the vector, but a small matrix needs the threads to fill the GPU.
-        let rows = if outputs * lanes >= 1 << 18 { 4 } else { 2 };
+        let lanes = chunks.div_ceil(chunks.div_ceil(most_lanes)).max(4);
+        let teams = (128 / lanes).clamp(4, 8);
         Self { lanes, teams, rows }
     }
 }
@@ -55,7 +60,7 @@ pub(super) fn matvec(name: &'static str, x: &Tensor, weight: &Tensor, experts: O
 
     let threads = lanes * teams;
     let grid = Grid {
-        scratch_quads: threads * 2,
+        scratch_quads: (threads * 2).max(lanes * 9),
         lockstep: Some(teams * 16 + rows),
         work: x.len() as u64 * outputs as u64,
         ..Grid::new(x.row_count() * row_groups, threads)
@@ -63,6 +68,7 @@ pub(super) fn matvec(name: &'static str, x: &Tensor, weight: &Tensor, experts: O
     op.flag("BLOCKS", weight.has_whole_block_rows())
         .flag("RAGGED", !width.is_multiple_of(4))
         .constant("WIDTH", width)
+        .constant("STAGINGS", 8usize.div_ceil(teams))
         .constant("LANES", lanes)
         .constant("TEAMS", teams)
         .constant("ROWS", rows)
