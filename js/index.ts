@@ -1,3 +1,4 @@
+/// <reference lib="esnext.disposable" preserve="true" />
 export type { Argument, Compiled } from './compile.js';
 export type { TensorData, TensorOptions } from './data.js';
 export type { DType, Shape, TensorValues } from './dtype.js';

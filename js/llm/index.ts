@@ -1,3 +1,4 @@
+/// <reference lib="esnext.disposable" preserve="true" />
 // `weftml/llm`: language models.
 export { type ErrorCode, WeftError } from '../errors.js';
 export { type CachedModel, cacheSize, clearCache, listCachedModels } from '../files/cache.js';

@@ -38,7 +38,7 @@ async function bundle() {
     plugins: [{ name: 'bindings', transform: { filter: { id: /wasm.weft\.js$/ }, handler: rerouteRequestDevice } }],
     transform: { target: 'es2022' },
     // Flat, so that `new URL('./weft.wasm', import.meta.url)` holds in every chunk.
-    output: { dir: dist, chunkFileNames: 'shared-[hash].js', comments: { jsdoc: false } },
+    output: { dir: dist, chunkFileNames: 'shared-[hash].js', minify: true, keepNames: true },
   });
   copyFileSync(join(root, 'js/wasm/weft_bg.wasm'), join(dist, 'weft.wasm'));
   const notices = BUNDLED.map(

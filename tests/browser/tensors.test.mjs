@@ -190,7 +190,9 @@ test('a pending read survives the disposal of its tensor and its runtime', async
 
 test('ready() waits for the GPU', async () => {
   const order = await browser.withRuntime(async ({ rt }) => {
-    const y = rt.compile((x) => x.sin().add(x.transpose(0, 1)))(rt.tensor(new Float32Array(1 << 22), { shape: [2048, 2048] }));
+    const y = rt.compile((x) => x.sin().add(x.transpose(0, 1)))(
+      rt.tensor(new Float32Array(1 << 22), { shape: [2048, 2048] }),
+    );
     const order = [];
     const queue = rt.device.queue.onSubmittedWorkDone().then(() => order.push('queue'));
     await Promise.all([queue, y.ready().then(() => order.push('ready'))]);

@@ -1,0 +1,150 @@
+// The tarball, installed outside the checkout, in each kind of app. None of them has any configuration.
+import assert from 'node:assert/strict';
+import { execSync } from 'node:child_process';
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { after, before, test } from 'node:test';
+import { promisify } from 'node:util';
+import { gzipSync } from 'node:zlib';
+import * as vite from 'vite';
+import webpack from 'webpack';
+import { writeSyntheticModel } from '../../bench/synthetic.mjs';
+import { root, sendFile, useBrowser } from '../browser/harness.mjs';
+
+const app = mkdtempSync(join(tmpdir(), 'weft-app-'));
+const dist = join(app, 'node_modules/weftml/dist');
+const write = (name, text) => writeFileSync(join(app, name), text);
+const shell = (command, cwd = app) => execSync(command, { cwd, encoding: 'utf8' });
+const withHeader = (name, value) => (request, response, rest) =>
+  sendFile(request, response.setHeader(name, value), join(app, rest));
+
+const browser = useBrowser({
+  routes: {
+    '/app/*': app,
+    '/sub/path/*': join(app, 'vite'),
+    '/strict/*': withHeader('Content-Security-Policy', "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'"),
+    '/stricter/*': withHeader('Content-Security-Policy', "default-src 'self'"),
+    '/anywhere/*': withHeader('Access-Control-Allow-Origin', '*'),
+  },
+});
+
+before(() => {
+  cpSync(join(root, 'tests/package/app'), app, { recursive: true });
+  write('package.json', '{ "private": true, "type": "module" }');
+  const [{ filename }] = JSON.parse(shell(`npm pack --ignore-scripts --json --pack-destination "${app}"`, root));
+  shell(`npm install --offline --no-audit --no-fund --loglevel=error ./${filename}`);
+  writeSyntheticModel('tiny-f16', join(app, 'tiny.gguf'));
+  // With no bundler, the package's files are imported by path.
+  const byPath = readFileSync(join(app, 'work.js'), 'utf8')
+    .replace("'weftml'", "'weftml/index'")
+    .replace(/'weftml\/(\w+)'/g, "'./node_modules/weftml/dist/$1.js'");
+  write('plain.js', `${byPath}\nglobalThis.work = work;`);
+  write('plain.html', '<script type="module" src="plain.js"></script>');
+});
+after(() => rmSync(app, { recursive: true }));
+
+async function runApp(path, body = (url) => globalThis.work(url)) {
+  return browser.run(body, `${browser.server.url}/anywhere/tiny.gguf`, { path });
+}
+
+async function assertWorks(path, body) {
+  const { graph, tokens } = await runApp(path, body);
+  assert.deepEqual(graph, [3, 6]);
+  assert.equal(tokens.length, 1);
+}
+
+test('a plain module script under a strict CSP', () => assertWorks('/strict/plain.html'));
+
+test('a CSP that forbids WebAssembly is named', () =>
+  assert.rejects(runApp('/stricter/plain.html'), /add 'wasm-unsafe-eval'/));
+
+test('a module worker', () => {
+  write(
+    'worker.js',
+    "import { work } from './plain.js'; onmessage = ({ data }) => work(data).catch(String).then(postMessage);",
+  );
+  return assertWorks('/app/plain.html', (url) => {
+    const worker = new Worker('worker.js', { type: 'module' });
+    worker.postMessage(url);
+    return new Promise((resolve) => worker.addEventListener('message', ({ data }) => resolve(data)));
+  });
+});
+
+test('Vite dev', async (context) => {
+  const server = await vite.createServer({ root: app, logLevel: 'error', server: { host: '127.0.0.1' } });
+  context.after(() => server.close());
+  await server.listen();
+  await assertWorks(server.resolvedUrls.local[0]);
+});
+
+test('a Vite build under a sub-path', async () => {
+  await vite.build({ root: app, base: '/sub/path/', logLevel: 'error', build: { outDir: 'vite' } });
+  await assertWorks('/sub/path/');
+});
+
+test('webpack', async () => {
+  const stats = await promisify(webpack)({
+    mode: 'production',
+    context: app,
+    entry: './main.js',
+    output: { path: join(app, 'webpack') },
+  });
+  assert.deepEqual(stats.toJson().errors, []);
+  write('webpack/index.html', '<script src="main.js"></script>');
+  await assertWorks('/app/webpack/');
+});
+
+test('importing in Node has no side effects', () => {
+  write(
+    'server.js',
+    `const names = () => Reflect.ownKeys(globalThis).length;
+    globalThis.fetch = () => process.exit(1);
+    const before = names();
+    const [{ createRuntime }] = [await import('weftml'), await import('weftml/llm')];
+    console.log(names() - before, await createRuntime().catch((error) => error.code));`,
+  );
+  assert.equal(shell('node --no-warnings server.js').trim(), '0 no-webgpu');
+});
+
+test('the types check in a strict app', () => {
+  write(
+    'typed.ts',
+    `import { createRuntime, type Tensor } from 'weftml';
+    import { loadModel } from 'weftml/llm';
+    using rt = await createRuntime();
+    const layer = rt.compile((x, scale) => ({ y: x.matmul(x).mul(scale) }));
+    const y: Tensor = layer(rt.ones([2, 2]), 0.5).y;
+    // @ts-expect-error
+    y.rmsNorm(undefined, { epsilon: 1 });
+    // @ts-expect-error
+    layer('text');
+    for await (const { text } of (await loadModel('model.gguf')).generate('a')) text.trim();`,
+  );
+  shell('tsc --noEmit --strict --module nodenext --target es2022 typed.ts');
+});
+
+/** A module of dist/ and those that it imports statically. */
+function filesOf(name, found = new Set()) {
+  found.add(name);
+  for (const [, next] of readFileSync(join(dist, name), 'utf8').matchAll(/(?:from|import)"\.\/(.+?)"/g))
+    filesOf(next, found);
+  return found;
+}
+
+test('the download stays within its budget', (context) => {
+  const kilobytes = (names) =>
+    [...names, 'weft.wasm'].reduce((sum, name) => sum + gzipSync(readFileSync(join(dist, name))).length, 0) / 1000;
+  const [tensors, all] = [
+    kilobytes(filesOf('index.js')),
+    kilobytes(readdirSync(dist).filter((name) => name.endsWith('.js'))),
+  ];
+  context.diagnostic(`gzipped: weftml ${tensors} KB, with weftml/llm ${all} KB`);
+  assert.ok(tensors <= 350 && all <= 450);
+});
+
+test('a tensor-only app does not load the tokenizer', () => {
+  const hasTokenizer = (entry) =>
+    [...filesOf(entry)].some((name) => readFileSync(join(dist, name), 'utf8').includes('ByteLevel'));
+  assert.deepEqual([hasTokenizer('index.js'), hasTokenizer('llm.js')], [false, true]);
+});
