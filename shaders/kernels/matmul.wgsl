@@ -8,6 +8,7 @@
 const $A_SLOTS = $ROW_THREADS * $ROW_QUADS;
 const $B_SLOTS = 16 * $COLUMN_QUADS;
 const $B_BASE = $DEPTH * ($A_SLOTS + 1);
+const $STAGE = $B_BASE + $DEPTH * ($B_SLOTS + 1);
 
 // For the nth quad of a tile: its outer index, its depth and its place in `scratch`.
 fn $along_depth(n: u32, slots: u32) -> vec3u {
@@ -78,23 +79,65 @@ fn $accumulate(sum: vec4f, a: vec4f, b: mat4x4f) -> vec4f {
     return fma(a.wwww, b[3], fma(a.zzzz, b[2], fma(a.yyyy, b[1], fma(a.xxxx, b[0], sum))));
 }
 
-fn $main(group: u32, lane: u32) {
+// One thread's share of a tile of each side.
+struct $Share {
+#for n in A_LOADS
+    a$n: vec4f,
+#end
+#for n in B_LOADS
+#if B_BLOCKS
+    b$n: Run,
+#else
+    b$n: vec4f,
+#end
+#end
+}
+
+fn $fetch(starts: vec2u, corner: vec2u, depth: u32, lane: u32) -> $Share {
+    var share: $Share;
+#for n in A_LOADS
+    let a$n = $place_a(lane + $n * $THREADS);
+    share.a$n = $fetch_a(starts.x, corner.x + a$n.x, depth + a$n.y);
+#end
+#for n in B_LOADS
+    let b$n = $place_b(lane + $n * $THREADS);
+    share.b$n = $fetch_b(starts.y, corner.y + b$n.x, depth + b$n.y);
+#end
+    return share;
+}
+
+fn $stage(share: $Share, base: u32, lane: u32) {
+#for n in A_LOADS
+    scratch[base + $place_a(lane + $n * $THREADS).z] = share.a$n;
+#end
+#for n in B_LOADS
+    let b$n = $place_b(lane + $n * $THREADS);
+#if B_BLOCKS
+    if b$n.x < $B_SLOTS * 4 {
+#for q in 4
+        scratch[base + $B_BASE + b$n.z + $q * 4 * ($B_SLOTS + 1)] = run_quad(share.b$n, $q);
+#end
+    }
+#else
+    scratch[base + $B_BASE + b$n.z] = share.b$n;
+#end
+#end
+}
+
+fn $main(group: u32, thread: u32) {
+    // With the range of the lane in view, compilers drop the bounds checks on `scratch`.
+    let lane = thread % $THREADS;
     // Neighbouring workgroups share a tile of `b`, which is usually the weights.
     let first_row = group % $row_tiles * $A_SLOTS * 4;
     let first_column = group / $row_tiles % $column_tiles * $B_SLOTS * 4;
+    let corner = vec2(first_row, first_column);
     let matrix = group / $row_tiles / $column_tiles;
-    let a_start = $a_start(matrix % $batches * $height * $depth);
-    let b_start = $b_start(matrix % $batches * $width * $depth);
+    let starts = vec2($a_start(matrix % $batches * $height * $depth), $b_start(matrix % $batches * $width * $depth));
     let begin = matrix / $batches * $span;
     let end = min(begin + $span, $depth);
     // Each 2 by 2 of threads shares two quads of either side, which halves the loads that workgroup memory serves.
-#if ZORDER
-    let row_slot = (lane / 32 * 2 + lane / 2 % 2) % $ROW_THREADS;
+    let row_slot = lane / 32 * 2 + lane / 2 % 2;
     let column_slot = lane / 4 % 8 * 2 + lane % 2;
-#else
-    let row_slot = lane / 16 % $ROW_THREADS;
-    let column_slot = lane % 16;
-#end
 
 #for i in ROW_QUADS
 #for j in COLUMN_QUADS
@@ -103,79 +146,40 @@ fn $main(group: u32, lane: u32) {
 #end
 #end
 #end
-#for n in A_LOADS
-    let a_place$n = $place_a(lane + $n * $THREADS);
-    var a_next$n = $fetch_a(a_start, first_row + a_place$n.x, begin + a_place$n.y);
-#end
-#for n in B_LOADS
-    let b_place$n = $place_b(lane + $n * $THREADS);
-    var b_next$n = $fetch_b(b_start, first_column + b_place$n.x, begin + b_place$n.y);
-#end
-
+    $stage($fetch(starts, corner, begin, lane), 0, lane);
+    workgroupBarrier();
     for (var depth = begin; depth < end; depth += $DEPTH) {
-#for n in A_LOADS
-        scratch[a_place$n.z] = a_next$n;
-#end
-#for n in B_LOADS
-#if B_BLOCKS
-        if b_place$n.x < $B_SLOTS * 4 {
-#for q in 4
-            scratch[$B_BASE + b_place$n.z + $q * 4 * ($B_SLOTS + 1)] = run_quad(b_next$n, $q);
-#end
-        }
-#else
-        scratch[$B_BASE + b_place$n.z] = b_next$n;
-#end
-#end
-        workgroupBarrier();
-        if $PREFETCH == 1 && depth + $DEPTH < end {
-#for n in A_LOADS
-            a_next$n = $fetch_a(a_start, first_row + a_place$n.x, depth + $DEPTH + a_place$n.y);
-#end
-#for n in B_LOADS
-            if b_place$n.x < $B_SLOTS * 4 {
-                b_next$n = $fetch_b(b_start, first_column + b_place$n.x, depth + $DEPTH + b_place$n.y);
-            }
-#end
-        }
-
+        let next = $fetch(starts, corner, select(depth, depth + $DEPTH, depth + $DEPTH < end), lane);
+        let base = (depth - begin) / $DEPTH % $STAGES * $STAGE;
         for (var outer = 0u; outer < $DEPTH; outer += 4 * $UNROLL) {
 #for u in UNROLL
-        {
-            let line = outer + $u * 4;
+            {
+                let line = outer + $u * 4;
 #for j in COLUMN_QUADS
-            var b$j = $block($B_BASE + line * ($B_SLOTS + 1) + column_slot + $j * 16, $B_SLOTS);
+                var b$j = $block(base + $B_BASE + line * ($B_SLOTS + 1) + column_slot + $j * 16, $B_SLOTS);
 #if B_ALONG_DEPTH
-            b$j = transpose(b$j);
+                b$j = transpose(b$j);
 #end
 #end
 #for i in ROW_QUADS
-            var a$i = $block(line * ($A_SLOTS + 1) + row_slot + $i * $ROW_THREADS, $A_SLOTS);
+                var a$i = $block(base + line * ($A_SLOTS + 1) + row_slot + $i * $ROW_THREADS, $A_SLOTS);
 #if !A_ALONG_DEPTH
-            a$i = transpose(a$i);
+                a$i = transpose(a$i);
 #end
 #for r in 4
 #for j in COLUMN_QUADS
-            sum$i${j}_$r = $accumulate(sum$i${j}_$r, a$i[$r], b$j);
+                sum$i${j}_$r = $accumulate(sum$i${j}_$r, a$i[$r], b$j);
 #end
 #end
 #end
-        }
-#end
-        }
-        workgroupBarrier();
-#if !PREFETCH
-        if depth + $DEPTH < end {
-#for n in A_LOADS
-            a_next$n = $fetch_a(a_start, first_row + a_place$n.x, depth + $DEPTH + a_place$n.y);
-#end
-#for n in B_LOADS
-            if b_place$n.x < $B_SLOTS * 4 {
-                b_next$n = $fetch_b(b_start, first_column + b_place$n.x, depth + $DEPTH + b_place$n.y);
             }
 #end
         }
+#if STAGES == 1
+        workgroupBarrier();
 #end
+        $stage(next, ($STAGES - 1) * $STAGE - base, lane);
+        workgroupBarrier();
     }
 
 #for i in ROW_QUADS

@@ -16,11 +16,13 @@ pub(super) struct Tile {
     row_quads: usize,
     column_quads: usize,
     depth: usize,
+    unroll: usize,
+    stages: usize,
 }
 
 impl Tile {
     const fn new(row_threads: usize, row_quads: usize, column_quads: usize) -> Self {
-        Self { row_threads, row_quads, column_quads, depth: 16 }
+        Self { row_threads, row_quads, column_quads, depth: 16, unroll: 1, stages: 1 }
     }
 
     fn rows(&self) -> usize {
@@ -37,7 +39,7 @@ impl Tile {
 
     /// Each line of a staged tile has one spare quad, so that threads on different lines use different banks.
     fn scratch_quads(&self) -> usize {
-        self.depth * (self.rows() / 4 + 1 + self.columns() / 4 + 1)
+        self.stages * self.depth * (self.rows() / 4 + 1 + self.columns() / 4 + 1)
     }
 
     /// The largest tile that fits the device and is not mostly padding.
@@ -104,9 +106,8 @@ pub(super) fn tiled_product(
         .flag("RAGGED", !depth.is_multiple_of(tile.depth))
         .flag("QUADS", columns.is_multiple_of(4))
         .constant("DEPTH", tile.depth)
-        .constant("UNROLL", 1)
-        .constant("PREFETCH", 1)
-        .constant("ZORDER", 1)
+        .constant("UNROLL", tile.unroll)
+        .constant("STAGES", tile.stages)
         .constant("DEPTH_QUADS", tile.depth / 4)
         .constant("ROW_THREADS", tile.row_threads)
         .constant("ROW_QUADS", tile.row_quads)
