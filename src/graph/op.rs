@@ -97,6 +97,9 @@ pub struct Grid {
 }
 
 impl Grid {
+    /// About how many workgroups keep a large GPU busy. A small one loses little by having as many.
+    pub const BUSY_GROUPS: usize = 256;
+
     pub fn new(groups: usize, threads: usize) -> Self {
         Self { groups, threads, ..Self::default() }
     }

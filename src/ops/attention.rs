@@ -1,21 +1,16 @@
 //! Scaled dot-product attention that never stores its scores.
 
+use super::attention_launch::{Launch, MAX_HEAD_SIZE, Sizes};
 use super::call::{Call, Entry, entry};
 use super::rows::check_indices;
 use crate::error::{Result, ensure};
-use crate::graph::{Grid, Scalar, broadcast_shapes, shader};
+use crate::graph::{Scalar, broadcast_shapes, check_shape, shader};
 use crate::runtime::OpBuilder;
 use crate::{DType, Tensor};
 
 pub(super) const OPS: &[Entry] = &[entry!("attention", |call| {
     call.tensor("queries")?.attention(call.tensor("keys")?, call.tensor("values")?, &AttentionOptions::from_call(call)?)
 })];
-
-const MAX_HEAD_SIZE: usize = 256;
-/// Up to this many queries, threads share out the keys; with more, they share out the queries.
-const MAX_DECODE_TOKENS: usize = 4;
-/// About how many workgroups keep a large GPU busy.
-const BUSY_GROUPS: usize = 256;
 
 /// Settings for [`Tensor::attention`].
 #[derive(Clone, Debug, Default)]
@@ -57,41 +52,28 @@ impl AttentionOptions {
     }
 }
 
-struct Sizes {
-    batches: usize,
-    heads: usize,
-    key_heads: usize,
-    tokens: usize,
-    keys: usize,
-    key_size: usize,
-    value_size: usize,
-}
-
 impl Tensor {
     /// Attention of these queries over `keys` and `values`, all `[batch, heads, tokens, headSize]`, as `f32`.
     ///
     /// Keys and values may have fewer heads, and be in any type. A query that sees no key gives zeros.
     pub fn attention(&self, keys: &Tensor, values: &Tensor, options: &AttentionOptions) -> Result<Self> {
         let sizes = Sizes::of(self, keys, values)?;
-        let op = declare(self, keys, values, options, &sizes)?;
+        let Launch { kernel, grid, constants, blocks, splits } = Launch::choose(&sizes);
+        let op = declare(self, keys, values, options, &sizes)?.constant("SPLITS", splits).param("blocks", blocks);
+        let op = constants.into_iter().fold(op, |op, (name, value)| op.constant(name, value));
         let Sizes { batches, heads, tokens, value_size, .. } = sizes;
-        let (rows, value_quads) = (batches * heads * tokens, value_size.div_ceil(4));
-        let decoding = tokens <= MAX_DECODE_TOKENS;
-        let (op, mut grid, keys_per_step) = if decoding { sizes.share_keys(op) } else { sizes.share_queries(op) };
-
-        let splits = (BUSY_GROUPS / grid.groups.max(1)).min(sizes.keys / keys_per_step).clamp(1, 32);
-        let splits = 1 << splits.ilog2();
-        grid.groups *= splits;
-        grid.work = rows as u64 * sizes.keys as u64 * (sizes.key_size + value_size) as u64;
-        let op = op.constant("SPLITS", splits);
-        let kernel = if decoding { shader!("attention_decode") } else { shader!("attention_prefill") };
 
         // The next op is nearly always a projection of each token's heads, so they are stored side by side.
         let shape = [batches, tokens, heads, value_size];
         let result = if splits == 1 {
             op.kernel(kernel, grid, &shape, DType::F32)?
         } else {
-            let parts = op.kernel(kernel, grid, &[rows, splits, value_quads * 4 + 4], DType::F32)?;
+            let parts = op.kernel(
+                kernel,
+                grid,
+                &[batches * heads * tokens, splits, value_size.next_multiple_of(4) + 4],
+                DType::F32,
+            )?;
             let merge = self.runtime().op("mergeSplits").input("parts", &parts).reread(true).constant("SPLITS", splits);
             let merge = merge.constant("VALUE_SIZE", value_size).flag("QUADS", value_size.is_multiple_of(4));
             merge.indexed(shader!("attention_merge"), &shape, DType::F32)?
@@ -123,42 +105,8 @@ impl Sizes {
             v[3]
         );
         let batches = broadcast_shapes("attention", &q[..1], &k[..1])?[0];
+        check_shape("attention", &[batches, q[1], q[2], q[3].max(v[3])])?;
         Ok(Self { batches, heads: q[1], key_heads: k[1], tokens: q[2], keys: k[2], key_size: q[3], value_size: v[3] })
-    }
-
-    /// The query rows, over tokens and heads, that read one key head.
-    fn rows_per_key_head(&self) -> usize {
-        self.tokens * (self.heads / self.key_heads)
-    }
-
-    /// The decoding kernel's launch, and the fewest keys worth a split of their own.
-    fn share_keys(&self, op: OpBuilder) -> (OpBuilder, Grid, usize) {
-        // A short cache is bound by latency and wants many workgroups; a long one wants rows to share each key.
-        let is_long = self.keys > 512;
-        let most_rows = if is_long { 4 } else { 1 };
-        let rows = (1..=most_rows).rfind(|rows| (self.heads / self.key_heads).is_multiple_of(*rows)).unwrap_or(1);
-        let threads = if rows > 1 { 128 } else { 256 };
-        let blocks = self.rows_per_key_head() / rows;
-        let teams = threads / self.value_size.div_ceil(4);
-        let scratch = rows * self.key_size.div_ceil(4) + threads * rows + 2 * teams;
-        let op = op.constant("ROWS", rows).constant("TEAMS", teams).param("blocks", blocks);
-        let grid = Grid::new(self.batches * self.key_heads * blocks, threads).with_scratch(scratch);
-        (op, grid, if is_long { 128 } else { usize::MAX })
-    }
-
-    /// The prefill kernel's launch, likewise.
-    fn share_queries(&self, op: OpBuilder) -> (OpBuilder, Grid, usize) {
-        const THREADS: usize = 128;
-        let (key_quads, value_quads) = (self.key_size.div_ceil(4), self.value_size.div_ceil(4));
-        // A thread keeps its slice of a query and of the result in registers, 64 columns of each at most.
-        let slices = key_quads.max(value_quads).div_ceil(16).next_power_of_two();
-        let (key_slice, value_slice) = (key_quads.div_ceil(slices), value_quads.div_ceil(slices));
-        let tile_keys = 16 / slices;
-        let blocks = self.rows_per_key_head().div_ceil(THREADS / slices);
-        let op = op.constant("SLICES", slices).constant("KEY_SLICE", key_slice).constant("VALUE_SLICE", value_slice);
-        let scratch = tile_keys * slices * (key_slice + value_slice) + if slices > 1 { THREADS } else { 0 };
-        let grid = Grid::new(self.batches * self.key_heads * blocks, THREADS).with_scratch(scratch);
-        (op.constant("TILE_KEYS", tile_keys).param("blocks", blocks), grid, 256)
     }
 }
 

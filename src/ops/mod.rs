@@ -4,6 +4,7 @@ mod activation;
 mod arithmetic;
 mod arrange;
 mod attention;
+mod attention_launch;
 mod call;
 mod compare;
 mod concat;

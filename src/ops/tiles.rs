@@ -4,8 +4,6 @@ use crate::error::Result;
 use crate::graph::{Capabilities, Grid, broadcast_shapes, shader};
 use crate::{DType, Tensor};
 
-/// About how many workgroups keep a large GPU busy. Small ones lose little by having as many.
-const BUSY_GROUPS: usize = 256;
 const COLUMN_THREADS: usize = 16;
 
 /// A workgroup computes `rows` by `columns` outputs, stepping `depth` along the shared axis.
@@ -55,7 +53,7 @@ impl Tile {
 
 /// Into how many parts to cut the shared axis, when there are too few tiles to fill a GPU.
 fn choose_splits(tiles: usize, depth: usize) -> usize {
-    let splits = (BUSY_GROUPS / tiles.max(1)).min(depth / 256).clamp(1, 16);
+    let splits = (Grid::BUSY_GROUPS / tiles.max(1)).min(depth / 256).clamp(1, 16);
     1 << splits.ilog2()
 }
 
