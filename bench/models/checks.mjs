@@ -130,9 +130,15 @@ export async function load({ name }) {
     return Math.max(0, ...tasks.splice(0));
   };
   const start = performance.now();
+  const now = () => Math.round(performance.now() - start);
   const runtime = await createRuntime();
-  const model = await loadModel(pickedFile(), { runtime });
-  const loadMs = Math.round(performance.now() - start);
+  // When each phase ended.
+  const phasesMs = { runtime: now(), header: 0, upload: 0, load: 0 };
+  const onProgress = (/** @type {{ loaded: number }} */ { loaded }) => {
+    phasesMs[loaded === 0 ? 'header' : 'upload'] = now();
+  };
+  const model = await loadModel(pickedFile(), { runtime, onProgress });
+  phasesMs.load = now();
   const longestLoadTaskMs = await longestTask();
   const { text: _, ...generated } = await timed(model.generate('word '.repeat(20), { temperature: 0, maxTokens: 128 }));
   const memory = {
@@ -142,7 +148,14 @@ export async function load({ name }) {
     estimate: model.info.gpuBytes,
   };
   const tasksMs = { longestLoadTaskMs, longestGenerationTaskMs: await longestTask() };
-  return { name, loadMs, ...generated, ...memory, ...tasksMs, passed: generated.tokens === 128 && heapBytes() < 64e6 };
+  return {
+    name,
+    phasesMs,
+    ...generated,
+    ...memory,
+    ...tasksMs,
+    passed: generated.tokens === 128 && heapBytes() < 64e6,
+  };
 }
 
 /** One generation, of which one in four is aborted, one in eight left early and one in eight refused. @param {Model} model @param {number} run */

@@ -12,7 +12,10 @@ export interface ModelFile {
   readonly label: string;
   /** At least the first `length` bytes, or all of a shorter file. */
   head(length: number): Promise<Head>;
-  /** The whole file in order. A download that ends before `minimumSize` is resumed. */
+  /**
+   * The whole file in order. A chunk is valid only until the next is asked for. A download that ends before
+   * `minimumSize` is resumed.
+   */
   chunks(minimumSize?: number): AsyncIterable<Uint8Array>;
   /** The part from an offset on, where skipping to it is free. */
   from?(offset: number): ModelFile;
@@ -65,8 +68,8 @@ export function concat(chunks: Uint8Array[]): Uint8Array {
   return joined;
 }
 
-const PIECE_BYTES = 4 << 20;
-const PIECES_AHEAD = 6;
+const PIECE_BYTES = 8 << 20;
+const PIECES_AHEAD = 5;
 
 /** A file on the user's disk, in memory or in the cache. */
 export class BlobFile implements ModelFile {
@@ -84,24 +87,53 @@ export class BlobFile implements ModelFile {
     return new BlobFile(this.label, this.blob.slice(offset), this.signal);
   }
 
+  /** Reads several pieces at once, into a few buffers that go round: fresh memory costs more than the reading. */
   async *chunks(): AsyncIterable<Uint8Array> {
-    const ahead: Promise<Uint8Array>[] = [];
-    for (let start = 0; start < this.blob.size; start += PIECE_BYTES) {
-      const piece = this.read(start, start + PIECE_BYTES);
+    const { size } = this.blob;
+    const ahead: Promise<Uint8Array<ArrayBuffer>>[] = [];
+    let start = 0;
+    const readNext = (buffer: ArrayBuffer): void => {
+      const piece = this.#checked(readInto(this.blob.slice(start, start + PIECE_BYTES), buffer));
       // The consumer may leave before it gets to a piece that fails.
       piece.catch(() => {});
       ahead.push(piece);
-      if (ahead.length === PIECES_AHEAD) yield* ahead.splice(0, 1);
+      start += PIECE_BYTES;
+    };
+    while (start < size && ahead.length < PIECES_AHEAD) readNext(new ArrayBuffer(Math.min(size - start, PIECE_BYTES)));
+    for (let piece = await ahead.shift(); piece; piece = await ahead.shift()) {
+      yield piece;
+      if (start < size) readNext(piece.buffer);
     }
-    yield* ahead;
   }
 
   async read(start: number, end: number): Promise<Uint8Array> {
-    const reading = this.blob.slice(start, end).arrayBuffer();
-    const buffer = await reading.catch((cause) => {
+    return new Uint8Array(await this.#checked(this.blob.slice(start, end).arrayBuffer()));
+  }
+
+  async #checked<T>(reading: Promise<T>): Promise<T> {
+    const result = await reading.catch((cause) => {
       throw badFile(`${this.label} cannot be read; it may have been changed or removed since it was opened`, cause);
     });
     this.signal.throwIfAborted();
-    return new Uint8Array(buffer);
+    return result;
   }
+}
+
+/** Reads all of a blob into a buffer that it takes over, or into a new one where the browser cannot do that. */
+async function readInto(blob: Blob, buffer: ArrayBuffer): Promise<Uint8Array<ArrayBuffer>> {
+  let reader: ReadableStreamBYOBReader;
+  try {
+    reader = blob.stream().getReader({ mode: 'byob' });
+  } catch {
+    return new Uint8Array(await blob.arrayBuffer());
+  }
+  let filled = new Uint8Array(buffer, 0, 0);
+  while (filled.length < blob.size) {
+    const { length } = filled;
+    const { value, done } = await reader.read(new Uint8Array(filled.buffer, length, blob.size - length));
+    if (done) throw new Error('the file ended early');
+    filled = new Uint8Array(value.buffer, 0, length + value.length);
+  }
+  reader.cancel().catch(() => {});
+  return filled;
 }

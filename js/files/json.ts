@@ -13,7 +13,7 @@ export async function readText(file: ModelFile): Promise<string> {
   for await (const chunk of file.chunks()) {
     size += chunk.length;
     if (size > MAX_TEXT_BYTES) throw badFile(`${file.label} is past the limit of ${MAX_TEXT_BYTES} bytes`);
-    chunks.push(chunk);
+    chunks.push(chunk.slice());
   }
   const bytes = concat(chunks);
   refuseImpostor(file.label, bytes);

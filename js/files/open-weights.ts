@@ -2,6 +2,7 @@ import { boolean, callback, checkOptions, signal } from '../check.js';
 import { contextOf, disposeSymbol } from '../context.js';
 import type { Runtime } from '../runtime.js';
 import type { Tensor } from '../tensor.js';
+import { slotsReady } from '../wasm/weft.js';
 import { readCheckpoint } from './checkpoint.js';
 import { isBadFile } from './file.js';
 import { decodeArray, isStoredArray, type MetadataValue } from './metadata.js';
@@ -43,6 +44,7 @@ export async function openWeights(rt: Runtime, source: ModelSource, options?: Do
   const load = follow(signal);
   const tensors = new Map<string, Tensor>();
   const owned: Tensor[] = [];
+  const slots: number[] = [];
   const dispose = (): void => {
     for (const tensor of owned.splice(0)) tensor.dispose();
   };
@@ -56,14 +58,16 @@ export async function openWeights(rt: Runtime, source: ModelSource, options?: Do
     await uploadTensors(rt, files, {
       wants: () => true,
       take({ name }, upload) {
-        const tensor = context.wrap(upload.finish(context.session));
+        const slot = upload.finish(context.session);
+        const tensor = context.wrap(slot);
+        slots.push(slot);
         owned.push(tensor);
         tensors.set(name, tensor);
       },
       onProgress,
       signal: load.signal,
     });
-    await Promise.all(owned.map((tensor) => tensor.ready()));
+    await slotsReady(context.session, Uint32Array.from(slots));
     const entries = Object.entries(files[0].metadata);
     for (const entry of entries) if (isStoredArray(entry[1])) entry[1] = await decodeArray(entry[1]);
     const metadata = Object.fromEntries(entries) as Weights['metadata'];

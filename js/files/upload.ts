@@ -10,6 +10,9 @@ import { breathe } from './tasks.js';
 /** The browser copies each write into staging memory, so only two batches of this size are let run ahead. */
 const BATCH_BYTES = 64 << 20;
 
+/** A write passes through the wasm heap, and one of this size stays in the CPU's cache on its way. */
+const WRITE_BYTES = 1 << 20;
+
 export interface Receiver {
   /** Whether to upload a tensor at all. */
   wants(tensor: StoredTensor): boolean;
@@ -84,7 +87,8 @@ class Splitter {
       const upload =
         this.#upload ?? new TensorUpload(session, Uint32Array.from(tensor.shape), tensor.dtype, tensor.name);
       this.#upload = upload;
-      upload.write(chunk.subarray(Math.max(tensor.start - first, 0), Math.max(tensor.end - first, 0)));
+      const bytes = chunk.subarray(Math.max(tensor.start - first, 0), Math.max(tensor.end - first, 0));
+      for (let at = 0; at < bytes.length; at += WRITE_BYTES) upload.write(bytes.subarray(at, at + WRITE_BYTES));
       if (tensor.end > this.offset) return;
       this.#upload = undefined;
       this.take(tensor, upload);

@@ -1,4 +1,5 @@
 // Turns an engine's tokens into the chunks of an answer.
+import { breathe } from '../files/tasks.js';
 import type { Sampling } from './decoder.js';
 import type { Engine } from './engine.js';
 import { StopFilter } from './text/stop.js';
@@ -21,6 +22,8 @@ export async function prefill(engine: Engine, prompt: number[], signal: AbortSig
   const cached = await engine.setPrompt(prompt);
   do signal.throwIfAborted();
   while (await engine.prefill());
+  // The first run of each plan takes a while, so they go in separate tasks.
+  await breathe();
   signal.throwIfAborted();
   return cached;
 }

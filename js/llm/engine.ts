@@ -3,6 +3,7 @@ import { contextOf } from '../context.js';
 import { WeftError } from '../errors.js';
 import { unsupported } from '../files/file.js';
 import { type Access, type Folder, type Location, openFolder, type Progress } from '../files/source.js';
+import { abortable } from '../files/tasks.js';
 import { uploadTensors } from '../files/upload.js';
 import { createRuntime, type Runtime } from '../runtime.js';
 import { ModelWeights, TextEncoderModel, TextGenerator } from '../wasm/weft.js';
@@ -11,6 +12,7 @@ import { Decoder, type Sampling } from './decoder.js';
 import { type Description, describeModel, type TextSource } from './describe.js';
 import { embedBatch } from './embedding.js';
 import type { MemoryOptions, ModelInfo } from './types.js';
+import { warmUp } from './warm-up.js';
 
 /** All of it can be sent between threads. The caller makes one call at a time, except that it may always `close`. */
 export interface Engine {
@@ -86,7 +88,10 @@ export class LocalEngine implements Engine {
   async #load({ runtime, description, options }: Opened): Promise<void> {
     const { config, files, plan, ropeTensor } = description;
     const { signal } = this.#closing;
+    const { session } = contextOf(runtime, 'loadModel: runtime');
+    const kvType = options.kvType ?? 'f16';
     const weights = new ModelWeights();
+    const warming = warmUp(runtime, description, kvType, signal);
     try {
       await uploadTensors(runtime, files, {
         wants: ({ name }) => plan.placements.has(name),
@@ -97,9 +102,11 @@ export class LocalEngine implements Engine {
         onProgress: this.onProgress,
         signal,
       });
-      const [factors] = await Promise.all([ropeTensor ? weights.read(ropeTensor) : undefined, weights.ready()]);
+      const [factors] = await Promise.all([ropeTensor ? weights.read(ropeTensor) : undefined, weights.ready(session)]);
       signal.throwIfAborted();
-      await this.#build(runtime, withRopeFactors(config, factors), weights, options.kvType ?? 'f16');
+      await this.#build(runtime, withRopeFactors(config, factors), weights, kvType);
+      const pipelines = await abortable(warming, signal);
+      this.#own(() => pipelines.splice(0));
     } finally {
       weights.free();
     }
@@ -115,7 +122,7 @@ export class LocalEngine implements Engine {
       const generator = new TextGenerator(session, config, weights, kvType);
       this.#own(() => generator.free());
       this.#decoder = new Decoder(generator);
-      await generator.ready();
+      await generator.ready(session);
     }
   }
 

@@ -13,6 +13,11 @@ impl DType {
         if self.is_quantized() { bytes.saturating_add(15) & !15 } else { bytes }
     }
 
+    /// Whether a row is the same bytes on the GPU as in a file.
+    pub(crate) fn keeps_file_layout(self, width: usize) -> bool {
+        self.format().planes.len() == 1 && self.file_row_bytes(width) == self.gpu_row_bytes(width)
+    }
+
     /// Appends the GPU form of whole rows in file layout.
     pub(crate) fn pack_rows(self, width: usize, file: &[u8], gpu: &mut Vec<u8>) {
         self.rearrange(width, file, gpu, true);
@@ -26,7 +31,7 @@ impl DType {
     fn rearrange(self, width: usize, source: &[u8], target: &mut Vec<u8>, to_gpu: bool) {
         let planes = self.format().planes;
         let (file_row, gpu_row) = (self.file_row_bytes(width) as usize, self.gpu_row_bytes(width) as usize);
-        if file_row == 0 || (planes.len() == 1 && file_row == gpu_row) {
+        if file_row == 0 || self.keeps_file_layout(width) {
             return target.extend_from_slice(source);
         }
         let (source_row, target_row) = if to_gpu { (file_row, gpu_row) } else { (gpu_row, file_row) };

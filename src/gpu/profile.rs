@@ -72,7 +72,7 @@ impl Gpu {
         encoder.copy_buffer_to_buffer(&resolved.raw, 0, times.raw(), 0, bytes);
         self.submit(encoder);
 
-        let (readback, tick) = (self.read(&times, 0..bytes), f64::from(self.queue.get_timestamp_period()) * 1e-6);
+        let (readback, tick) = (self.read(&times, 0..bytes, &[]), f64::from(self.queue.get_timestamp_period()) * 1e-6);
         Ok(async move {
             let readback = readback.await?;
             let spans =

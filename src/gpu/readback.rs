@@ -86,6 +86,7 @@ impl Gpu {
         self: &Rc<Self>,
         source: &Allocation,
         bytes: Range<u64>,
+        also_judged: &[Rc<Allocation>],
     ) -> impl Future<Output = Result<Readback>> + use<> {
         let watch = self.watch();
         // Never empty: a browser drops an empty copy, and would then map the buffer without waiting for the queue.
@@ -124,6 +125,9 @@ impl Gpu {
         epoch.verdict.get_or_init(|| verdict.boxed_local().shared());
 
         let mut doubts = source.doubts.borrow().clone();
+        for other in also_judged {
+            other.doubts.borrow().iter().for_each(|doubt| doubt.add_to(&mut doubts));
+        }
         doubts.push(Doubt { epoch, indices: false, until_reported: false });
         async move {
             let mut fault = None;

@@ -9,14 +9,13 @@ use super::sampler::{Method, Sampler, Sampling};
 use super::transformer::{Place, Transformer};
 use super::weights::Weights;
 use crate::error::{Result, ensure};
+use crate::runtime::ShaderSource;
 use crate::{DType, Replay, Runtime, Tensor};
 
 /// A prompt is padded to these sizes, so that few plans serve all lengths.
 const CHUNK_SIZES: [usize; 4] = [16, 64, 256, 512];
 /// Decoding has a plan for contexts up to each of these lengths, and one for the rest.
 const KEY_BOUNDS: [usize; 4] = [256, 1024, 4096, 16384];
-/// Multiplications in one submission of a prefill: a fraction of a second on a laptop, far from the OS's watchdog.
-const SUBMISSION_WORK: u64 = 1 << 37;
 
 /// Tokens are read back in windows of this many, so that one size of staging buffer serves every read.
 const READ_WINDOW: usize = 32;
@@ -31,7 +30,7 @@ const KEPT_ADDED_CHOSEN: [[i32; 4]; 3] = [[0, 1, 1, 1], [0, 1, 0, 1], [1, 0, 0, 
 
 #[derive(Clone, Copy, PartialEq)]
 enum PlanKey {
-    Prefill { first_block: usize },
+    Prefill,
     Logits { key_bound: usize },
     Step { key_bound: usize, method: Method },
 }
@@ -64,8 +63,9 @@ impl Generator {
         })
     }
 
-    pub fn caches(&self) -> impl Iterator<Item = &Tensor> {
-        self.model.caches()
+    /// What the model writes to as it runs.
+    pub fn buffers(&self) -> impl Iterator<Item = &Tensor> {
+        self.model.caches().chain([&self.chosen])
     }
 
     /// Resolves when the GPU has done all that was submitted so far.
@@ -95,29 +95,22 @@ impl Generator {
         inputs.extend((start..start + size).map(|position| position.min(context) as i32));
         inputs.extend([(start + count) as i32, start as i32]);
         let inputs = self.runtime.tensor(&inputs, &[inputs.len()])?;
-
-        let blocks = &self.model.blocks;
-        let at_once =
-            (SUBMISSION_WORK / (size as u64 * self.model.block_work())).clamp(1, blocks.len() as u64) as usize;
-        let mut arguments = vec![inputs];
-        for (index, group) in blocks.chunks(at_once).enumerate() {
-            let first_block = index * at_once;
-            let hidden = self.plan(PlanKey::Prefill { first_block }).call(&arguments, &mut |arguments| {
-                let part = |from: usize, len: usize| arguments[0].slice(0, from as isize, (from + len) as isize, 1);
-                let place = Place {
-                    positions: part(size, size)?,
-                    key_length: part(2 * size, 1)?,
-                    query_start: Some(part(2 * size + 1, 1)?),
-                    key_bound: context,
-                };
-                let x = arguments.get(1).cloned().map_or_else(|| self.model.embed(&part(0, size)?), Ok)?;
-                let x = group.iter().try_fold(x, |x, block| block.apply(&x, &place))?;
-                Ok(if first_block + group.len() < blocks.len() { vec![x] } else { vec![] })
-            })?;
-            arguments.truncate(1);
-            arguments.extend(hidden);
-        }
+        self.plan(PlanKey::Prefill).call(&[inputs], &mut |arguments| self.store_chunk(&arguments[0]))?;
         Ok(count)
+    }
+
+    /// `inputs` holds the tokens, their positions, the key length and the first position. Nothing is returned, so the
+    /// compiler drops all that follows the last block's keys and values.
+    fn store_chunk(&self, inputs: &Tensor) -> Result<Vec<Tensor>> {
+        let size = inputs.len() as isize / 2 - 1;
+        let part = |start: isize, count: isize| inputs.slice(0, start, start + count, 1);
+        let place = Place {
+            positions: part(size, size)?,
+            key_length: part(2 * size, 1)?,
+            query_start: Some(part(2 * size + 1, 1)?),
+            key_bound: self.model.config.context_length,
+        };
+        self.model.hidden(&part(0, size)?, &place).map(|_| Vec::new())
     }
 
     /// Makes the last token of `prompt` the next to go through the model. The others must be in the cache.
@@ -158,21 +151,34 @@ impl Generator {
     pub fn decode(&mut self, count: usize) -> Result<impl Future<Output = Result<Vec<f32>>> + use<>> {
         let first = self.position as isize;
         for _ in 0..count {
-            let key_bound = self.key_bound()?;
-            let plan = self.plan(PlanKey::Step { key_bound, method: self.sampler.method });
-            plan.call(&[], &mut |_| self.step(key_bound).map(|()| Vec::new()))?;
+            let (key_bound, method) = (self.key_bound()?, self.sampler.method);
+            self.plan(PlanKey::Step { key_bound, method }).call(&[], &mut |_| self.step(key_bound, method))?;
             self.position += 1;
         }
         let window = self.chosen.slice(0, first, first + count.next_multiple_of(READ_WINDOW) as isize, 1)?.read();
         Ok(async move { Ok(window.await?.into_iter().take(count).collect()) })
     }
 
-    fn step(&self, key_bound: usize) -> Result<()> {
-        let token = self.sampler.choose(&self.forward(key_bound)?, &self.entries(SEED, 2)?)?;
+    /// The shaders of one of the plans that a first answer may need, with nothing run; `None` past the last plan.
+    pub fn shaders(&self, plan: usize) -> Result<Option<Vec<ShaderSource>>> {
+        let (replay, key_bound) = (Replay::new(&self.runtime), self.key_bound()?);
+        let shaders = match (Method::USUAL.get(plan), CHUNK_SIZES.get(plan.wrapping_sub(Method::USUAL.len()))) {
+            (Some(&method), _) => replay.shaders(&[], &mut |_| self.step(key_bound, method))?,
+            (_, Some(&size)) if size <= chunk_size(self.model.config.context_length) => {
+                let inputs = self.runtime.zeros(&[2 * size + 2], DType::I32)?;
+                replay.shaders(&[inputs], &mut |arguments| self.store_chunk(&arguments[0]))?
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(shaders))
+    }
+
+    fn step(&self, key_bound: usize, method: Method) -> Result<Vec<Tensor>> {
+        let token = self.sampler.choose(method, &self.forward(key_bound)?, &self.entries(SEED, 2)?)?;
         self.chosen.set_rows(&self.entries(POSITION, 1)?, &token.cast(DType::F32)?.reshape(&[1, 1])?)?;
         let row = |index: isize| self.state_update.slice(0, index, index + 1, 1)?.reshape(&[4]);
         self.state.copy_from(&self.state.mul(&row(0)?)?.add(&row(1)?)?.add(&token.mul(&row(2)?)?)?)?;
-        Ok(())
+        Ok(Vec::new())
     }
 }
 

@@ -114,10 +114,4 @@ impl FeedForward {
         let outputs = self.activation.apply(&gate)?.mul(&up)?.linear_experts(&self.down.weight, &chosen)?;
         outputs.mul(&shares.reshape(&[tokens, experts.used, 1])?)?.sum(&[1], false)
     }
-
-    /// The multiplications that one token takes.
-    pub fn work(&self) -> u64 {
-        let matrix: usize = self.down.weight.shape().iter().rev().take(2).product();
-        3 * matrix as u64 * self.router.as_ref().map_or(1, |(_, experts)| experts.used as u64)
-    }
 }

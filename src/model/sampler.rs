@@ -22,6 +22,11 @@ pub struct Method {
     penalized: bool,
 }
 
+impl Method {
+    /// Greedy, and the default.
+    pub const USUAL: [Self; 2] = [Self { random: false, penalized: false }, Self { random: true, penalized: false }];
+}
+
 pub struct Sampler {
     pub method: Method,
     /// Temperature, top-k, top-p, min-p and the repeat penalty.
@@ -57,13 +62,13 @@ impl Sampler {
     }
 
     /// The next token, `i32 [1]`. `draw` holds the seed and a counter, which together fix the random number.
-    pub fn choose(&self, logits: &Tensor, draw: &Tensor) -> Result<Tensor> {
-        let logits = if self.method.penalized { self.penalize(logits)? } else { logits.clone() };
-        let token = match self.method.random {
+    pub fn choose(&self, method: Method, logits: &Tensor, draw: &Tensor) -> Result<Tensor> {
+        let logits = if method.penalized { self.penalize(logits)? } else { logits.clone() };
+        let token = match method.random {
             true => logits.sample(&self.settings.slice(0, 0, 4, 1)?, draw)?.reshape(&[1])?,
             false => logits.argmax(-1)?,
         };
-        if self.method.penalized {
+        if method.penalized {
             self.penalties.set_rows(&token, &self.settings.slice(0, 4, 5, 1)?.reshape(&[1, 1])?)?;
         }
         Ok(token)

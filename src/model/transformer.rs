@@ -2,7 +2,7 @@
 
 use super::config::Config;
 use super::layers::{FeedForward, Linear, Projections};
-use super::weights::{Weights, submitted};
+use super::weights::Weights;
 use crate::error::Result;
 use crate::{AttentionOptions, DType, RopeOptions, Tensor};
 
@@ -27,7 +27,7 @@ impl RmsNorm {
     /// A norm that the model lacks does nothing.
     fn new(config: &Config, weights: &Weights, name: &str) -> Result<Self> {
         let weight = match weights.get(name).ok() {
-            Some(weight) if config.norm_offset != 0.0 => Some(submitted(weight.add(config.norm_offset)?)),
+            Some(weight) if config.norm_offset != 0.0 => Some(weight.add(config.norm_offset)?),
             weight => weight,
         };
         Ok(Self { weight, eps: config.norm_eps })
@@ -38,7 +38,7 @@ impl RmsNorm {
     }
 }
 
-pub struct Block {
+struct Block {
     attention_norm: RmsNorm,
     projections: Projections,
     query_norm: RmsNorm,
@@ -97,7 +97,7 @@ impl Block {
     }
 
     /// Takes `[tokens, width]` through the block, and stores the tokens' keys and values.
-    pub fn apply(&self, x: &Tensor, place: &Place) -> Result<Tensor> {
+    fn apply(&self, x: &Tensor, place: &Place) -> Result<Tensor> {
         let attended = self.attend(&self.attention_norm.apply(x)?, place)?;
         let x = x.add(&self.post_attention_norm.apply(&attended)?)?;
         let fed = self.feed_forward.apply(&self.feed_forward_norm.apply(&x)?)?;
@@ -107,7 +107,7 @@ impl Block {
 
 pub struct Transformer {
     pub config: Config,
-    pub blocks: Vec<Block>,
+    blocks: Vec<Block>,
     embeddings: Tensor,
     output_norm: RmsNorm,
     output: Linear,
@@ -132,22 +132,16 @@ impl Transformer {
         self.blocks.iter().flat_map(|block| [&block.keys, &block.values])
     }
 
-    /// About how many multiplications a token takes in one block.
-    pub fn block_work(&self) -> u64 {
-        let Config { heads, kv_heads, head_size, embedding_size, .. } = self.config;
-        let projections = 2 * ((heads + kv_heads) * head_size) as u64 * embedding_size as u64;
-        projections + self.blocks.iter().map(|block| block.feed_forward.work()).max().unwrap_or(0)
-    }
-
-    pub fn embed(&self, tokens: &Tensor) -> Result<Tensor> {
-        let rows = self.embeddings.get_rows(tokens)?;
-        if self.config.embedding_scale == 1.0 { Ok(rows) } else { rows.mul(self.config.embedding_scale) }
+    /// Takes tokens through every block.
+    pub fn hidden(&self, tokens: &Tensor, place: &Place) -> Result<Tensor> {
+        let (rows, scale) = (self.embeddings.get_rows(tokens)?, self.config.embedding_scale);
+        let embedded = if scale == 1.0 { rows } else { rows.mul(scale)? };
+        self.blocks.iter().try_fold(embedded, |x, block| block.apply(&x, place))
     }
 
     /// `[1, vocabulary]` for the token after `token`.
     pub fn logits(&self, token: &Tensor, place: &Place) -> Result<Tensor> {
-        let hidden = self.blocks.iter().try_fold(self.embed(token)?, |x, block| block.apply(&x, place))?;
-        let logits = self.output.apply(&self.output_norm.apply(&hidden)?)?;
+        let logits = self.output.apply(&self.output_norm.apply(&self.hidden(token, place)?)?)?;
         match self.config.logit_softcap {
             Some(cap) => logits.div(cap)?.tanh()?.mul(cap),
             None => Ok(logits),

@@ -11,9 +11,13 @@ use crate::{DType, Tensor};
 pub struct Weights(HashMap<String, Tensor>);
 
 impl Weights {
-    /// Adds a tensor as `dtype`. A conversion is submitted at once, so that the original is not kept.
+    /// Adds a tensor as `dtype`. A matrix is converted at once, so that the original is not kept.
     pub fn add(&mut self, name: String, tensor: Tensor, dtype: DType) -> Result<()> {
-        let converted = if tensor.dtype() == dtype { tensor } else { submitted(tensor.cast(dtype)?) };
+        let converts = tensor.dtype() != dtype;
+        let converted = if converts { tensor.cast(dtype)? } else { tensor };
+        if converts && converted.rank() > 1 {
+            converted.submit()?;
+        }
         self.0.insert(name, converted);
         Ok(())
     }
@@ -34,7 +38,8 @@ impl Weights {
         };
         let places: Vec<i32> = (index * rows..(index + 1) * rows).map(|row| row as i32).collect();
         stack.reshape(&[count * rows, width])?.set_rows(&runtime.tensor(&places, &[rows])?, matrix)?;
-        self.0.insert(name, submitted(stack));
+        stack.submit()?;
+        self.0.insert(name, stack);
         Ok(())
     }
 
@@ -57,10 +62,4 @@ impl Weights {
     pub fn linear(&self, stem: &str) -> Result<Linear> {
         Ok(Linear { weight: self.get(stem)?, bias: self.find(&format!("{stem}.bias")) })
     }
-}
-
-/// Starts a tensor's work without waiting for it. An error stays with the tensor, for whoever next waits on it.
-pub fn submitted(tensor: Tensor) -> Tensor {
-    drop(tensor.ready());
-    tensor
 }

@@ -25,6 +25,8 @@ pub use tensor::Tensor;
 pub use upload::Upload;
 
 pub(crate) use self::builder::OpBuilder;
+#[cfg(target_arch = "wasm32")]
+pub(crate) use self::replay::ShaderSource;
 use self::storage::Storage;
 use crate::compile::Passes;
 use crate::error::Result;

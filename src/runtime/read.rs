@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::node::Node;
-use super::{Element, Tensor};
+use super::{Element, Runtime, Tensor};
 use crate::DType;
 use crate::error::{Result, ensure};
 use crate::gpu::{Allocation, Readback};
@@ -19,6 +19,29 @@ pub struct TensorBuffer {
     /// In bytes.
     pub size: u64,
     _memory: Rc<Allocation>,
+}
+
+impl Runtime {
+    /// [`Tensor::ready`] for many tensors, with one plan and one wait for the GPU.
+    pub fn ready(&self, tensors: &[Tensor]) -> impl Future<Output = Result<()>> + use<> {
+        let start = || {
+            let mut nodes = Vec::new();
+            for tensor in tensors {
+                self.check_owns("ready", tensor)?;
+                nodes.extend(tensor.nodes("ready")?);
+            }
+            self.evaluate(&nodes, &[])?;
+            let memory: Vec<_> = nodes.iter().filter_map(|node| node.allocation()).collect();
+            Ok(memory.split_first().map(|(first, others)| self.0.gpu.read(first, 0..0, others)))
+        };
+        let waiting: Result<_> = start();
+        async move {
+            match waiting? {
+                Some(read) => read.await.map(drop),
+                None => Ok(()),
+            }
+        }
+    }
 }
 
 impl Tensor {
@@ -48,12 +71,7 @@ impl Tensor {
 
     /// Computes the tensor and reports its errors, with no read-back of data.
     pub fn ready(&self) -> impl Future<Output = Result<()>> + use<> {
-        let waits = self.nodes("ready").and_then(|nodes| {
-            self.runtime.evaluate(&nodes, &[])?;
-            Ok(nodes.iter().filter_map(|node| node.allocation()).map(|memory| (memory, 0..0)).collect())
-        });
-        let arrived = self.fetch(waits);
-        async move { arrived.await.map(drop) }
+        self.runtime.ready(std::slice::from_ref(self))
     }
 
     /// Submits the tensor's work, and gives its place on the GPU. A view that is not dense and aligned is copied.
@@ -92,7 +110,7 @@ impl Tensor {
         &self,
         ranges: Result<Vec<(Rc<Allocation>, Range<u64>)>>,
     ) -> impl Future<Output = Result<Vec<Readback>>> + use<> {
-        let start = |(memory, bytes): (Rc<Allocation>, _)| self.runtime.0.gpu.read(&memory, bytes);
+        let start = |(memory, bytes): (Rc<Allocation>, _)| self.runtime.0.gpu.read(&memory, bytes, &[]);
         let reads = ranges.map(|ranges| ranges.into_iter().map(start).collect::<Vec<_>>());
         async move {
             let mut pieces = Vec::new();

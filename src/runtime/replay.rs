@@ -19,6 +19,14 @@ pub struct Replay {
     traces: RefCell<Lru<Signature, Rc<Traced>, MAX_SIGNATURES>>,
 }
 
+/// What it takes to make a pipeline: binding 0 is the uniforms, and `writable` describes the storage bindings after it.
+#[cfg(target_arch = "wasm32")]
+pub(crate) struct ShaderSource {
+    pub label: String,
+    pub code: Rc<str>,
+    pub writable: Vec<bool>,
+}
+
 /// A function that [`Runtime::compile`] made.
 pub struct Compiled<F> {
     replay: Replay,
@@ -72,6 +80,20 @@ impl Replay {
             (argument.window.clone(), if captured { fixed(argument) } else { backing(argument, first) })
         });
         self.run(&*self.traced(exact.collect(), arguments, function)?, arguments)
+    }
+
+    /// The distinct shaders that a call with these whole tensors would run. Nothing is computed or allocated.
+    #[cfg(target_arch = "wasm32")]
+    pub(crate) fn shaders(&self, arguments: &[Tensor], function: &mut TracedFunction) -> Result<Vec<ShaderSource>> {
+        let signature = arguments.iter().enumerate().map(|(index, it)| (plain_window(it), backing(it, index)));
+        let mut shaders: Vec<ShaderSource> = Vec::new();
+        for step in &self.traced(signature.collect(), arguments, function)?.executable.plan.steps {
+            if !shaders.iter().any(|known| known.code == step.shader) {
+                let writable = step.bindings.iter().map(|binding| binding.writable).collect();
+                shaders.push(ShaderSource { label: step.label.clone(), code: step.shader.clone(), writable });
+            }
+        }
+        Ok(shaders)
     }
 
     fn traced(&self, signature: Signature, arguments: &[Tensor], function: &mut TracedFunction) -> Result<Rc<Traced>> {

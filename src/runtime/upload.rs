@@ -145,7 +145,7 @@ impl Upload {
         let (memory, [rows, width]) = &self.segments[segment];
         let (file_row, gpu_row) = (self.dtype.file_row_bytes(*width), self.dtype.gpu_row_bytes(*width));
         self.repacked.clear();
-        if self.dtype.is_quantized() {
+        if !self.dtype.keeps_file_layout(*width) {
             self.dtype.pack_rows(*width, units, &mut self.repacked);
             memory.write(filled / file_row * gpu_row, &self.repacked);
         } else if units.len() < 4 {

@@ -3,25 +3,14 @@
 use js_sys::{Float32Array, Promise};
 use wasm_bindgen::prelude::*;
 
-use super::weights::{TensorUpload, dtype_named};
+use super::weights::{TensorUpload, all_ready, array, dtype_named};
 use super::{Session, promise};
-use crate::Tensor;
 use crate::error::{Result, error};
 use crate::model::{Config, Encoder, Generator, Sampling, Weights};
+use crate::runtime::ShaderSource;
 
 fn floats(reading: impl Future<Output = Result<Vec<f32>>> + 'static) -> Promise {
     promise(async { Ok(Float32Array::from(reading.await?.as_slice())) })
-}
-
-/// Rejects if any of the tensors could not be made.
-fn all_ready<'a>(tensors: impl Iterator<Item = &'a Tensor>) -> Promise {
-    let waits: Vec<_> = tensors.map(Tensor::ready).collect();
-    promise(async {
-        for wait in waits {
-            wait.await?;
-        }
-        Ok(JsValue::UNDEFINED)
-    })
 }
 
 fn read_config(config: JsValue) -> Result<Config> {
@@ -56,12 +45,19 @@ impl ModelWeights {
         }
     }
 
+    /// Adds a tensor that has a shape and a type, but takes no memory as long as nothing is run on it.
+    #[wasm_bindgen(js_name = addStandIn)]
+    pub fn add_stand_in(&mut self, session: &Session, name: String, shape: &[usize], dtype: &str) -> Result<()> {
+        let dtype = dtype_named(dtype)?;
+        self.0.add(name, session.runtime().zeros(shape, dtype)?, dtype)
+    }
+
     pub fn read(&self, name: &str) -> Option<Promise> {
         self.0.find(name).map(|tensor| floats(tensor.read()))
     }
 
-    pub fn ready(&self) -> Promise {
-        all_ready(self.0.all())
+    pub fn ready(&self, session: &Session) -> Promise {
+        all_ready(session, self.0.all().cloned().collect())
     }
 }
 
@@ -75,8 +71,16 @@ impl TextGenerator {
         Ok(Self(Generator::new(session.runtime(), read_config(config)?, &weights.0, dtype_named(kv_type)?)?))
     }
 
-    pub fn ready(&self) -> Promise {
-        all_ready(self.0.caches())
+    pub fn ready(&self, session: &Session) -> Promise {
+        all_ready(session, self.0.buffers().cloned().collect())
+    }
+
+    /// Gives `[label, code, writable]` for each shader of a plan.
+    pub fn shaders(&self, plan: usize) -> Result<JsValue> {
+        let describe = |shader: ShaderSource| {
+            array([shader.label.into(), (*shader.code).into(), array(shader.writable.into_iter().map(JsValue::from))])
+        };
+        Ok(self.0.shaders(plan)?.map(|shaders| array(shaders.into_iter().map(describe))).into())
     }
 
     pub fn idle(&self) -> Promise {

@@ -85,6 +85,25 @@ test('openWeights gives those of safetensors, sharded or not', async () => {
   }
 });
 
+test('a local file of many pieces loads, also where a stream cannot fill a given buffer', async () => {
+  const length = 13e6;
+  const values = { shape: [length], type: 'i32', data: Int32Array.from({ length }, (_, index) => index) };
+  const results = await models.run(
+    async (url) => {
+      const [file, { stream }, results] = [await weft.fetchFile(url), Blob.prototype, []];
+      for (const replacement of [() => new ReadableStream(), stream]) {
+        Blob.prototype.stream = replacement;
+        const weights = await weft.openWeights(rt, file);
+        results.push((await weights.tensors.get('values').read()).findIndex((value, index) => value !== index));
+        weights.dispose();
+      }
+      return results;
+    },
+    `${models.host({ w: safetensors({ values }) })}w`,
+  );
+  assert.deepEqual(results, [-1, -1]);
+});
+
 test('a tensor past byte 2^32 loads, and the wasm heap stays small', async () => {
   const parts = gguf({}, { far: matrix }, { gap: 2 ** 32 }).map((part) => [...part]);
   const init = () => {

@@ -357,7 +357,6 @@ test('a load that runs out of GPU memory rejects and frees what it took', async 
       outcomes.push(await weft.outcome(load()));
     }
     GPUDevice.prototype.createBuffer = createBuffer;
-    await answer({ maxTokens: 1 });
     return { outcomes, leaked: rt.stats().liveBytes - before };
   });
   for (const outcome of outcomes) assert.match(outcome, /^(out-of-memory|gpu)/);

@@ -20,6 +20,8 @@ export interface Placement {
   expert?: number;
   /** The type on the GPU. */
   dtype: string;
+  /** That of the whole stack, for an expert. */
+  shape: number[];
 }
 
 export interface WeightPlan {
@@ -110,7 +112,7 @@ export function planWeights(
     }
     seen.indices.add(index);
     pieces.set(name, seen);
-    plan.placements.set(tensor.name, { name, expert, dtype });
+    plan.placements.set(tensor.name, { name, expert, dtype, shape: expert === undefined ? tensor.shape : whole });
     plan.gpuBytes += bytes;
   }
   for (const [name, { required }] of expected) {
