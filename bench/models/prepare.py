@@ -1,5 +1,6 @@
-"""Makes the inputs of accuracy.mjs in .cache/accuracy: SmolLM2-135M as five GGUF files, and the logits that transformers
-computes from each. Needs torch, transformers, accelerate and gguf, and llama.cpp's llama-quantize on the PATH.
+"""Makes the inputs of the accuracy check: SmolLM2-135M as five GGUF files, and their logits by transformers.
+
+Needs torch, transformers, accelerate and gguf, and llama.cpp's llama-quantize on the PATH.
 """
 
 import argparse
@@ -77,7 +78,9 @@ def write_f16(path: Path) -> None:
 
 def write_reference(kind: str, texts: list[list[int]]) -> None:
     if kind != "F16":
-        subprocess.run(["llama-quantize", OUT / "F16.gguf", OUT / f"{kind}.gguf", kind], check=True, capture_output=True)
+        subprocess.run(
+            ["llama-quantize", OUT / "F16.gguf", OUT / f"{kind}.gguf", kind], check=True, capture_output=True
+        )
     torch.set_num_threads(3)
     model = AutoModelForCausalLM.from_pretrained(OUT, gguf_file=f"{kind}.gguf", dtype=torch.float32, device_map="cpu")
     with torch.no_grad():
