@@ -2,7 +2,7 @@
 //
 // A tile of each side is staged in `scratch` as DEPTH lines. Four lines hold, in one slot, a 4 by 4 block: its
 // quads lie along whichever axis is dense in memory, and a transpose in registers, which is free, evens that out.
-// The next tile is fetched into registers while this one is multiplied.
+// The next tile is fetched into registers while this one is multiplied, outside any branch so that the two overlap.
 #include row_store
 
 const $A_SLOTS = $ROW_THREADS * $ROW_QUADS;

@@ -7,20 +7,20 @@ use crate::{DType, Tensor};
 const COLUMN_THREADS: usize = 16;
 
 /// A workgroup computes `rows` by `columns` outputs, stepping `depth` along the shared axis.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) struct Tile {
+#[derive(Clone, Copy, Debug)]
+struct Tile {
     row_threads: usize,
     /// Quads of rows and of columns that each thread owns.
     row_quads: usize,
     column_quads: usize,
     depth: usize,
-    unroll: usize,
+    /// With two stages, one is filled while the other is multiplied.
     stages: usize,
 }
 
 impl Tile {
-    const fn new(row_threads: usize, row_quads: usize, column_quads: usize) -> Self {
-        Self { row_threads, row_quads, column_quads, depth: 16, unroll: 1, stages: 1 }
+    const fn new(row_threads: usize, row_quads: usize, column_quads: usize, depth: usize) -> Self {
+        Self { row_threads, row_quads, column_quads, depth, stages: 1 }
     }
 
     fn rows(&self) -> usize {
@@ -41,13 +41,21 @@ impl Tile {
     }
 
     /// The largest tile that fits the device and is not mostly padding.
-    fn choose(rows: usize, columns: usize, capabilities: &Capabilities) -> Self {
-        const TILES: [Tile; 5] =
-            [Tile::new(16, 2, 2), Tile::new(8, 2, 2), Tile::new(8, 2, 1), Tile::new(8, 1, 1), Tile::new(4, 1, 1)];
+    fn choose(rows: usize, columns: usize, is_half: bool, capabilities: &Capabilities) -> Self {
+        const TILES: [Tile; 6] = [
+            Tile::new(16, 2, 2, 32),
+            Tile::new(16, 2, 2, 16),
+            Tile::new(8, 2, 2, 16),
+            Tile::new(8, 2, 1, 16),
+            Tile::new(8, 1, 1, 32),
+            Tile::new(4, 1, 1, 16),
+        ];
         let fits = |tile: &Tile| tile.scratch_quads() * 16 <= capabilities.max_workgroup_bytes;
         let is_filled =
             |tile: &Tile| rows > tile.rows() / 2 && (tile.column_quads == 1 || columns > tile.columns() / 2);
-        TILES.into_iter().find(|tile| fits(tile) && is_filled(tile)).unwrap_or(TILES[4])
+        let tile = TILES.into_iter().find(|tile| fits(tile) && is_filled(tile)).unwrap_or(TILES[5]);
+        // Halves are widened after their loads, which stalls unless other work lies between the two.
+        if is_half && tile.depth == 32 { Self { depth: 16, stages: 2, ..tile } } else { tile }
     }
 }
 
@@ -87,7 +95,7 @@ pub(super) fn tiled_product(
     let (a_along_depth, b_along_depth) = (is_dense(&a) || !is_dense(&a_turned), is_dense(&b_turned));
     let blocks = b_along_depth && b_turned.has_whole_block_rows();
 
-    let tile = Tile::choose(rows, columns, runtime.capabilities());
+    let tile = Tile::choose(rows, columns, matches!(b.dtype(), DType::F16 | DType::BF16), runtime.capabilities());
     let (row_tiles, column_tiles) = (rows.div_ceil(tile.rows()), columns.div_ceil(tile.columns()));
     let (batches, len) =
         (batch.iter().product::<usize>(), shape.iter().fold(1usize, |len, &it| len.saturating_mul(it)));
@@ -104,7 +112,7 @@ pub(super) fn tiled_product(
         .flag("RAGGED", !depth.is_multiple_of(tile.depth))
         .flag("QUADS", columns.is_multiple_of(4))
         .constant("DEPTH", tile.depth)
-        .constant("UNROLL", tile.unroll)
+        .constant("UNROLL", if tile.stages > 1 { tile.depth / 4 } else { 1 })
         .constant("STAGES", tile.stages)
         .constant("DEPTH_QUADS", tile.depth / 4)
         .constant("ROW_THREADS", tile.row_threads)
@@ -140,7 +148,7 @@ mod tests {
         for max_workgroup_bytes in [16 << 10, 32 << 10, 48 << 10] {
             let capabilities = Capabilities { max_workgroup_bytes, ..Capabilities::default() };
             for (rows, columns) in (0..14).flat_map(|a| (0..14).map(move |b| ((1 << a) - 1, (1 << b) + 1))) {
-                let tile = Tile::choose(rows, columns, &capabilities);
+                let tile = Tile::choose(rows, columns, rows > columns, &capabilities);
                 assert!(tile.scratch_quads() * 16 <= max_workgroup_bytes && tile.threads() <= 256, "{tile:?}");
             }
         }
