@@ -8,12 +8,18 @@ import { main, root, run, which } from './lib/shell.mjs';
 /** @type {Record<string, () => Promise<void>>} */
 const SUITES = {
   async native() {
-    await run('cargo test');
+    // One thread, so that each test finds the shaders of the last in Mesa's cache.
+    await run('cargo test -- --test-threads=1', { env: { LP_NATIVE_VECTOR_WIDTH: '256' } });
+    // Mesa's software driver has subgroups of 4, 8 or 16 lanes at these vector widths. Its cache must not mix them.
+    for (const width of ['128', '512']) {
+      const env = { LP_NATIVE_VECTOR_WIDTH: width, MESA_SHADER_CACHE_DISABLE: 'true' };
+      await run('cargo test --test ops every_row_with_all_features', { env });
+    }
   },
   async wasm() {
     const driver = `--chromedriver "${which('chromedriver')}"`;
-    await run(`wasm-pack test --headless --chrome ${driver} --mode no-install`, {
-      env: { WASM_BINDGEN_TEST_TIMEOUT: '900' },
+    await run(`wasm-pack test --headless --chrome ${driver} --mode no-install --test ops`, {
+      env: { WASM_BINDGEN_TEST_TIMEOUT: '1200' },
     });
   },
   async js() {
@@ -24,14 +30,22 @@ const SUITES = {
   },
 };
 
+/** @param {string} name */
+async function runSuite(name) {
+  const start = performance.now();
+  await SUITES[name]();
+  console.log(`The ${name} suite passed in ${Math.round((performance.now() - start) / 1000)} s.`);
+}
+
 await main(async () => {
   const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SUITES);
   const unknown = chosen.find((name) => !Object.hasOwn(SUITES, name));
   if (unknown) throw new Error(`There is no suite "${unknown}". Choose from: ${Object.keys(SUITES).join(', ')}.`);
   await Promise.all([nodeModules(), testDevices(), rust().then(() => Promise.all([wasmBindgen(), wasmPack()]))]);
-  for (const name of chosen) {
-    const start = performance.now();
-    await SUITES[name]();
-    console.log(`The ${name} suite passed in ${Math.round((performance.now() - start) / 1000)} s.`);
-  }
+  // Each Rust suite keeps one core busy compiling shaders, so they run side by side.
+  const rustSuites = await Promise.allSettled(
+    chosen.filter((name) => name === 'native' || name === 'wasm').map(runSuite),
+  );
+  for (const outcome of rustSuites) if (outcome.status === 'rejected') throw outcome.reason;
+  for (const name of chosen.filter((name) => name !== 'native' && name !== 'wasm')) await runSuite(name);
 });

@@ -23,7 +23,8 @@ fn $main(group: u32, lane: u32) {
         $store_quad(first_word + index * 4, bitcast<vec4i>(nibbles));
 #end
 #if BITS == 5
-        $store(first_word + $blocks * 4 + index, bitcast<i32>($fifth_bits(block.codes[0]) | ($fifth_bits(block.codes[1]) << 16)));
+        let fifth_bits = $fifth_bits(block.codes[0]) | ($fifth_bits(block.codes[1]) << 16);
+        $store(first_word + $blocks * 4 + index, bitcast<i32>(fifth_bits));
 #end
     }
 

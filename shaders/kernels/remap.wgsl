@@ -1,4 +1,4 @@
-// Moves one axis of `[outer, $size, $inner]` by `$shift` and gives it length `$len`. The mode says what lies beyond its ends.
+// Moves one axis of `[outer, $size, $inner]` by `$shift` and gives it length `$len`. The mode fills the rest.
 
 fn $value(i: u32) -> $T {
     let line = i / $inner;

@@ -34,9 +34,9 @@ fn $main(group: u32, lane: u32) {
         let keys = vec2($key(min(left, end - 1)), $key(min(right, end - 1)));
         let from_left = right == end || (left < middle && keys.x <= keys.y);
         $store(at, $indices(select(right, left, from_left)));
-#if !LAST
-        $store($rows * $width + at, bitcast<i32>(select(keys.y, keys.x, from_left)));
-#end
+        if $planes == 2 {
+            $store($rows * $width + at, bitcast<i32>(select(keys.y, keys.x, from_left)));
+        }
         left += u32(from_left);
         right += u32(!from_left);
     }

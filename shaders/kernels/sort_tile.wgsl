@@ -1,7 +1,7 @@
 // Sorts 2048 (key, index) pairs in workgroup memory with a bitonic network, eight to a thread. The tile holds
 // segments of `$span` quads: whole short rows, or one piece of a long row. Only the first `$keep` quads of a
 // segment are wanted, so longer runs drop their upper half in place of merging it.
-// The result is a plane of indices, followed unless LAST by a plane of keys.
+// The result is a plane of indices, and for a later pass a plane of keys.
 
 var<workgroup> $tile_keys: array<vec4u, 512>;
 var<workgroup> $tile_indices: array<vec4u, 512>;
@@ -45,7 +45,8 @@ fn $finish_quads(e: $Eight) -> $Eight {
 
 fn $sort_quads(e: $Eight) -> $Eight {
     let p = $shuffle($next_round($shuffle(e)));
-    return $finish_quads($Eight($Quad(p.low.keys.xywz, p.low.indices.xywz), $Quad(p.high.keys.xywz, p.high.indices.xywz)));
+    let low = $Quad(p.low.keys.xywz, p.low.indices.xywz);
+    return $finish_quads($Eight(low, $Quad(p.high.keys.xywz, p.high.indices.xywz)));
 }
 
 fn $mirrored(q: $Quad, mirror: bool) -> $Quad {
@@ -117,9 +118,9 @@ fn $main(group: u32, lane: u32) {
         let column = segment % $pieces * 4 * $keep + place;
         if row < $rows && place < 4 * $keep && column < $out_width {
             $store(row * $out_width + column, bitcast<i32>($tile_indices[at / 4][at % 4]));
-#if !LAST
-            $store(($rows + row) * $out_width + column, bitcast<i32>($tile_keys[at / 4][at % 4]));
-#end
+            if $planes == 2 {
+                $store(($rows + row) * $out_width + column, bitcast<i32>($tile_keys[at / 4][at % 4]));
+            }
         }
     }
 }

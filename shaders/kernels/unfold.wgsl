@@ -1,19 +1,19 @@
 // im2col: `[planes, taps, COLUMNS]` from `[planes, pixels]`. A convolution's matmul runs this inside its loads.
 #include window
 
-fn $tap_value(row: u32, place: u32) -> $T {
+fn $tap(row: u32, place: u32) -> $T {
     let pixel = $pixel(place, row % $tap_count);
     return select($T(), $x(row / $tap_count * $pixel_count + u32(max(pixel, 0))), pixel >= 0);
 }
 
 fn $value(i: u32) -> $T {
-    return $tap_value(i / $COLUMNS, $first_place + i % $COLUMNS);
+    return $tap(i / $COLUMNS, $first_place + i % $COLUMNS);
 }
 
 #if QUADS
 fn $value_quad(i: u32) -> vec4<$T> {
     let row = i / $COLUMNS;
     let place = $first_place + i % $COLUMNS;
-    return vec4($tap_value(row, place), $tap_value(row, place + 1), $tap_value(row, place + 2), $tap_value(row, place + 3));
+    return vec4($tap(row, place), $tap(row, place + 1), $tap(row, place + 2), $tap(row, place + 3));
 }
 #end

@@ -1,4 +1,4 @@
-// Comparisons and whole-number arithmetic. Floats are compared by their bits: compilers may assume that there is no NaN.
+// Comparisons and rounding. Floats are compared by their bits: compilers may assume that there is no NaN.
 
 fn are_ordered(a: vec4f, b: vec4f) -> vec4<bool> {
     return !(is_nan(a) | is_nan(b));
@@ -18,7 +18,8 @@ fn relate_floats(a: vec4f, b: vec4f) -> vec4i {
 }
 
 fn relate_longs(a_low: vec4i, a_high: vec4i, b_low: vec4i, b_high: vec4i) -> vec4i {
-    return select(relate_ints(a_high, b_high), relate_words(bitcast<vec4u>(a_low), bitcast<vec4u>(b_low)), a_high == b_high);
+    let by_low = relate_words(bitcast<vec4u>(a_low), bitcast<vec4u>(b_low));
+    return select(relate_ints(a_high, b_high), by_low, a_high == b_high);
 }
 
 // NaN wins in both.

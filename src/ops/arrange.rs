@@ -124,7 +124,7 @@ impl Tensor {
         rows.broadcast("diagEmbed", &[self.shape(), &[self.width()]].concat())?.band("diagEmbed", 0, 0, 0.0)
     }
 
-    /// A copy in which `source` replaces, or with `accumulate` is added to, every `step`th slice of an axis from `start`.
+    /// A copy in which `source` replaces every `step`th slice of an axis from `start`, or with `accumulate` adds to it.
     pub fn slice_scatter(
         &self,
         source: &Tensor,

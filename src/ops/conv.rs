@@ -70,7 +70,7 @@ impl Tensor {
         self.conv_transpose("convTranspose2d", 2, weight, bias, options)
     }
 
-    /// Mamba's convolution of `[batch, channels, time]` with a weight of `[channels, size]`, as `[batch, time, channels]`.
+    /// Mamba's convolution of `[batch, channels, time]` with taps of `[channels, size]`, as `[batch, time, channels]`.
     pub fn ssm_conv(&self, weight: &Tensor) -> Result<Self> {
         let shape = weight.shape();
         ensure!(shape.len() == 2, InvalidArgument, "ssmConv: the weight must be [channels, size], not {shape:?}");
@@ -166,7 +166,8 @@ impl Tensor {
                 && filters[0].is_multiple_of(groups)
                 && input[1] == if transposed { filters[0] } else { filters[1] * groups },
             InvalidArgument,
-            "{op}: with {groups} groups, the input {input:?} and weight {filters:?} must be [batch, in, ...] and {layout}, of rank {rank}"
+            "{op}: with {groups} groups, the input {input:?} and weight {filters:?} must be [batch, in, ...] and \
+             {layout}, of rank {rank}"
         );
         Ok(())
     }

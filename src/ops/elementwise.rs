@@ -94,7 +94,7 @@ fn choose((on_floats, on_ints): Formula, dtype: DType) -> (&'static str, DType) 
     }
 }
 
-/// Declares methods and their rows of `OPS` from a table of formulas: of `$x` for `unary`, of `$a` and `$b` for `binary`.
+/// Declares methods and their table of entries from formulas: of `$x` for `unary`, of `$a` and `$b` for `binary`.
 macro_rules! formulas {
     ($table:ident: unary $($(#[$doc:meta])* $method:ident $name:literal => $floats:literal $(| $ints:literal)?,)*) => {
         impl Tensor {

@@ -105,7 +105,8 @@ impl Recurrence<'_> {
                 && key[2] > 0
                 && x[2].is_multiple_of(key[2]),
             InvalidArgument,
-            "{op}: shapes {x:?}, {key:?} and {query:?} must be [batch, tokens, heads, size], the last two equal and with heads that divide the first's"
+            "{op}: shapes {x:?}, {key:?} and {query:?} must be [batch, tokens, heads, size], the last two equal \
+             and with heads that divide the first's"
         );
         ensure!(
             (1..=MAX_STATE_WIDTH).contains(&key[3]),

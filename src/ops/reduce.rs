@@ -120,7 +120,7 @@ impl Tensor {
         rows.fold_rows(op, fold, dtype)?.reshaped(if keepdim { &kept_shape } else { rows.outer_shape(1) })
     }
 
-    /// How many threads share a row. Where the rows are a tensor's columns, neighbouring threads take neighbouring rows.
+    /// How many threads share a row. One does where the rows are a tensor's columns, so that loads coalesce.
     fn lanes_a_row(&self) -> usize {
         let are_columns = self.window.layout.stride_from_end(0) > 1 && self.window.layout.stride_from_end(1) == 1;
         if are_columns && self.row_count() >= 32 {

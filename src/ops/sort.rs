@@ -2,7 +2,8 @@
 
 use super::call::{Entry, entry};
 use crate::error::{Result, ensure};
-use crate::graph::{Grid, Scalar, resolve_axis, shader};
+use crate::graph::{Grid, Scalar, Shader, resolve_axis, shader};
+use crate::runtime::OpBuilder;
 use crate::{DType, Tensor};
 
 pub(super) const OPS: &[Entry] = &[
@@ -131,10 +132,13 @@ impl Pairs {
         Ok(Self { keys: plane(1)?, indices: Some(plane(0)?), scalar: Scalar::Int, ..*self })
     }
 
-    fn start(&self, last: bool) -> crate::runtime::OpBuilder {
-        let op = self.keys.runtime().op(self.op).input_as("x", &self.keys, self.scalar);
-        let op = op.optional("indices", "INDEXED", self.indices.as_ref(), Scalar::Int).flag("LAST", last);
-        op.param("rows", self.keys.row_count()).param("width", self.keys.width())
+    /// Runs a pass with rows of `out_width`. The `last` one leaves out the keys.
+    fn pass(&self, op: OpBuilder, shader: Shader, grid: Grid, out_width: usize, last: bool) -> Result<Tensor> {
+        let (planes, rows) = (if last { 1 } else { 2 }, self.keys.row_count());
+        let op = op.input_as("x", &self.keys, self.scalar);
+        let op = op.optional("indices", "INDEXED", self.indices.as_ref(), Scalar::Int).param("planes", planes);
+        let op = op.param("rows", rows).param("width", self.keys.width()).param("out_width", out_width);
+        op.kernel(shader, grid, &[planes, rows, out_width], DType::I32)
     }
 
     /// Keeps the first `keep` pairs of each tile, in rows of `out_width`.
@@ -142,17 +146,16 @@ impl Pairs {
         let (rows, width) = (self.keys.row_count(), self.keys.width());
         let span = width.min(TILE).next_power_of_two().max(8);
         let pieces = width.div_ceil(span);
-        let op = self.start(last).flag("FLOAT", self.scalar == Scalar::Float).param("pieces", pieces);
-        let op = op.param("span", span / 4).param("keep", keep.min(span) / 4).param("out_width", out_width);
+        let op = self.keys.runtime().op(self.op).flag("FLOAT", self.scalar == Scalar::Float).param("pieces", pieces);
+        let op = op.param("span", span / 4).param("keep", keep.min(span) / 4);
         let op = op.param("invert", if self.descending { u32::MAX as usize } else { 0 });
         let grid = Grid { work: 64 * self.keys.len() as u64, ..Grid::new((rows * pieces).div_ceil(TILE / span), 256) };
-        op.kernel(shader!("sort_tile"), grid, &[if last { 1 } else { 2 }, rows, out_width], DType::I32)
+        self.pass(op, shader!("sort_tile"), grid, out_width, last)
     }
 
     fn merge(&self, run: usize) -> Result<Tensor> {
         let (rows, width) = (self.keys.row_count(), self.keys.width());
-        let (last, grid) = (width <= 2 * run, Grid::each(rows * width.div_ceil(8)));
-        let shape = [if last { 1 } else { 2 }, rows, width];
-        self.start(last).param("run", run).kernel(shader!("sort_merge"), grid, &shape, DType::I32)
+        let op = self.keys.runtime().op(self.op).param("run", run);
+        self.pass(op, shader!("sort_merge"), Grid::each(rows * width.div_ceil(8)), width, width <= 2 * run)
     }
 }

@@ -1,4 +1,4 @@
-//! Block types on the CPU. Quantised operands are drawn from blocks that libggml dequantised, so their values are ggml's.
+//! Block types on the CPU. Operands are drawn from blocks that libggml dequantised, so their values are ggml's.
 
 use crate::array::{Array, noise};
 use half::f16;

@@ -16,6 +16,8 @@ pub enum Layout {
     /// Operands of one type share a storage; those with like values overlap, this many elements apart.
     /// A block type starts from row 9.
     Aliased(usize),
+    /// Operands of one type share a storage, taking its elements in turn.
+    Interleaved,
     /// Contiguous, with `n` = 0.
     Empty,
 }
@@ -76,19 +78,28 @@ impl Placed {
         Ok(Self { view, storage, bytes, unit_bytes, units })
     }
 
-    /// Views of one storage of a plain type, each from its own start. Where they overlap, the later array wins.
-    pub fn together(rt: &Runtime, arrays: &[(&Array, usize)]) -> Result<Vec<Self>> {
+    /// Views of one storage of a plain type, each every `step`th element from its start. The later array wins
+    /// where they overlap.
+    pub fn together(rt: &Runtime, arrays: &[(&Array, usize)], step: usize) -> Result<Vec<Self>> {
         let (dtype, unit_bytes) = (arrays[0].0.dtype, arrays[0].0.dtype.block_bytes());
-        let len = arrays.iter().map(|(array, start)| start + array.values.len()).max().unwrap() + 5;
+        let len = arrays.iter().map(|(array, start)| start + step * array.values.len()).max().unwrap() + 5;
         let mut bytes = vec![GUARD; len * unit_bytes];
         for (array, start) in arrays {
-            bytes[start * unit_bytes..][..array.values.len() * unit_bytes].copy_from_slice(&array.bytes());
+            for (i, element) in array.bytes().chunks(unit_bytes).enumerate() {
+                bytes[(start + i * step) * unit_bytes..][..unit_bytes].copy_from_slice(element);
+            }
         }
         let storage = rt.tensor_from_bytes(&bytes, &[len], dtype, "")?;
         let place = |&(array, start): &(&Array, usize)| {
-            let end = start + array.values.len();
-            let view = storage.slice(0, start as isize, end as isize, 1)?.reshape(&array.shape)?;
-            Ok(Self { view, storage: storage.clone(), bytes: bytes.clone(), unit_bytes, units: (start..end).collect() })
+            let end = start + step * array.values.len();
+            let view = storage.slice(0, start as isize, end as isize, step)?.reshape(&array.shape)?;
+            Ok(Self {
+                view,
+                storage: storage.clone(),
+                bytes: bytes.clone(),
+                unit_bytes,
+                units: (start..end).step_by(step).collect(),
+            })
         };
         arrays.iter().map(place).collect()
     }

@@ -29,7 +29,8 @@ gpu_test! {
     async fn every_op_in_every_layout() {
         let mut seen = HashSet::new();
         let mut layouts = |_, case: &Case| match seen.insert(case.op.clone()) || filter().is_some() {
-            true => [&LAYOUTS[..], &[Layout::Aliased(0)][..usize::from(case.operands.len() > 1)]].concat(),
+            true if case.operands.len() > 1 => [&LAYOUTS[..], &[Layout::Aliased(0), Layout::Interleaved]].concat(),
+ true => LAYOUTS.to_vec(),
             false => Vec::new(),
         };
         run_table(&open(crate::portable).await, &mut layouts).await;
@@ -46,7 +47,7 @@ async fn run_table(rt: &Runtime, choose: &mut dyn FnMut(usize, &Case) -> Vec<Lay
     let (wanted, mut failures, mut count) = (filter().unwrap_or_default(), Vec::new(), 0);
     for (number, case) in cases().iter().enumerate().filter(|(_, case)| case.text.contains(&wanted)) {
         let mut layouts = choose(number, case);
-        if case.large {
+        if case.is_about_sizes {
             layouts = vec![Layout::Contiguous; layouts.len().min(1)];
         }
         layouts.extend((case.can_be_empty() && !layouts.is_empty()).then_some(Layout::Empty));
@@ -60,29 +61,34 @@ async fn run_table(rt: &Runtime, choose: &mut dyn FnMut(usize, &Case) -> Vec<Lay
     assert!(count > 0 && failures.is_empty(), "{} of {count} runs failed:\n{}", failures.len(), failures.join("\n"));
 }
 
+/// The first element of each operand in a shared storage, and the step between its elements.
+fn starts(case: &Case, sharers: &[(usize, Array)], layout: Layout) -> (Vec<usize>, usize) {
+    let Layout::Aliased(shift) = layout else { return ((0..sharers.len()).collect(), sharers.len()) };
+    let fill = |nth: usize| case.operands[sharers[nth].0].split_once(']').unwrap().1;
+    let room = sharers.iter().map(|(_, array)| array.values.len()).max().unwrap() + shift * sharers.len();
+    let start = |nth: usize| {
+        let like = (0..=nth).find(|&other| fill(other) == fill(nth)).unwrap();
+        FAR + like * room + (nth - like) * shift
+    };
+    ((0..sharers.len()).map(start).collect(), 1)
+}
+
 /// Uploads the operands that are tensors. Aliasing changes their values, so `inputs` is updated.
 fn place(rt: &Runtime, case: &Case, inputs: &mut [Option<Array>], layout: Layout) -> Outcome<Vec<Option<Placed>>> {
     let mut placed = vec![None; inputs.len()];
-    let tensors: Vec<usize> = (0..inputs.len()).filter(|&i| inputs[i].is_some() && !case.is_number(i)).collect();
-    for &first in &tensors {
-        let array = inputs[first].clone().unwrap();
-        match layout {
-            _ if placed[first].is_some() => {}
-            Layout::Aliased(shift) if !array.dtype.is_quantized() => {
-                let sharers: Vec<_> =
-                    tensors.iter().filter(|&&i| inputs[i].as_ref().unwrap().dtype == array.dtype).collect();
-                let fill = |i: usize| case.operands[i].split_once(']').unwrap().1;
-                let room = inputs.iter().flatten().map(|it| it.values.len()).max().unwrap() + shift * sharers.len();
-                let starts = sharers.iter().enumerate().map(|(nth, &&i)| {
-                    let like = sharers.iter().position(|&&other| fill(other) == fill(i)).unwrap();
-                    (inputs[i].as_ref().unwrap(), FAR + like * room + (nth - like) * shift)
-                });
-                for (&i, view) in sharers.iter().copied().zip(Placed::together(rt, &starts.collect::<Vec<_>>())?) {
-                    inputs[i] = Some(Array::from_bytes(view.view.shape(), array.dtype, &view.uploaded()));
-                    placed[i] = Some(view);
-                }
+    let tensors = (0..inputs.len()).filter(|&i| !case.is_number(i)).filter_map(|i| Some((i, inputs[i].clone()?)));
+    let tensors: Vec<(usize, Array)> = tensors.collect();
+    for (first, array) in &tensors {
+        if array.dtype.is_quantized() || !matches!(layout, Layout::Aliased(_) | Layout::Interleaved) {
+            placed[*first] = Some(Placed::new(rt, &array.shape, array.dtype, Some(&array.bytes()), layout)?);
+        } else if placed[*first].is_none() {
+            let sharers: Vec<_> = tensors.iter().filter(|(_, other)| other.dtype == array.dtype).cloned().collect();
+            let (starts, step) = starts(case, &sharers, layout);
+            let arrays: Vec<_> = sharers.iter().map(|(_, array)| array).zip(starts).collect();
+            for ((i, array), view) in sharers.iter().zip(Placed::together(rt, &arrays, step)?) {
+                inputs[*i] = Some(Array::from_bytes(&array.shape, array.dtype, &view.uploaded()));
+                placed[*i] = Some(view);
             }
-            _ => placed[first] = Some(Placed::new(rt, &array.shape, array.dtype, Some(&array.bytes()), layout)?),
         }
     }
     Ok(placed)
@@ -102,17 +108,18 @@ pub async fn run(rt: &Runtime, case: &Case, layout: Layout) -> Outcome {
     let expected = reference::evaluate(case, &inputs);
     assert_eq!(results.len(), expected.len(), "{}", case.text);
 
-    let (first, is_alone) = (placed.first().cloned().flatten(), results.len() == 1);
+    let is_alone = results.len() == 1;
     for (result, expected) in results.iter().zip(&expected) {
         if (result.shape(), result.dtype()) != (&expected.shape, expected.dtype) {
             return Err(format!("gave {result:?}, not {} {:?}", expected.dtype, expected.shape).into());
         }
         let is_like = |x: &&Placed| is_alone && (x.view.shape(), x.view.dtype()) == (result.shape(), result.dtype());
         let in_place = matches!(case.op.as_str(), "setRows" | "copyFrom");
-        // A new result is stored among guard bytes, or over its own input.
+        // A new result is stored among guard bytes, or over its first or last input.
         let target = match layout {
-            _ if in_place => first.clone(),
-            Layout::Aliased(_) => first.as_ref().filter(is_like).cloned(),
+            _ if in_place => placed[0].clone(),
+            Layout::Aliased(_) => placed.iter().flatten().find(is_like).cloned(),
+            Layout::Interleaved => placed.iter().flatten().rfind(is_like).cloned(),
             Layout::Strided | Layout::Misaligned => {
                 Some(Placed::new(rt, result.shape(), result.dtype(), None, layout)?)
             }

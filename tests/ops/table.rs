@@ -6,7 +6,7 @@
 //! log f32[8]~0.1..4                               random values in a range (floats default to -2..2)
 //! pow f32[3]=-2,-1.5,0 2                          given values, repeated to fill the shape; a number operand
 //! {abs|neg} {f32|i32}[8]                          one row for each combination; `{blocks}` is every block type
-//! sum f32[70000] @large                           a row too large to run in every layout, or to pin
+//! argsort f32[2049] @sizes                        a row about sizes: contiguous only, which saves pipelines
 //! ```
 
 use crate::array::{Array, noise, round_to};
@@ -34,7 +34,7 @@ pub struct Case {
     pub op: String,
     pub operands: Vec<String>,
     pub settings: Vec<(String, String)>,
-    pub large: bool,
+    pub is_about_sizes: bool,
 }
 
 fn expand(line: &str) -> Vec<String> {
@@ -96,7 +96,7 @@ impl Case {
         for word in words {
             match word.split_once('=') {
                 Some((key, value)) if !key.contains('[') => case.settings.push((key.to_owned(), value.to_owned())),
-                _ if word == "@large" => case.large = true,
+                _ if word == "@sizes" => case.is_about_sizes = true,
                 _ => case.operands.push(word.to_owned()),
             }
         }
