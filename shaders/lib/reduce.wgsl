@@ -1,28 +1,30 @@
-// Reductions over a workgroup, for every thread. They need `$THREADS + 16` quads of scratch and uniform control flow.
+// Reductions over a workgroup, for every thread. They need uniform control flow.
+// Their memory is scalars, not `scratch`: a workgroup starts later the more it has, and 1 KiB is little enough to bundle.
 
-// Sums, but for the lanes where `largest` is set.
-fn $reduce(values: vec4f, largest: vec4<bool>, lane: u32) -> vec4f {
-    scratch[lane] = values;
+var<workgroup> $partials: array<f32, $THREADS + 16>;
+
+fn $reduce(value: f32, largest: bool, lane: u32) -> f32 {
+    $partials[lane] = value;
     workgroupBarrier();
     if lane < 16 {
-        var part = values;
+        var part = value;
         for (var other = lane + 16; other < $THREADS; other += 16) {
-            part = select(part + scratch[other], max(part, scratch[other]), largest);
+            part = select(part + $partials[other], max(part, $partials[other]), largest);
         }
-        scratch[$THREADS + lane] = part;
+        $partials[$THREADS + lane] = part;
     }
     workgroupBarrier();
-    var total = scratch[$THREADS];
+    var total = $partials[$THREADS];
     for (var other = $THREADS + 1u; other < $THREADS + 16; other++) {
-        total = select(total + scratch[other], max(total, scratch[other]), largest);
+        total = select(total + $partials[other], max(total, $partials[other]), largest);
     }
     return total;
 }
 
 fn $sum_all(value: f32, lane: u32) -> f32 {
-    return $reduce(vec4(value), vec4(false), lane).x;
+    return $reduce(value, false, lane);
 }
 
 fn $max_all(value: f32, lane: u32) -> f32 {
-    return $reduce(vec4(value), vec4(true), lane).x;
+    return $reduce(value, true, lane);
 }

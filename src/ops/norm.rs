@@ -19,9 +19,8 @@ pub(super) const OPS: &[Entry] = &[
     entry!("crossEntropy", |call| call.tensor("x")?.cross_entropy(call.tensor("target")?)),
 ];
 
-/// One workgroup takes a row up to this width, and finds it in the cache on its later passes. Wider rows are
-/// reduced by many.
-const MAX_ROW_WIDTH: usize = 1 << 15;
+/// One workgroup holds a row up to this width in its registers. Wider rows are reduced by many.
+const MAX_ROW_WIDTH: usize = 1 << 14;
 
 /// The flags of `norm.wgsl`.
 #[derive(Clone, Copy, PartialEq)]
@@ -118,11 +117,12 @@ impl Tensor {
         };
         // Each use has its own subtraction, which then fuses and is never stored.
         let squares = self.sub(&mean)?.square()?.sum(&[-1], true)?;
-        let scale = match kind {
-            Norm::Length => "$a / max(sqrt($b), vec4($eps))",
-            _ => "$a * inverseSqrt($b / $width + $eps)",
+        let expression = match kind {
+            Norm::Length => "1 / max(sqrt($x), vec4($eps))",
+            _ => "inverseSqrt($x / $width + $eps)",
         };
-        self.sub(&mean)?.binary(op, (&squares).into(), (scale, None), &[("eps", eps), ("width", self.width() as f32)])
+        let scale = squares.unary(op, (expression, None), &[("eps", eps), ("width", self.width() as f32)])?;
+        self.sub(&mean)?.mul(&scale)
     }
 
     fn scaled(self, [weight, bias]: [Option<Self>; 2]) -> Result<Self> {
@@ -143,12 +143,10 @@ impl Tensor {
     }
 
     /// Starts a kernel with one workgroup for each row of the input `x`.
-    pub(super) fn each_row(&self, name: &'static str) -> (OpBuilder, Grid) {
+    fn each_row(&self, name: &'static str) -> (OpBuilder, Grid) {
         let threads = self.width().div_ceil(8).next_power_of_two().clamp(32, 256);
-        let op = self.runtime().op(name).input("x", self).param("width", self.width());
-        (
-            op.flag("QUADS", self.width().is_multiple_of(4)),
-            Grid::new(self.row_count(), threads).with_scratch(threads + 16),
-        )
+        let held = self.width().div_ceil(4 * threads).next_power_of_two();
+        let op = self.runtime().op(name).input("x", self).param("width", self.width()).constant("HELD", held);
+        (op.flag("QUADS", self.width().is_multiple_of(4)), Grid::new(self.row_count(), threads))
     }
 }

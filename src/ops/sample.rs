@@ -36,11 +36,6 @@ impl Tensor {
         let grid = Grid::new(rows.saturating_mul(PILES / 32), 256);
         let tops = start().kernel(shader!("sample_tops"), grid, &[rows, PILES], DType::I32)?;
         let draw = start().int_input("tops", &tops).input("settings", settings).int_input("step", step);
-        draw.kernel(
-            shader!("sample"),
-            Grid::new(rows, 256).with_scratch(256 + 16),
-            &[self.outer_shape(1), &[1]].concat(),
-            DType::I32,
-        )
+        draw.kernel(shader!("sample"), Grid::new(rows, 256), &[self.outer_shape(1), &[1]].concat(), DType::I32)
     }
 }

@@ -55,6 +55,13 @@ gpu_test! {
         }
     }
 
+    async fn a_wide_norm_feeds_a_linear_layer() {
+        let rt = open(portable).await;
+        let (x, weight) = (rt.full(&[1, 40_000], 3.0, DType::F32).unwrap(), rt.ones(&[1, 40_000], DType::F32).unwrap());
+        let sum = x.rms_norm(None, 0.0).unwrap().linear(&weight, None).unwrap().read::<f32>().await.unwrap();
+        assert!((sum[0] - 40_000.0).abs() < 1.0, "{sum:?}");
+    }
+
     async fn a_number_compares_exactly_with_i64() {
         let rt = open(portable).await;
         let x = rt.tensor(&[1i64 << 40, (1 << 40) + 1], &[2]).unwrap();
