@@ -29,6 +29,7 @@ mod placing;
 mod reference;
 mod refusals;
 mod rows;
+mod sampling;
 mod sizes;
 mod table;
 
