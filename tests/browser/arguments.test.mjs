@@ -1,9 +1,12 @@
 // No call can trap the wasm: each mistake is a WeftError that names it, and the runtime works afterwards.
 import assert from 'node:assert/strict';
+import { join } from 'node:path';
 import { test } from 'node:test';
-import { useBrowser } from './harness.mjs';
+import { writeSyntheticModel } from '../../bench/synthetic.mjs';
+import { root, useBrowser } from './harness.mjs';
 
-const browser = useBrowser();
+const model = join(root, 'target/arguments-test/tiny.gguf');
+const browser = useBrowser({ routes: { '/tiny.gguf': model } });
 
 // Each call's source runs in the page, with `x` a 2 × 2 tensor.
 const MISTAKES = [
@@ -76,13 +79,21 @@ test('each mistake is named', async () => {
   assert.deepEqual(after, [2, 2, 2, 2]);
 });
 
-test('seeded random calls to the whole API never escape as anything but a WeftError', async () => {
+// FUZZ_SEED and FUZZ_CALLS widen the search. A dev build also traps on arithmetic overflow.
+const seed = Number(process.env.FUZZ_SEED ?? 1);
+const calls = Number(process.env.FUZZ_CALLS ?? 60_000);
+
+test('seeded random calls to tensors and runtimes fail only with WeftErrors', async () => {
   const body = async (tools, settings) =>
-    (await import('/tests/browser/random-calls.mjs')).randomCalls(tools, settings);
-  // FUZZ_SEED and FUZZ_CALLS widen the search.
-  const settings = { seed: Number(process.env.FUZZ_SEED ?? 1), calls: Number(process.env.FUZZ_CALLS ?? 150_000) };
-  const { escapes, methods, succeeded, after } = await browser.withRuntime(body, settings);
+    (await import('/tests/browser/random-calls.mjs')).tensorCalls(tools, settings);
+  const { escapes, neverSucceeded, after } = await browser.withRuntime(body, { seed, calls });
   assert.deepEqual(escapes, []);
-  assert.ok(succeeded > methods * 0.8, `only ${succeeded} of ${methods} methods ever succeeded`);
+  assert.ok(neverSucceeded.length < 25, `these never got valid arguments: ${neverSucceeded}`);
   assert.deepEqual(after, [2, 4]);
+});
+
+test('seeded random calls to models fail only with WeftErrors', async () => {
+  writeSyntheticModel('tiny-f16', model);
+  const body = async (tools, settings) => (await import('/tests/browser/random-calls.mjs')).modelCalls(tools, settings);
+  assert.deepEqual(await browser.withRuntime(body, { seed, calls: calls / 20 }), { escapes: [], after: [97] });
 });

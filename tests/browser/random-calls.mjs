@@ -1,28 +1,8 @@
-// Calls every method of Runtime and Tensor with seeded random arguments. Runs in the page.
+// Seeded random calls to every public method. Runs in the page.
 
-const NUMBERS = [
-  0,
-  1,
-  1,
-  2,
-  2,
-  3,
-  4,
-  32,
-  -1,
-  -2,
-  0.5,
-  NaN,
-  Infinity,
-  -Infinity,
-  65536,
-  2 ** 30,
-  2 ** 31 - 1,
-  -(2 ** 31),
-  2 ** 32,
-  1e300,
-];
-const TYPES = ['f32', 'f32', 'f32', 'f16', 'bf16', 'i32', 'i32', 'i64', 'bool', 'q8_0', 'q4_0', 'q4_k'];
+const SMALL = [0, 1, 1, 2, 2, 3, 4, 32, -1, -2];
+const NUMBERS = [...SMALL, 0.5, NaN, Infinity, -Infinity, 65536, 2 ** 30, 2 ** 31 - 1, -(2 ** 31), 2 ** 32, 1e300];
+const TYPES = ['f32', 'f32', 'f32', 'f16', 'bf16', 'i32', 'i32', 'i64', 'bool', 'q8_0', 'q4_0'];
 const SHAPES = [
   [],
   [1],
@@ -36,16 +16,24 @@ const SHAPES = [
   [4, 4],
   [2, 32],
   [32, 32],
+  [2, 2, 2],
   [2, 4, 4],
   [1, 2, 2, 32],
+  [2, 2, 2, 2],
   [2, 2, 4, 4],
-  [1, 2, 1, 2, 2],
+  [2, 2, 2, 2, 2],
   [1, 1, 1, 1, 1, 2],
 ];
-/** The share of results that is computed. Each new kernel costs the software adapter about 50 ms. */
-const READ_SHARE = 1 / 400;
+/** Tensors are lazy, so these cost nothing as long as nothing computes them. */
+const HUGE_SHAPES = [[2 ** 31 - 1], [65536, 1], [1, 65536], [2 ** 30, 0], [2 ** 29, 2], [2, 2, 2 ** 14, 2 ** 14]];
+const COMPUTING = ['read', 'readBytes', 'ready', 'gpuBuffer', 'profile'];
+/** The share of results that is computed: each new kernel is slow to build on the software adapter. */
+const READ_SHARE = 1 / 1000;
+/** The share that is compiled to a plan, which needs no GPU. */
+const PLAN_SHARE = 1 / 4;
 
-export async function randomCalls({ rt, createRuntime, Runtime, Tensor, WeftError, values }, { seed, calls }) {
+/** The dice, and a log of the errors that are not WeftErrors. */
+function fuzzer(seed) {
   let state = seed;
   const random = () => {
     state = (Math.imul(state, 1664525) + 1013904223) >>> 0;
@@ -53,99 +41,148 @@ export async function randomCalls({ rt, createRuntime, Runtime, Tensor, WeftErro
   };
   const pick = (list) => list[Math.floor(random() * list.length)];
   const several = (most, make) => Array.from({ length: Math.floor(random() * (most + 1)) }, make);
-
-  const disposed = rt.ones([2]);
-  disposed.dispose();
   const oddities = [
     null,
     true,
+    false,
     '',
-    'nearest',
+    'text',
+    '\ud800',
     3n,
     2n ** 70n,
     Symbol('s'),
     {},
     [[]],
+    [null],
     () => 1,
     new Date(0),
     new Float32Array(2),
     new Uint8Array(34),
     new DataView(new ArrayBuffer(4)),
-    disposed,
-    (await createRuntime()).ones([2]),
-    rt,
   ];
-  const pool = [];
-  const fresh = () => {
-    const shape = pick(SHAPES);
-    const type = pick(TYPES);
-    return rt.zeros(shape, type[0] === 'q' && (shape.at(-1) !== 32 || type === 'q4_k') ? 'f32' : type);
-  };
-  const tensor = () => (pool.length > 0 && random() < 0.6 ? pick(pool) : fresh());
   /** Learnt from the errors for unknown options, so that new ops are covered with no list here. */
   const optionNames = new Map();
-  const value = (name, depth = 0) =>
-    pick([
-      tensor,
-      tensor,
-      tensor,
-      () => undefined,
-      () => pick(NUMBERS),
-      () => pick(NUMBERS.slice(0, 10)),
-      () => pick(SHAPES),
-      () => several(4, () => pick(NUMBERS)),
-      () => several(3, tensor),
-      () => pick(TYPES),
-      () => pick(oddities),
-      () =>
-        depth > 0
-          ? random() < 0.5
-          : Object.fromEntries(several(3, () => [pick(optionNames.get(name) ?? ['?']), value(name, 1)])),
-    ])();
-
-  const methodsOf = ({ prototype }) =>
-    Object.entries(Object.getOwnPropertyDescriptors(prototype))
-      .filter(([name, { value }]) => value && !['constructor', 'dispose'].includes(name))
-      .map(([name, { value }]) => ({ name, length: value.length, onRuntime: prototype === Runtime.prototype }));
-  const methods = [...methodsOf(Runtime), ...methodsOf(Tensor)];
-  const computes = ['read', 'readBytes', 'ready', 'gpuBuffer', 'profile'];
-  const show = (item) =>
-    JSON.stringify(item, (_, it) =>
-      it instanceof Tensor
-        ? `${it.dtype}[${it.shape}]`
-        : typeof it === 'object' || typeof it === 'string'
-          ? it
-          : String(it),
+  const plain = [
+    () => undefined,
+    () => pick(NUMBERS),
+    () => pick(SMALL),
+    () => pick(SHAPES),
+    () => several(4, () => pick(NUMBERS)),
+    () => pick(TYPES),
+    () => pick(oddities),
+  ];
+  const options = (name, extra) =>
+    Object.fromEntries(
+      several(3, () => [pick(optionNames.get(name) ?? ['?']), pick([...plain, ...plain, ...extra])()]),
     );
-  const [escapes, succeeded] = [[], new Set()];
-
-  for (let call = 0; call < calls && escapes.length < 5; call++) {
-    const { name, length, onRuntime } = pick(methods);
-    if (computes.includes(name) && random() > 10 * READ_SHARE) continue;
-    let [self, args] = [rt, []];
-    try {
-      const results = rt.scope(() => {
-        self = onRuntime ? rt : tensor();
-        args = Array.from({ length: length + (random() < 0.5 ? 1 : 0) }, () => value(name));
-        // In an array, as a scope may not return a promise.
-        return [self[name](...args)];
-      });
-      const result = await results[0];
-      succeeded.add(name);
-      if (!(result instanceof Tensor) || pool.includes(result)) continue;
-      if (result.size > 4096) result.dispose();
-      else pool.push(result);
-      if (pool.length > 12) pool.splice(Math.floor(random() * 12), 1)[0].dispose();
-      if (result.size <= 4096 && random() < READ_SHARE) await result.read();
-    } catch (error) {
-      const known = /unknown option.*(?:it takes|the options are) (.*)/.exec(error.message);
+  const show = (_, item) => (typeof item === 'object' || typeof item === 'string' ? item : String(item));
+  const escapes = [];
+  return {
+    random,
+    pick,
+    several,
+    escapes,
+    value: (name, extra) => pick([...plain, ...extra, () => options(name, extra), () => options(name, extra)])(),
+    report(name, args, error) {
+      const known = /unknown option.*(?:it takes|the options are) (.*)/.exec(error?.message);
       if (known) optionNames.set(name, known[1].split(', '));
       // Nothing here gives the GPU cause to refuse work.
-      if (!(error instanceof WeftError) || error.code === 'gpu')
-        escapes.push(
-          `${onRuntime ? 'rt' : show(self)}.${name}(${show(args).slice(1, -1)}): ${error.stack.slice(0, 1200)}`,
-        );
+      if (error?.name === 'WeftError' && error.code !== 'gpu') return;
+      escapes.push(`${name} of ${JSON.stringify(args, show)}: ${String(error?.stack).slice(0, 1500)}`);
+    },
+  };
+}
+
+function methodsOf(prototype) {
+  return Object.entries(Object.getOwnPropertyDescriptors(prototype))
+    .filter(([name, { value }]) => value && !['constructor', 'dispose'].includes(name))
+    .map(([name, { value }]) => ({ name, length: value.length, prototype }));
+}
+
+export async function tensorCalls({ rt, createRuntime, Runtime, Tensor, values }, { seed, calls }) {
+  const { random, pick, several, value, report, escapes } = fuzzer(seed);
+  const strangers = [rt.ones([2]), (await createRuntime()).ones([2]), rt];
+  strangers[0].dispose();
+  const pool = [];
+  let huge = false;
+  const make = (shape, dtype) => {
+    huge ||= shape.some((length) => length > 4096);
+    return rt.zeros(shape, dtype[0] === 'q' && shape.at(-1) !== 32 ? 'f32' : dtype);
+  };
+  const tensor = () =>
+    pool.length > 0 && random() < 0.4 ? pick(pool) : make(pick(random() < 0.1 ? HUGE_SHAPES : SHAPES), pick(TYPES));
+  const extra = [tensor, tensor, tensor, tensor, () => several(3, tensor), () => pick(strangers)];
+  const remake = (item) =>
+    item instanceof Tensor ? make(item.shape, item.dtype) : Array.isArray(item) ? item.map(remake) : item;
+  const methods = [Runtime, Tensor].flatMap(({ prototype }) => methodsOf(prototype));
+  /** Each method's last good call. Changing one thing in it gets much further than starting afresh. */
+  const good = new Map();
+
+  for (let call = 0; call < calls && escapes.length < 5; call++) {
+    const method = pick(methods);
+    const { name, length, prototype } = method;
+    let args = [];
+    huge = false;
+    try {
+      // In an array, as a scope may not return a promise.
+      const [returned] = rt.scope(() => {
+        const fresh = (index) => (index > 0 ? value(name, extra) : prototype === Runtime.prototype ? rt : tensor());
+        if (good.has(method) && random() < 0.8) {
+          args = good.get(method).map(remake);
+          const index = Math.floor(random() * (length + 2));
+          const replacement = fresh(index);
+          const areOptions = [args[index], replacement].every((item) => item?.constructor === Object);
+          args[index] = areOptions && random() < 0.7 ? { ...args[index], ...replacement } : replacement;
+        } else {
+          args = Array.from({ length: length + 1 + Math.round(random()) }, (_, index) => fresh(index));
+        }
+        if (COMPUTING.includes(name) && (huge || random() > 10 * READ_SHARE)) return [];
+        return [prototype[name].call(...args)];
+      });
+      const result = await returned;
+      good.set(method, args);
+      if (!(result instanceof Tensor) || pool.includes(result)) continue;
+      const small = !huge && [result.size, ...result.shape].every((length) => length <= 4096);
+      if (small) pool.push(result);
+      if (random() < PLAN_SHARE) rt.explain(result);
+      if (!small) result.dispose();
+      else if (random() < READ_SHARE) await result.read();
+      if (pool.length > 12) pool.splice(Math.floor(random() * 12), 1)[0].dispose();
+    } catch (error) {
+      report(name, args, error);
     }
   }
-  return { escapes, methods: methods.length, succeeded: succeeded.size, after: await values(rt.tensor([1, 2]).mul(2)) };
+  const neverSucceeded = methods.filter((method) => !good.has(method)).map(({ name }) => name);
+  return { escapes, neverSucceeded, after: await values(rt.tensor([1, 2]).mul(2)) };
+}
+
+/** Nothing waits for the GPU here: a call that is accepted ends with the model's disposal. */
+export async function modelCalls({ rt, openWeights, sleep }, { seed, calls }) {
+  const { random, pick, several, value, report, escapes } = fuzzer(seed);
+  const { loadModel, inspectModel } = await import('weftml/llm');
+  const file = await (await fetch('/tiny.gguf')).blob();
+  const model = await loadModel(file, { runtime: rt, contextLength: 16 });
+  const message = () => ({ role: pick(['user', 7, undefined]), content: value('', [() => 'hello']) });
+  const extra = [() => 'a', () => ['a'], () => several(2, message), () => [{ role: 'user', content: 'a' }]];
+  const functions = {
+    loadModel: (_, options) => loadModel(pick([new Blob(['GGUF']), 7, [], {}, { repo: 1 }]), options),
+    inspectModel: (_, options) => inspectModel(pick([file, null, [1]]), options),
+    openWeights: (runtime, options) => openWeights(random() < 0.5 ? rt : runtime, new Blob([]), options),
+  };
+  for (const { name } of methodsOf(Object.getPrototypeOf(model))) functions[name] = (...args) => model[name](...args);
+  const pending = [];
+  for (let call = 0; call < calls; call++) {
+    const name = pick(Object.keys(functions));
+    const args = [value(name, [...extra, ...extra]), value(name, extra)];
+    const run = async () => {
+      const result = await functions[name](...args);
+      if (result?.[Symbol.asyncIterator]) await result[Symbol.asyncIterator]().next();
+    };
+    pending.push(run().catch((error) => report(name, args, error)));
+    if (call % 100 === 0) await sleep(0);
+  }
+  const after = [...model.tokenize('a', { addSpecial: false })];
+  model.dispose();
+  await Promise.all(pending);
+  return { escapes: escapes.slice(0, 5), after };
 }
