@@ -152,7 +152,7 @@ export function rows(tiny) {
       ['onnxruntime'],
       quicker(1, 'onnxruntime'),
     ),
-    ...pick([1000, 10000, 100000], [1000]).map((nodes) =>
+    ...[1000, 10000, 100000].map((nodes) =>
       row(`graph-${nodes}`, `Build and compile a chain of ${nodes} ops`, 'ms', 'longChain', { nodes }, []),
     ),
     row('call-op', 'One lazy op, on the CPU', 'µs', 'opCall', {}, []),

@@ -88,7 +88,7 @@ test('seeded random calls to tensors and runtimes fail only with WeftErrors', as
     (await import('/tests/browser/random-calls.mjs')).tensorCalls(tools, settings);
   const { escapes, neverSucceeded, after } = await browser.withRuntime(body, { seed, calls });
   assert.deepEqual(escapes, []);
-  assert.ok(neverSucceeded.length < 25, `these never got valid arguments: ${neverSucceeded}`);
+  assert.ok(neverSucceeded.length < 8, `these never got valid arguments: ${neverSucceeded}`);
   assert.deepEqual(after, [2, 4]);
 });
 

@@ -99,6 +99,43 @@ function methodsOf(prototype) {
     .map(([name, { value }]) => ({ name, length: value.length, prototype }));
 }
 
+/** Good calls of the methods whose arguments chance would not find. */
+function startingCalls(rt) {
+  const [f, i] = ['f32', 'i32'].map(
+    (dtype) =>
+      (...shape) =>
+        rt.zeros(shape, dtype),
+  );
+  const [line, plane, heads] = [f(1, 2, 8), f(1, 2, 8, 8), f(1, 3, 2, 32)];
+  const window = { kernelSize: 2, stride: 2, padding: 1 };
+  return {
+    fromImage: [rt, new ImageData(2, 2)],
+    full: [rt, [2, 32], 1, 'f16'],
+    permute: [line, [2, 0, 1]],
+    solveTriangular: [f(4, 4), f(4, 2), {}],
+    ssmConv: [line, f(2, 3)],
+    slice: [plane, 2, 1, 7, 2],
+    gather: [f(2, 3), 1, i(2, 4)],
+    attention: [f(1, 4, 3, 32), f(1, 2, 8, 32), f(1, 2, 8, 32), { causal: true }],
+    conv1d: [line, f(4, 2, 3), f(4), { stride: 2 }],
+    conv2d: [plane, f(4, 2, 3, 3), f(4), { stride: 2 }],
+    conv3d: [f(1, 2, 8, 8, 8), f(4, 2, 3, 3, 3), f(4), { stride: 2 }],
+    convTranspose1d: [line, f(2, 4, 3), f(4), { stride: 2 }],
+    convTranspose2d: [plane, f(2, 4, 3, 3), f(4), { stride: 2 }],
+    maxPool1d: [line, window],
+    maxPool2d: [plane, window],
+    avgPool1d: [line, window],
+    avgPool2d: [plane, window],
+    unfold: [plane, window],
+    interpolate: [plane, { size: [3, 5], mode: 'bilinear' }],
+    groupNorm: [plane, 2, f(2), f(2), {}],
+    linearExperts: [f(3, 2, 32), f(4, 8, 32), i(3, 2)],
+    sample: [f(2, 32), f(4), i(2)],
+    ssmScan: [heads, f(1, 3, 2), f(2, 1), f(1, 3, 1, 8), f(1, 3, 1, 8), f(1, 2, 32, 8)],
+    gatedDeltaNet: [heads, heads, heads, f(1, 3, 2, 1), f(1, 3, 2), f(1, 2, 32, 32)],
+  };
+}
+
 export async function tensorCalls({ rt, createRuntime, Runtime, Tensor, values }, { seed, calls }) {
   const { random, pick, several, value, report, escapes } = fuzzer(seed);
   const strangers = [rt.ones([2]), (await createRuntime()).ones([2]), rt];
@@ -112,11 +149,20 @@ export async function tensorCalls({ rt, createRuntime, Runtime, Tensor, values }
   const tensor = () =>
     pool.length > 0 && random() < 0.4 ? pick(pool) : make(pick(random() < 0.1 ? HUGE_SHAPES : SHAPES), pick(TYPES));
   const extra = [tensor, tensor, tensor, tensor, () => several(3, tensor), () => pick(strangers)];
-  const remake = (item) =>
-    item instanceof Tensor ? make(item.shape, item.dtype) : Array.isArray(item) ? item.map(remake) : item;
+  /** The same argument afresh, with every axis of length `from` made `to`, so that shapes still agree. */
+  const remake = (item, from, to) => {
+    if (Array.isArray(item)) return item.map((entry) => remake(entry, from, to));
+    return item instanceof Tensor
+      ? make(
+          item.shape.map((length) => (length === from ? to : length)),
+          item.dtype,
+        )
+      : item;
+  };
   const methods = [Runtime, Tensor].flatMap(({ prototype }) => methodsOf(prototype));
   /** Each method's last good call. Changing one thing in it gets much further than starting afresh. */
   const good = new Map();
+  const starts = startingCalls(rt);
 
   for (let call = 0; call < calls && escapes.length < 5; call++) {
     const method = pick(methods);
@@ -127,8 +173,11 @@ export async function tensorCalls({ rt, createRuntime, Runtime, Tensor, values }
       // In an array, as a scope may not return a promise.
       const [returned] = rt.scope(() => {
         const fresh = (index) => (index > 0 ? value(name, extra) : prototype === Runtime.prototype ? rt : tensor());
-        if (good.has(method) && random() < 0.8) {
-          args = good.get(method).map(remake);
+        const known = (random() < 0.3 && starts[name]) || good.get(method);
+        if (known && random() < 0.25) {
+          args = remake(known, pick([1, 2, 3, 4, 8, 32]), pick([0, 1, 5, 65536, 2 ** 24, 2 ** 30]));
+        } else if (known && random() < 0.8) {
+          args = remake(known);
           const index = Math.floor(random() * (length + 2));
           const replacement = fresh(index);
           const areOptions = [args[index], replacement].every((item) => item?.constructor === Object);
