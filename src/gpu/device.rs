@@ -105,6 +105,7 @@ impl Gpu {
             profile: Default::default(),
             generation: Default::default(),
             disposed: Default::default(),
+            trusts_shaders: Default::default(),
             reads_in_flight: Default::default(),
         }))
     }

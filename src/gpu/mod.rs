@@ -61,6 +61,8 @@ pub(crate) struct Gpu {
     pub device: wgpu::Device,
     queue: wgpu::Queue,
     pub info: DeviceInfo,
+    /// Whether shaders are built without wgpu's checks.
+    pub trusts_shaders: Cell<bool>,
     counters: Rc<Counters>,
     faults: faults::Faults,
     buffers: RefCell<buffers::Spares>,

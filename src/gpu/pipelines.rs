@@ -24,6 +24,19 @@ impl Gpu {
         })
     }
 
+    fn shader_module(&self, descriptor: wgpu::ShaderModuleDescriptor) -> wgpu::ShaderModule {
+        if cfg!(target_arch = "wasm32") || !self.trusts_shaders.get() {
+            return self.device.create_shader_module(descriptor);
+        }
+        let mut checks = wgpu::ShaderRuntimeChecks::checked();
+        checks.force_loop_bounding = false;
+        // Kernels load past the ends of tensors and discard the values. Only these drivers confine such loads themselves.
+        checks.bounds_checks =
+            !matches!(self.device.adapter_info().backend, wgpu::Backend::Vulkan | wgpu::Backend::Dx12);
+        // SAFETY: the caller of `Runtime::new_unchecked` has accepted that the kernels are trusted.
+        unsafe { self.device.create_shader_module_trusted(descriptor, checks) }
+    }
+
     fn create_pipeline(&self, step: &Step) -> Pipeline {
         let label = Some(step.label.as_str());
         let storage = step.bindings.iter().map(|it| wgpu::BufferBindingType::Storage { read_only: !it.writable });
@@ -47,7 +60,7 @@ impl Gpu {
         let raw = self.device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
             label,
             layout: Some(&pipeline_layout),
-            module: &self.device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
+            module: &self.shader_module(wgpu::ShaderModuleDescriptor { label, source }),
             entry_point: Some("main"),
             compilation_options: Default::default(),
             cache: None,

@@ -66,6 +66,22 @@ impl Runtime {
         })))
     }
 
+    /// Opens a GPU whose shaders have no bounds checks and no guards against endless loops. Results are the same.
+    ///
+    /// On Vulkan and Direct3D 12 the driver still keeps each access to a tensor within its buffer. Metal does not, so
+    /// there the bounds checks stay. Indices that callers pass to ops are always checked.
+    ///
+    /// # Safety
+    ///
+    /// A fault in one of Weft's kernels, such as an index past a workgroup array, is then undefined behaviour on the
+    /// GPU. Use it only with shapes, settings and model files that you trust.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub async unsafe fn new_unchecked(options: RuntimeOptions) -> Result<Self> {
+        let runtime = Self::new(options).await?;
+        runtime.0.gpu.trusts_shaders.set(true);
+        Ok(runtime)
+    }
+
     /// The device, and the features and limits in use.
     pub fn info(&self) -> &DeviceInfo {
         &self.0.gpu.info

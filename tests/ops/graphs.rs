@@ -30,7 +30,7 @@ const OPS: [(&str, usize); 14] = [
 
 gpu_test! {
     async fn random_graphs_equal_the_reference() {
-        let count = std::env::var("WEFT_GRAPHS").map_or(8, |count| count.parse().unwrap());
+        let count = crate::variable("WEFT_GRAPHS").map_or(8, |count| count.parse().unwrap());
         for (fusion, memory_reuse) in [(true, true), (true, false), (false, true), (false, false)] {
             let rt = open(|options| (options.fusion, options.memory_reuse) = (fusion, memory_reuse)).await;
             for seed in 0..count {

@@ -50,3 +50,11 @@ async fn open(adjust: impl FnOnce(&mut RuntimeOptions)) -> Runtime {
 fn portable(options: &mut RuntimeOptions) {
     (options.optional_features, options.raised_limits) = (false, false);
 }
+
+/// A variable of the environment, or in a browser of the page.
+fn variable(name: &str) -> Option<String> {
+    #[cfg(target_arch = "wasm32")]
+    return js_sys::Reflect::get(&js_sys::global(), &name.into()).ok()?.as_string();
+    #[cfg(not(target_arch = "wasm32"))]
+    std::env::var(name).ok()
+}

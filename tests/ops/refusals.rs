@@ -60,7 +60,7 @@ gpu_test! {
             draws += 1;
             (noise(0, draws) * count as f64) as usize
         };
-        let rounds = std::env::var("WEFT_MUTATIONS").map_or(6, |count| count.parse().unwrap());
+        let rounds = crate::variable("WEFT_MUTATIONS").map_or(6, |count| count.parse().unwrap());
         let (mut planned, mut refused) = (0, 0);
         for case in cases().iter().filter(|case| case.can_be_empty() || case.operands.is_empty()) {
             let original = placeholders(&rt, case);

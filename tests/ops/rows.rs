@@ -3,7 +3,7 @@
 use crate::accuracy::Tolerance;
 use crate::array::Array;
 use crate::placing::{Layout, Placed};
-use crate::table::{Case, cases};
+use crate::table::{Case, cases, numbers};
 use crate::{Outcome, open, reference};
 use std::collections::HashSet;
 use weftml::{DType, Runtime, Tensor, ops};
@@ -24,6 +24,14 @@ gpu_test! {
         run_table(&open(crate::portable).await, &mut |number, _| vec![LAYOUTS[(number + turn) % 4]]).await;
     }
 
+    #[cfg(not(target_arch = "wasm32"))]
+    async fn some_rows_with_unchecked_shaders() {
+        // SAFETY: the rows are our own.
+        let rt = unsafe { Runtime::new_unchecked(Default::default()) }.await.unwrap();
+        let is_chosen = |number: usize| number.is_multiple_of(13) || filter().is_some();
+        run_table(&rt, &mut |number, _| is_chosen(number).then_some(LAYOUTS[number % 4]).into_iter().collect()).await;
+    }
+
     /// A layout costs a pipeline, so the runs above give each row only one.
     #[cfg_attr(target_arch = "wasm32", ignore = "slow on SwiftShader; run it with --include-ignored")]
     async fn every_op_in_every_layout() {
@@ -39,7 +47,13 @@ gpu_test! {
 
 /// `WEFT_ROWS=text` keeps only the rows that hold the text.
 fn filter() -> Option<String> {
-    std::env::var("WEFT_ROWS").ok()
+    crate::variable("WEFT_ROWS")
+}
+
+/// `WEFT_SHARD=2,8` keeps the third of every eight rows, so that several processes can share the table.
+fn is_in_shard(number: usize) -> bool {
+    let shard = crate::variable("WEFT_SHARD").and_then(|text| numbers(&text));
+    shard.is_none_or(|shard| number % shard[1] as usize == shard[0] as usize)
 }
 
 /// Runs each row in the layouts chosen from its number, and empty too if it can be. Reports every failure.
@@ -47,6 +61,7 @@ async fn run_table(rt: &Runtime, choose: &mut dyn FnMut(usize, &Case) -> Vec<Lay
     let (wanted, mut failures, mut count) = (filter().unwrap_or_default(), Vec::new(), 0);
     for (number, case) in cases().iter().enumerate().filter(|(_, case)| case.text.contains(&wanted)) {
         let mut layouts = choose(number, case);
+        layouts.retain(|_| is_in_shard(number));
         if case.is_about_sizes {
             layouts = vec![Layout::Contiguous; layouts.len().min(1)];
         }
