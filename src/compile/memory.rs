@@ -4,6 +4,10 @@ use std::ops::Range;
 
 use super::bindings::BINDING_ALIGNMENT;
 
+/// A result this large goes to another arena than its sources where it can. They are then bound read-only, which
+/// lets a GPU load them ahead of its stores.
+const MIN_BYTES_KEPT_APART: u64 = 4 << 20;
+
 /// A temporary that is written by step `first` and last touched by step `last`.
 #[derive(Clone, Debug)]
 pub struct Lifetime {
@@ -12,6 +16,8 @@ pub struct Lifetime {
     pub last: usize,
     /// An earlier temporary of the same size, last read by step `first`, which this one may overwrite as it goes.
     pub replaces: Option<usize>,
+    /// Earlier temporaries that step `first` reads.
+    pub sources: Vec<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,9 +81,14 @@ pub fn pack(lifetimes: &[Lifetime], capacity: u64) -> (Vec<Spot>, Vec<u64>) {
             replaced[old] = true;
             spots[old]
         });
-        let free =
-            || arenas.iter_mut().enumerate().find_map(|(arena, it)| Some(Spot { arena, offset: it.take(bytes)? }));
-        spots.push(inherited.or_else(free).unwrap_or_else(|| {
+        let holds_source = |arena: usize| lifetime.sources.iter().any(|&source| spots[source].arena == arena);
+        let keeps_apart = bytes >= MIN_BYTES_KEPT_APART && !(0..2).all(holds_source);
+        let free = || {
+            let mut allowed = arenas.iter_mut().enumerate().filter(|&(arena, _)| !(keeps_apart && holds_source(arena)));
+            allowed.find_map(|(arena, it)| Some(Spot { arena, offset: it.take(bytes)? }))
+        };
+        let found = inherited.or_else(free);
+        spots.push(found.unwrap_or_else(|| {
             arenas
                 .push(Arena { gaps: Vec::from_iter((bytes < capacity).then_some(bytes..capacity)), high_water: bytes });
             Spot { arena: arenas.len() - 1, offset: 0 }

@@ -53,8 +53,15 @@ pub fn place(fusion: &Fusion, bundles: &[Bundle], capabilities: &Capabilities, r
             let dying = bundle.reads.iter().filter(|&&input| last_use[input] == step);
             let replaces =
                 dying.filter(|&&input| may_overwrite(fusion, bundle, owner, input)).find_map(|&it| lifetime_of[it]);
+            let sources = bundle.reads.iter().filter_map(|&input| lifetime_of[input]).collect();
             lifetime_of[owner] = Some(lifetimes.len());
-            lifetimes.push(Lifetime { bytes: values[owner].bytes(), first: step, last: last_use[owner], replaces });
+            lifetimes.push(Lifetime {
+                bytes: values[owner].bytes(),
+                first: step,
+                last: last_use[owner],
+                replaces,
+                sources,
+            });
         }
     }
 

@@ -92,7 +92,7 @@ proptest! {
         let mut first = 0;
         let lifetimes: Vec<_> = spans.into_iter().map(|(bytes, advance, steps)| {
             first += advance;
-            Lifetime { bytes, first, last: first + steps, replaces: None }
+            Lifetime { bytes, first, last: first + steps, replaces: None, sources: Vec::new() }
         }).collect();
         let (spots, sizes) = pack(&lifetimes, CAPACITY);
         prop_assert!(sizes.iter().all(|&size| size <= CAPACITY));
@@ -144,4 +144,15 @@ fn an_operand_in_place_shares_its_binding_and_a_misaligned_one_starts_early() {
         resolve(&[at(0..100, true), at(0..100, false), at(516..520, false), at(600..604, false)]);
     let spans: Vec<_> = bindings.iter().map(|it| (it.offset, it.size, it.writable, it.operands)).collect();
     assert_eq!((spans, assigned), (vec![(0, 112, true, 2), (512, 96, true, 2)], vec![0, 0, 1, 1]));
+}
+
+#[test]
+fn a_chain_of_large_temporaries_takes_turns_in_two_arenas() {
+    let link = |step: usize| {
+        let sources = Vec::from_iter(step.checked_sub(1));
+        Lifetime { bytes: 8 << 20, first: step, last: step + 1, replaces: None, sources }
+    };
+    let (spots, sizes) = pack(&(0..5).map(link).collect::<Vec<_>>(), 128 << 20);
+    assert_eq!(spots.iter().map(|spot| spot.arena).collect::<Vec<_>>(), [0, 1, 0, 1, 0]);
+    assert_eq!(sizes, [8 << 20; 2]);
 }
