@@ -5,10 +5,8 @@ import { TensorUpload } from '../wasm/weft.js';
 import type { StoredTensor, WeightFile } from './checkpoint.js';
 import { badFile } from './file.js';
 import type { Progress } from './source.js';
+import { Staging } from './staging.js';
 import { breathe } from './tasks.js';
-
-/** The browser copies each write into staging memory, so only two batches of this size are let run ahead. */
-const BATCH_BYTES = 64 << 20;
 
 /** A write passes through the wasm heap, and one of this size stays in the CPU's cache on its way. */
 const WRITE_BYTES = 1 << 20;
@@ -27,42 +25,52 @@ export function downloadSize(files: WeightFile[]): number {
 }
 
 export async function uploadTensors(rt: Runtime, files: WeightFile[], receiver: Receiver): Promise<void> {
-  const { queue } = rt.device;
   const total = downloadSize(files);
-  let [done, unbatched] = [0, 0];
-  let previousBatch: Promise<unknown> | undefined;
-  receiver.onProgress?.({ loaded: 0, total });
-  for (const { file, tensors, dataEnd, size } of files) {
-    const wanted = tensors.filter(receiver.wants);
-    const splitter = new Splitter(rt, wanted, receiver.take);
-    // An empty tensor at the very end still needs a chunk to be made in.
-    const start = Math.max((wanted[0]?.start ?? dataEnd) - 1, 0);
-    const rest = file.from?.(start);
-    if (rest) splitter.offset = start;
-    try {
-      for await (const chunk of (rest ?? file).chunks(dataEnd)) {
-        receiver.signal.throwIfAborted();
-        splitter.write(chunk);
-        receiver.onProgress?.({ loaded: done + Math.min(splitter.offset, size), total });
-        unbatched += chunk.length;
-        if (unbatched >= BATCH_BYTES) {
-          unbatched = 0;
-          queue.submit([]);
-          const batch = queue.onSubmittedWorkDone().catch(() => {});
-          await previousBatch;
-          previousBatch = batch;
-        }
-        await breathe();
-      }
-    } finally {
-      splitter.abandon();
+  const staging = new Staging(rt.device, total);
+  let done = 0;
+  try {
+    receiver.onProgress?.({ loaded: 0, total });
+    for (const file of files) {
+      const report = (offset: number) => receiver.onProgress?.({ loaded: done + Math.min(offset, file.size), total });
+      await uploadFile(rt, file, receiver, staging, report);
+      done += file.size;
     }
-    if (splitter.offset < dataEnd) {
-      throw badFile(`${file.label} is cut short: it ends at byte ${splitter.offset}, but its tensors at ${dataEnd}`);
-    }
-    done += size;
+    receiver.signal.throwIfAborted();
+  } finally {
+    staging.destroy();
   }
-  receiver.signal.throwIfAborted();
+}
+
+async function uploadFile(
+  rt: Runtime,
+  { file, tensors, dataEnd }: WeightFile,
+  receiver: Receiver,
+  staging: Staging,
+  report: (offset: number) => void,
+): Promise<void> {
+  const wanted = tensors.filter(receiver.wants);
+  const splitter = new Splitter(rt, wanted, staging, receiver.take);
+  // An empty tensor at the very end still needs a chunk to be made in.
+  const start = Math.max((wanted[0]?.start ?? dataEnd) - 1, 0);
+  const rest = file.from?.(start);
+  if (rest) splitter.offset = start;
+  try {
+    for await (const chunk of (rest ?? file).chunks(dataEnd)) {
+      for (let at = 0; at < chunk.length; at += WRITE_BYTES) {
+        const piece = chunk.subarray(at, at + WRITE_BYTES);
+        await staging.room();
+        receiver.signal.throwIfAborted();
+        splitter.write(piece);
+      }
+      report(splitter.offset);
+      await breathe();
+    }
+  } finally {
+    splitter.abandon();
+  }
+  if (splitter.offset < dataEnd) {
+    throw badFile(`${file.label} is cut short: it ends at byte ${splitter.offset}, but its tensors at ${dataEnd}`);
+  }
 }
 
 /** Cuts a file's bytes, which arrive in chunks of any size, at its tensors' borders. */
@@ -74,6 +82,7 @@ class Splitter {
   constructor(
     private readonly rt: Runtime,
     private readonly tensors: StoredTensor[],
+    private readonly staging: Staging,
     private readonly take: Receiver['take'],
   ) {}
 
@@ -88,9 +97,10 @@ class Splitter {
         this.#upload ?? new TensorUpload(session, Uint32Array.from(tensor.shape), tensor.dtype, tensor.name);
       this.#upload = upload;
       const bytes = chunk.subarray(Math.max(tensor.start - first, 0), Math.max(tensor.end - first, 0));
-      for (let at = 0; at < bytes.length; at += WRITE_BYTES) upload.write(bytes.subarray(at, at + WRITE_BYTES));
+      upload.write(bytes, this.staging);
       if (tensor.end > this.offset) return;
       this.#upload = undefined;
+      this.staging.flush();
       this.take(tensor, upload);
     }
   }

@@ -14,6 +14,9 @@ use crate::graph::Window;
 /// Rows of blocks are repacked about this many bytes at a time.
 const REPACK_BYTES: usize = 1 << 20;
 
+/// Takes a buffer, an offset in it, and the bytes for there.
+type Sink<'a> = &'a dyn Fn(&Allocation, u64, &[u8]);
+
 /// A tensor being filled from bytes in GGUF layout. See [`Runtime::upload`].
 pub struct Upload {
     runtime: Runtime,
@@ -112,7 +115,12 @@ fn check_length(shape: &[usize], dtype: DType, given: u64, complete: bool) -> Re
 
 impl Upload {
     /// Sends the next bytes to the GPU. Pieces may be of any size.
-    pub fn write(&mut self, mut bytes: &[u8]) -> Result<()> {
+    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
+        self.write_through(bytes, &Allocation::write)
+    }
+
+    /// `write`, with another way for the bytes in the GPU's layout to reach their buffer.
+    pub(crate) fn write_through(&mut self, mut bytes: &[u8], sink: Sink) -> Result<()> {
         self.runtime.0.gpu.check_usable()?;
         check_length(&self.shape, self.dtype, self.received + bytes.len() as u64, false)?;
         self.received += bytes.len() as u64;
@@ -125,14 +133,14 @@ impl Upload {
             if self.partial.is_empty() && bytes.len() >= unit {
                 let most = if self.dtype.is_quantized() { room.min(REPACK_BYTES.max(unit)) } else { room };
                 let (whole, rest) = bytes.split_at(bytes.len().min(most) / unit * unit);
-                self.send(whole);
+                self.send(whole, sink);
                 bytes = rest;
             } else {
                 let (head, rest) = bytes.split_at(bytes.len().min(unit - self.partial.len()));
                 self.partial.extend_from_slice(head);
                 if self.partial.len() == unit {
                     let whole = std::mem::take(&mut self.partial);
-                    self.send(&whole);
+                    self.send(&whole, sink);
                 }
                 bytes = rest;
             }
@@ -140,19 +148,19 @@ impl Upload {
         Ok(())
     }
 
-    fn send(&mut self, units: &[u8]) {
+    fn send(&mut self, units: &[u8], sink: Sink) {
         let (segment, filled) = self.position;
         let (memory, [rows, width]) = &self.segments[segment];
         let (file_row, gpu_row) = (self.dtype.file_row_bytes(*width), self.dtype.gpu_row_bytes(*width));
         self.repacked.clear();
         if !self.dtype.keeps_file_layout(*width) {
             self.dtype.pack_rows(*width, units, &mut self.repacked);
-            memory.write(filled / file_row * gpu_row, &self.repacked);
+            sink(memory, filled / file_row * gpu_row, &self.repacked);
         } else if units.len() < 4 {
             self.repacked.extend(units.iter().chain(&[0; 3]).take(4));
-            memory.write(filled, &self.repacked);
+            sink(memory, filled, &self.repacked);
         } else {
-            memory.write(filled, units);
+            sink(memory, filled, units);
         }
         let filled = filled + units.len() as u64;
         self.position = if filled == *rows as u64 * file_row { (segment + 1, 0) } else { (segment, filled) };

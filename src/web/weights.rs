@@ -51,6 +51,16 @@ pub fn parse_header(is_gguf: bool, bytes: &[u8], file_size: Option<f64>) -> Resu
     Ok(array([array(metadata), array(tensors)]))
 }
 
+#[wasm_bindgen]
+extern "C" {
+    /// See `js/files/staging.ts`.
+    #[wasm_bindgen(typescript_type = "{ copy(target: GPUBuffer, offset: number, bytes: Uint8Array): boolean }")]
+    pub type Staging;
+
+    #[wasm_bindgen(method)]
+    fn copy(this: &Staging, target: &JsValue, offset: f64, bytes: &[u8]) -> bool;
+}
+
 /// A tensor on its way to the GPU.
 #[wasm_bindgen]
 pub struct TensorUpload(Upload);
@@ -62,8 +72,11 @@ impl TensorUpload {
         Ok(Self(session.runtime().upload(shape, dtype_named(dtype)?, label)?))
     }
 
-    pub fn write(&mut self, bytes: &[u8]) -> Result<()> {
-        self.0.write(bytes)
+    pub fn write(&mut self, bytes: &[u8], staging: &Staging) -> Result<()> {
+        self.0.write_through(bytes, &|memory, offset, bytes| match memory.raw().as_webgpu() {
+            Some(buffer) if staging.copy(buffer.as_ref(), offset as f64, bytes) => {}
+            _ => memory.write(offset, bytes),
+        })
     }
 
     /// Gives the tensor's slot in the session.
