@@ -52,7 +52,10 @@ export class AttentionOps {
     return op(this, 'rope', { positions }, options);
   }
 
-  /** Attention of these queries, `[batch, heads, tokens, headSize]`, as `f32`. Keys and values may have fewer heads. */
+  /**
+   * Attention of these queries, `[batch, heads, tokens, headSize]`, as `f32`. Keys and values may have fewer heads.
+   * The result is laid out token by token, so `transpose(1, 2)` and a `reshape` that joins the heads cost nothing.
+   */
   attention(this: Tensor, keys: Tensor, values: Tensor, options?: AttentionOptions): Tensor {
     const { mask, keyLength, queryStart, sinks, ...settings } = optionsOf('attention', options);
     return op(this, 'attention', { keys, values, mask, keyLength, queryStart, sinks }, settings);

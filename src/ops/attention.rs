@@ -56,6 +56,7 @@ impl Tensor {
     /// Attention of these queries over `keys` and `values`, all `[batch, heads, tokens, headSize]`, as `f32`.
     ///
     /// Keys and values may have fewer heads, and be in any type. A query that sees no key gives zeros.
+    /// The result is laid out token by token, so `transpose(1, 2)` and a reshape that joins the heads cost nothing.
     pub fn attention(&self, keys: &Tensor, values: &Tensor, options: &AttentionOptions) -> Result<Self> {
         let sizes = Sizes::of(self, keys, values)?;
         let Launch { kernel, grid, constants, blocks, splits } = Launch::choose(&sizes);

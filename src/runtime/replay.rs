@@ -65,7 +65,7 @@ impl Replay {
             return function(arguments);
         }
 
-        // One trace serves every layout of an argument, by way of a dense copy, unless a write must reach it.
+        // One trace serves every layout of an argument, by way of a dense copy, unless its own storage matters.
         let dense = arguments.iter().map(whole_or_copy).collect::<Result<Vec<_>>>()?;
         let apart: Signature =
             dense.iter().enumerate().map(|(index, it)| (plain_window(it), backing(it, index))).collect();
@@ -176,7 +176,8 @@ fn is_captured(source: &Source, storage: &Rc<Storage>) -> bool {
     matches!(source, Source::Captured(captured) if Rc::ptr_eq(captured, storage))
 }
 
-/// Whether the function writes to an argument that was copied, or to a storage that reaches it by two routes.
+/// Whether the function writes to or returns an argument that was copied, or writes to a storage that reaches it by
+/// two routes.
 fn needs_exact_trace(traced: &Traced, arguments: &[Tensor], dense: &[Tensor]) -> bool {
     arguments.iter().zip(dense).enumerate().any(|(index, (argument, passed))| {
         let routes = traced.inputs.iter().filter(|(source, _)| match source {
@@ -184,8 +185,8 @@ fn needs_exact_trace(traced: &Traced, arguments: &[Tensor], dense: &[Tensor]) ->
             _ => is_captured(source, &argument.storage),
         });
         let copied = !Rc::ptr_eq(&argument.storage, &passed.storage);
-        routes
-            .filter(|(_, writes)| *writes)
-            .any(|(source, _)| copied || !matches!(source, Source::Argument(it) if *it == index))
+        let is_this = |source: &Source| matches!(source, Source::Argument(it) if *it == index);
+        routes.filter(|(_, writes)| *writes).any(|(source, _)| copied || !is_this(source))
+            || copied && traced.results.iter().any(|(source, _)| is_this(source))
     })
 }

@@ -121,6 +121,25 @@ test('a compiled function sees and writes captured tensors at every call', async
   for (const message of found.slice(2)) assert.match(message, /^disposed: /);
 });
 
+test('views and aliases keep their meaning through a compiled function', async () => {
+  const found = await browser.withRuntime(async ({ rt, values }) => {
+    const grid = rt.zeros([3, 2]);
+    const bump = rt.compile((x) => x.copyFrom(x.add(1)));
+    const row = rt.compile((x) => x.transpose(0, 1))(grid.slice(0, 1, 2));
+    bump(grid.slice(0, 1, 2));
+    bump(grid.slice(1, 0, 1));
+    const bumpThenRead = rt.compile((a, b) => [bump(a), b.mul(10)][1]);
+    const [x, y] = [rt.tensor([1, 2]), rt.tensor([5, 6])];
+    return Promise.all([grid, row, bumpThenRead(x, y), bumpThenRead(x, x)].map(values));
+  });
+  assert.deepEqual(found, [
+    [1, 0, 2, 1, 1, 0],
+    [2, 1],
+    [50, 60],
+    [30, 40],
+  ]);
+});
+
 test('a trace that throws, or disposes what it stands on, leaves no damage', async () => {
   const found = await browser.withRuntime(async ({ rt, values, failure }) => {
     const x = rt.tensor([1]);
