@@ -13,6 +13,7 @@ mod graph;
 mod model;
 pub mod ops;
 mod runtime;
+mod shader_file;
 #[cfg(target_arch = "wasm32")]
 mod web;
 

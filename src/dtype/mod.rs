@@ -29,7 +29,7 @@ macro_rules! block {
             ggml_id: Some($ggml_id),
             block_len: $len,
             planes: &$planes,
-            decoder: Some(include_str!(concat!("../../shaders/types/", $name, ".wgsl"))),
+            decoder: Some($crate::shader_file::shader_file!("types/", $name)),
             code_book: block!(@book $($book)?),
         }
     };

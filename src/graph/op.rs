@@ -12,10 +12,7 @@ pub struct Shader {
 /// The file `shaders/kernels/<name>.wgsl`.
 macro_rules! shader {
     ($name:literal) => {
-        $crate::graph::Shader {
-            name: $name,
-            source: include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/kernels/", $name, ".wgsl")),
-        }
+        $crate::graph::Shader { name: $name, source: $crate::shader_file::shader_file!("kernels/", $name) }
     };
 }
 pub(crate) use shader;

@@ -11,7 +11,7 @@ use crate::graph::{Param, Read, Scalar};
 
 macro_rules! storage {
     ($name:literal) => {
-        include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/storage/", $name, ".wgsl"))
+        $crate::shader_file::shader_file!("storage/", $name)
     };
 }
 

@@ -91,7 +91,7 @@ pub fn write_step(fusion: &Fusion, bundle: &Bundle, placement: &Placement, capab
     writer.uniform.resize(writer.uniform.len().next_multiple_of(4), 0);
     let (threads, uniform_quads) = (fusion.launch(bundle.groups[0]).1.threads, writer.uniform.len() / 4);
     let mut constants = vec![("THREADS", threads), ("SCRATCH_QUADS", scratch_quads), ("UNIFORM_QUADS", uniform_quads)];
-    let entry = template::expand(include_str!("../../../shaders/entry.wgsl"), &mut constants);
+    let entry = template::expand(crate::shader_file::shader_file!("entry"), &mut constants);
     writer.text += &template::substitute(&entry, &mut |_| Some(branches.join("\nelse ")));
 
     let rows = total.div_ceil(capabilities.max_workgroups as usize);

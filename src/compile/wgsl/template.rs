@@ -12,7 +12,7 @@ pub type Constants<'a> = Vec<(&'a str, usize)>;
 
 macro_rules! libraries {
     ($($name:literal),*) => {
-        &[$(($name, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/shaders/lib/", $name, ".wgsl")))),*]
+        &[$(($name, $crate::shader_file::shader_file!("lib/", $name))),*]
     };
 }
 pub(super) use libraries;
