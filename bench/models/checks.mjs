@@ -14,6 +14,8 @@ WebAssembly.instantiate = new Proxy(WebAssembly.instantiate, {
   },
 });
 
+/** Shown as it comes, so that a check that is stopped still tells something. @param {object} state */
+const progress = (state) => console.info(`${Math.round(performance.now())} ms`, JSON.stringify(state));
 const heapBytes = () => heap?.buffer.byteLength ?? Number.NaN;
 const pickedFile = () => /** @type {{ files: FileList }} */ (document.querySelector('input')).files[0];
 
@@ -59,6 +61,7 @@ class Agreement {
   summary(mostDivergence, leastSameTop) {
     const [kl, top] = [this.divergence / this.count, this.sameTop / this.count];
     return {
+      positions: this.count,
       kl: kl.toExponential(1),
       top: `${(100 * top).toFixed(1)}%`,
       passed: kl < mostDivergence && top >= leastSameTop,
@@ -66,35 +69,41 @@ class Agreement {
   }
 }
 
+/** Each prefill starts from an empty cache, so only every eighth position gets one. */
+const PREFILL_EVERY = 8;
+
 /** @param {{ type: string, texts: number[][] }} settings */
 export async function accuracy({ type, texts }) {
   const runtime = await createRuntime();
   const load = (/** @type {'f16' | 'q8_0'} */ kvType) =>
     loadModel(`/cache/accuracy/${type}.gguf`, { runtime, kvType, cache: false, contextLength: 512 });
-  const [decoding, smallCache, prefilling] = [await load('f16'), await load('q8_0'), await load('f16')];
+  const [model, smallCache] = await Promise.all([load('f16'), load('q8_0')]);
   const [decoded, quantized, prefilled] = [new Agreement(), new Agreement(), new Agreement()];
-  const { vocabSize } = decoding.info;
-  for (const [index, ids] of texts.entries()) {
-    const all = new Float32Array(await (await fetch(`/cache/accuracy/${type}-${index}.f32`)).arrayBuffer());
-    for (let length = 1; length <= ids.length; length++) {
-      // A prompt that grows by one token is one decode step. One that starts otherwise empties the cache.
-      const calls = [
-        prefilling.logits([0]),
-        ...[decoding, smallCache, prefilling].map((model) => model.logits(ids.slice(0, length))),
-      ];
-      const [step, smallStep, whole] = (await Promise.all(calls)).slice(1).map(normalise);
-      const reference = normalise(all.subarray((length - 1) * vocabSize, length * vocabSize));
-      decoded.add(reference, step);
-      quantized.add(reference, smallStep);
-      prefilled.add(step, whole);
-    }
-  }
-  const rows = {
+  const { vocabSize } = model.info;
+  const summary = () => ({
     decode: decoded.summary(5e-5, 0.99),
     q8Cache: quantized.summary(1e-3, 0.98),
     prefill: prefilled.summary(5e-5, 0.99),
-  };
-  return { type, positions: decoded.count, ...rows, passed: Object.values(rows).every(({ passed }) => passed) };
+  });
+  progress({ type, loaded: true });
+  for (const [index, ids] of texts.entries()) {
+    const all = new Float32Array(await (await fetch(`/cache/accuracy/${type}-${index}.f32`)).arrayBuffer());
+    const prompts = ids.map((_, position) => ids.slice(0, position + 1));
+    // A prompt that grows by one token is one decode step. Calls run in turn, while the loop below compares.
+    const steps = prompts.map((prompt) => model.logits(prompt));
+    const smallSteps = prompts.map((prompt) => smallCache.logits(prompt));
+    for (const position of ids.keys()) {
+      const reference = normalise(all.subarray(position * vocabSize, (position + 1) * vocabSize));
+      decoded.add(reference, normalise(await steps[position]));
+      quantized.add(reference, normalise(await smallSteps[position]));
+    }
+    for (let position = ids.length - 1; position > 0; position -= PREFILL_EVERY) {
+      await model.logits([0]);
+      prefilled.add(normalise(await steps[position]), normalise(await model.logits(prompts[position])));
+    }
+    progress({ type, ...summary() });
+  }
+  return { type, ...summary(), passed: Object.values(summary()).every(({ passed }) => passed) };
 }
 
 export async function answer() {
@@ -119,43 +128,33 @@ export async function embeddings({ expected }) {
 
 /** @param {{ name: string }} settings */
 export async function load({ name }) {
-  /** @type {number[]} */
-  const tasks = [];
-  new PerformanceObserver((list) => tasks.push(...list.getEntries().map(({ duration }) => duration))).observe({
-    type: 'longtask',
-  });
-  const longestTask = async () => {
-    await new Promise((resolve) => setTimeout(resolve, 100));
-    // The browser reports only tasks of 50 ms or more.
-    return Math.max(0, ...tasks.splice(0));
-  };
   const start = performance.now();
   const now = () => Math.round(performance.now() - start);
+  /** @type {PerformanceEntry[]} */
+  const tasks = [];
+  new PerformanceObserver((list) => tasks.push(...list.getEntries())).observe({ type: 'longtask' });
   const runtime = await createRuntime();
   // When each phase ended.
   const phasesMs = { runtime: now(), header: 0, upload: 0, load: 0 };
+  let gigabytes = 0;
   const onProgress = (/** @type {{ loaded: number }} */ { loaded }) => {
     phasesMs[loaded === 0 ? 'header' : 'upload'] = now();
+    if (loaded >= gigabytes * 1e9) progress({ name, gigabytes: gigabytes++ });
   };
   const model = await loadModel(pickedFile(), { runtime, onProgress });
   phasesMs.load = now();
-  const longestLoadTaskMs = await longestTask();
+  progress({ name, phasesMs, heapBytes: heapBytes() });
   const { text: _, ...generated } = await timed(model.generate('word '.repeat(20), { temperature: 0, maxTokens: 128 }));
+  await new Promise((resolve) => setTimeout(resolve, 100));
   const memory = {
     fileBytes: pickedFile().size,
     heapBytes: heapBytes(),
     gpuBytes: runtime.stats().reservedBytes,
     estimate: model.info.gpuBytes,
   };
-  const tasksMs = { longestLoadTaskMs, longestGenerationTaskMs: await longestTask() };
-  return {
-    name,
-    phasesMs,
-    ...generated,
-    ...memory,
-    ...tasksMs,
-    passed: generated.tokens === 128 && heapBytes() < 64e6,
-  };
+  // The browser reports only tasks of 50 ms or more.
+  const longTasks = tasks.map(({ duration, startTime }) => `${duration} ms at ${Math.round(startTime - start)}`);
+  return { name, phasesMs, ...generated, ...memory, longTasks, passed: generated.tokens === 128 && heapBytes() < 64e6 };
 }
 
 /** One generation, of which one in four is aborted, one in eight left early and one in eight refused. @param {Model} model @param {number} run */
@@ -185,8 +184,16 @@ export async function soak({ runs }) {
   const runtime = await createRuntime();
   const open = () => loadModel(pickedFile(), { runtime, contextLength: 512 });
   const measure = async (/** @type {Model} */ model) => {
-    const { tokensPerSecond } = await timed(model.generate('soak', { temperature: 0, maxTokens: 128 }));
-    return { gpuBytes: runtime.stats().reservedBytes, heapBytes: heapBytes(), tokensPerSecond };
+    const speeds = [];
+    for (let i = 0; i < 5; i++)
+      speeds.push((await timed(model.generate('soak', { temperature: 0, maxTokens: 128 }))).tokensPerSecond);
+    const sample = {
+      gpuBytes: runtime.stats().reservedBytes,
+      heapBytes: heapBytes(),
+      tokensPerSecond: speeds.sort((a, b) => a - b)[2],
+    };
+    progress(sample);
+    return sample;
   };
   const [generations, rounds] = [[], []];
   const model = await open();
@@ -202,7 +209,8 @@ export async function soak({ runs }) {
     loaded.dispose();
   }
   const flat = (/** @type {Awaited<ReturnType<typeof measure>>[]} */ [first, , , last]) =>
-    last.gpuBytes <= first.gpuBytes &&
+    // The pool of read-back buffers, 256 bytes each, follows the most reads that were ever in flight.
+    last.gpuBytes <= first.gpuBytes + 4096 &&
     last.heapBytes <= 1.05 * first.heapBytes &&
     last.tokensPerSecond > 0.8 * first.tokensPerSecond;
   return { generations, rounds, passed: flat(generations) && flat(rounds) };

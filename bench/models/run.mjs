@@ -1,4 +1,4 @@
-// node bench/models/run.mjs accuracy | answer | embeddings | load MODEL | soak MODEL [RUNS]
+// node bench/models/run.mjs accuracy | answer | embeddings | write MODEL... | load MODEL | soak MODEL [RUNS]
 // The checks of whole models that are too slow for a software adapter. MODEL is a synthetic one, such as 8b-q4_k_m.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -16,6 +16,7 @@ const COMMANDS = {
   },
   answer: () => report('answer', {}),
   embeddings: () => report('embeddings', { expected: readJson(join(root, 'tests/llm/fixtures/minilm.json')) }),
+  write: async (...models) => models.map(syntheticModel),
   load: (model = '8b-q4_k_m') => report('load', { name: model }, syntheticModel(model)),
   soak: (model = '135m-q8_0', runs = '2000') => report('soak', { runs: Number(runs) }, syntheticModel(model)),
 };

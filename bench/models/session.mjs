@@ -12,7 +12,10 @@ const PAGE = `<!doctype html><script type="importmap">${JSON.stringify({ imports
 /** The file of a synthetic model, such as `1b-q4_k_m`, which is written on first use. @param {string} name */
 export function syntheticModel(name) {
   const path = join(cache, 'synthetic', `${name}.gguf`);
-  if (!existsSync(path)) writeSyntheticModel(name, path);
+  if (existsSync(path)) return path;
+  const start = performance.now();
+  writeSyntheticModel(name, path);
+  console.error(`  wrote ${name} in ${Math.round(performance.now() - start)} ms`);
   return path;
 }
 
@@ -30,10 +33,11 @@ export async function report(check, settings, file) {
   const browser = await launchChromium();
   try {
     const page = await browser.newPage();
+    page.on('console', (message) => message.type() === 'info' && console.error(`  ${check}: ${message.text()}`));
     await page.goto(server.url);
     if (file) await page.setInputFiles('input', file);
     const call = `import('/bench/models/checks.mjs').then((checks) => checks.${check}(${JSON.stringify(settings)}))`;
-    const result = await page.evaluate(call).catch((error) => ({ passed: false, error: error.message }));
+    const result = await page.evaluate(call).catch((error) => ({ passed: false, error: error.message.split('\n')[0] }));
     console.log(JSON.stringify({ check, ...Object(result) }));
     if (!Object(result).passed) process.exitCode = 1;
   } finally {
