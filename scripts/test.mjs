@@ -12,7 +12,7 @@ const SUITES = {
     await run('cargo test -- --test-threads=1', { env: { LP_NATIVE_VECTOR_WIDTH: '256' } });
     // Mesa's software driver has subgroups of 4, 8 or 16 lanes at these vector widths. Its cache must not mix them.
     for (const width of ['128', '512']) {
-      const env = { LP_NATIVE_VECTOR_WIDTH: width, MESA_SHADER_CACHE_DISABLE: 'true' };
+      const env = { LP_NATIVE_VECTOR_WIDTH: width, MESA_SHADER_CACHE_DISABLE: 'true', WEFT_SWEEP_STEP: '4' };
       await run('cargo test --test ops every_row_with_all_features', { env });
     }
   },

@@ -36,7 +36,8 @@ fn f16_bits(values: vec4f) -> vec4u {
     let magnitude = magnitude_bits(values);
     let odd = (magnitude >> vec4u(13)) & vec4u(1);
     let normal = min((magnitude - 0x38000000u + 0xfffu + odd) >> vec4u(13), vec4u(0x7c00));
-    let subnormal = vec4u(round(bitcast<vec4f>(min(magnitude, vec4u(0x38800000))) * 0x1p24f));
+    // The last bit of 0.5 is worth the smallest f16, so the sum does the rounding.
+    let subnormal = bitcast<vec4u>(bitcast<vec4f>(min(magnitude, vec4u(0x38800000))) + 0.5) - 0x3f000000u;
     let rounded = select(normal, subnormal, magnitude < vec4u(0x38800000));
     return select(rounded, vec4u(0x7e00), is_nan(values)) | ((bitcast<vec4u>(values) >> vec4u(16)) & vec4u(0x8000));
 }

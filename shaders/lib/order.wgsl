@@ -35,6 +35,11 @@ fn round_away(x: vec4f) -> vec4f {
     return select(trunc(x), trunc(x) + sign(x), abs(x - trunc(x)) >= vec4f(0.5));
 }
 
+// Some drivers' built-in takes halves away from zero too.
+fn round_even(x: vec4f) -> vec4f {
+    return select(round_away(x), 2 * round_away(x / 2), abs(x - trunc(x)) == vec4f(0.5));
+}
+
 // Division and remainder as in Python. Dividing by 0 gives the dividend and 0.
 fn floor_quotient(a: vec4i, b: vec4i) -> vec4i {
     let quotient = a / b;

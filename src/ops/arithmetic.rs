@@ -74,7 +74,7 @@ pub(super) const OPS: &[Entry] = &[
 impl Tensor {
     /// Rounds to the nearest whole number, and halves to the even one, as PyTorch does.
     pub fn round(&self) -> Result<Self> {
-        self.unary("round", ("round($x)", Some("$x")), &[])
+        self.unary("round", ("round_even($x)", Some("$x")), &[])
     }
 
     /// Rounds to the nearest whole number, and halves away from zero, as ggml does.

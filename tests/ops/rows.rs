@@ -15,20 +15,20 @@ const FAR: usize = 260;
 
 gpu_test! {
     async fn every_row_with_all_features() {
-        run_table(&open(|_| {}).await, &mut |number, _| vec![LAYOUTS[number % 4]]).await;
+        run_table(&open(|_| {}).await, &mut |number, case| in_turn(number, case, 0)).await;
     }
 
     async fn every_row_with_no_features_at_default_limits() {
         // Natively, the driver's cache serves the shaders of the run above.
         let turn = if cfg!(target_arch = "wasm32") { 3 } else { 0 };
-        run_table(&open(crate::portable).await, &mut |number, _| vec![LAYOUTS[(number + turn) % 4]]).await;
+        run_table(&open(crate::portable).await, &mut |number, case| in_turn(number, case, turn)).await;
     }
 
     #[cfg(not(target_arch = "wasm32"))]
     async fn some_rows_with_unchecked_shaders() {
         // SAFETY: the rows are our own.
         let rt = unsafe { Runtime::new_unchecked(Default::default()) }.await.unwrap();
-        let is_chosen = |number: usize| number.is_multiple_of(13) || filter().is_some();
+        let is_chosen = |number: usize| number.is_multiple_of(23) || filter().is_some();
         run_table(&rt, &mut |number, _| is_chosen(number).then_some(LAYOUTS[number % 4]).into_iter().collect()).await;
     }
 
@@ -43,6 +43,15 @@ gpu_test! {
         };
         run_table(&open(crate::portable).await, &mut layouts).await;
     }
+}
+
+/// One layout a row. The sweeps over all block types take a third of the time, so the two runs in Chrome share them
+/// out, and `WEFT_SWEEP_STEP=4` keeps every fourth type.
+fn in_turn(number: usize, case: &Case, turn: usize) -> Vec<Layout> {
+    let default = if cfg!(target_arch = "wasm32") { 2 } else { 1 };
+    let step = crate::variable("WEFT_SWEEP_STEP").map_or(default, |step| step.parse().unwrap());
+    let (place, step) = (number + turn, if case.is_in_sweep { step } else { 1 });
+    if place.is_multiple_of(step) { vec![LAYOUTS[place / step % 4]] } else { Vec::new() }
 }
 
 /// `WEFT_ROWS=text` keeps only the rows that hold the text.

@@ -80,6 +80,14 @@ gpu_test! {
         assert_eq!(count.read::<i64>().await.unwrap(), [(rows * width / 4) as i64]);
     }
 
+    /// Blocks from row 1, rows of 4 that are 5 apart, and three halves from byte 2.
+    async fn views_that_start_inside_a_block_of_bytes_work() {
+        let rt = open(portable).await;
+        for row in ["linear f32[1,32] q4_0[3,32]", "add f32[3,4] f32[3,4]", "copyFrom f16[3] f16[3]"] {
+            rows::run(&rt, &Case::parse(row), Layout::Misaligned).await.unwrap();
+        }
+    }
+
     async fn twelve_buffers_add_up_with_eight_bindings() {
         let rt = open(portable).await;
         let terms = (0..12).map(|i| rt.tensor(&[(1 << i) as f32, 1.0], &[2]).unwrap());

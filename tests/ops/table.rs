@@ -35,6 +35,8 @@ pub struct Case {
     pub operands: Vec<String>,
     pub settings: Vec<(String, String)>,
     pub is_about_sizes: bool,
+    /// Whether it is one of the rows that `{blocks}` stands for.
+    pub is_in_sweep: bool,
 }
 
 fn expand(line: &str) -> Vec<String> {
@@ -54,7 +56,10 @@ pub fn cases() -> Vec<Case> {
         for line in file.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
             match line.strip_prefix('[') {
                 Some(names) => ggml = names.trim_end_matches(']'),
-                None => cases.extend(expand(line).iter().map(|row| Case { family, ggml, ..Case::parse(row) })),
+                None => {
+                    let is_in_sweep = line.contains("{blocks}");
+                    cases.extend(expand(line).iter().map(|row| Case { family, ggml, is_in_sweep, ..Case::parse(row) }));
+                }
             }
         }
     }
