@@ -63,6 +63,7 @@ export async function warmUp(
     if (description.config.pooling || runtime.device.adapterInfo?.isFallbackAdapter) return [];
     generator = standIn(runtime, description, kvType);
     for (let plan = 0; !signal.aborted; plan++) {
+      await breathe();
       const shaders: Shader[] | undefined = generator.shaders(plan);
       if (!shaders) break;
       for (const shader of shaders) {
@@ -72,7 +73,6 @@ export async function warmUp(
             compile(runtime.device, shader).catch(() => {}),
           );
       }
-      await breathe();
     }
   } catch {
     // The pipelines so far are still of use.

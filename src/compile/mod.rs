@@ -10,9 +10,6 @@ mod plan;
 mod tests;
 mod wgsl;
 
-use std::collections::HashSet;
-use std::rc::Rc;
-
 pub use memory::padded;
 pub use plan::{Binding, Place, Plan, Step};
 
@@ -31,11 +28,10 @@ pub fn compile(program: &Program, capabilities: &Capabilities, passes: Passes) -
     let bundles = bundle::bundle(&fusion, capabilities, passes.fusion);
     let placement = placement::place(&fusion, &bundles, capabilities, passes.memory_reuse);
 
-    // The layers of a model repeat a few shaders: keep one copy of each.
-    let mut shaders: HashSet<Rc<str>> = HashSet::new();
+    let mut texts = wgsl::Texts::default();
     let mut steps = Vec::with_capacity(bundles.len());
     for bundle in &bundles {
-        let mut step = wgsl::write_step(&fusion, bundle, &placement, capabilities);
+        let step = wgsl::write_step(&fusion, bundle, &placement, capabilities, &mut texts);
         ensure!(
             step.bindings.len() <= capabilities.max_storage_bindings,
             Unsupported,
@@ -44,8 +40,6 @@ pub fn compile(program: &Program, capabilities: &Capabilities, passes: Passes) -
             step.bindings.len(),
             capabilities.max_storage_bindings
         );
-        step.shader = shaders.get(&step.shader).cloned().unwrap_or(step.shader);
-        shaders.insert(step.shader.clone());
         steps.push(step);
     }
 

@@ -24,6 +24,7 @@ mod template;
 mod views;
 
 use std::collections::HashMap;
+use std::rc::Rc;
 
 use self::memory::Operand;
 use self::template::Constants;
@@ -49,11 +50,37 @@ fn type_name(scalar: Scalar, width: Width) -> &'static str {
     }
 }
 
+/// The layers of a model repeat a few shaders, so what is slow to write is kept for the length of a plan.
+#[derive(Default)]
+pub struct Texts {
+    /// By the template's address and its constants.
+    expanded: HashMap<(usize, Constants<'static>), Rc<str>>,
+    /// Whole shaders, by their text before helpers are added.
+    finished: HashMap<String, Rc<str>>,
+}
+
+impl Texts {
+    fn expand(&mut self, source: &'static str, constants: Constants<'static>) -> Rc<str> {
+        let entry = self.expanded.entry((source.as_ptr().addr(), constants));
+        entry.or_insert_with_key(|(_, constants)| template::expand(source, &mut constants.clone()).into()).clone()
+    }
+
+    fn finish(&mut self, text: String) -> Rc<str> {
+        let with_helpers = |text: &String| {
+            let mut whole = text.clone();
+            helpers::append_helpers(&mut whole);
+            whole.into()
+        };
+        self.finished.entry(text).or_insert_with_key(with_helpers).clone()
+    }
+}
+
 /// Hooks are written when a template first names them, so a shader holds only what it uses. Names come from a
 /// counter, never from a value's place in the program, so that equal kernels get equal text.
 struct Writer<'a> {
     fusion: &'a Fusion<'a>,
     group: &'a Group,
+    texts: &'a mut Texts,
     text: String,
     uniform: Vec<u32>,
     operands: Vec<Operand>,
@@ -61,10 +88,17 @@ struct Writer<'a> {
     name_count: usize,
 }
 
-pub fn write_step(fusion: &Fusion, bundle: &Bundle, placement: &Placement, capabilities: &Capabilities) -> Step {
+pub fn write_step(
+    fusion: &Fusion,
+    bundle: &Bundle,
+    placement: &Placement,
+    capabilities: &Capabilities,
+    texts: &mut Texts,
+) -> Step {
     let mut writer = Writer {
         fusion,
         group: bundle.groups[0],
+        texts,
         text: String::new(),
         uniform: Vec::new(),
         operands: Vec::new(),
@@ -87,18 +121,17 @@ pub fn write_step(fusion: &Fusion, bundle: &Bundle, placement: &Placement, capab
     }
     let bindings = writer.bind(placement, bundle.groups.iter().any(|group| group.checks_indices));
 
-    helpers::append_helpers(&mut writer.text);
     writer.uniform.resize(writer.uniform.len().next_multiple_of(4), 0);
     let (threads, uniform_quads) = (fusion.launch(bundle.groups[0]).1.threads, writer.uniform.len() / 4);
-    let mut constants = vec![("THREADS", threads), ("SCRATCH_QUADS", scratch_quads), ("UNIFORM_QUADS", uniform_quads)];
-    let entry = template::expand(crate::shader_file::shader_file!("entry"), &mut constants);
+    let constants = vec![("THREADS", threads), ("SCRATCH_QUADS", scratch_quads), ("UNIFORM_QUADS", uniform_quads)];
+    let entry = writer.texts.expand(crate::shader_file::shader_file!("entry"), constants);
     writer.text += &template::substitute(&entry, &mut |_| Some(branches.join("\nelse ")));
 
     let rows = total.div_ceil(capabilities.max_workgroups as usize);
     Step {
         label: label(&ops),
         ops,
-        shader: writer.text.into(),
+        shader: writer.texts.finish(writer.text),
         uniform: writer.uniform,
         bindings,
         workgroups: [total.div_ceil(rows) as u32, rows as u32],
@@ -136,17 +169,17 @@ impl<'a> Writer<'a> {
     fn instantiate(
         &mut self,
         source: &'static str,
-        mut constants: Constants,
+        constants: Constants<'static>,
         symbol: &mut dyn FnMut(&mut Self, &str) -> Option<String>,
-    ) -> (String, String) {
+    ) -> (String, Rc<str>) {
         let prefix = self.fresh_name("t") + "_";
-        let expanded = template::expand(source, &mut constants);
+        let expanded = self.texts.expand(source, constants);
         let text = template::substitute(&expanded, &mut |name| symbol(self, name).or(Some(format!("{prefix}{name}"))));
         self.text += &text;
         (prefix, expanded)
     }
 
-    fn instantiate_op(&mut self, value: usize, source: &'static str) -> (String, String) {
+    fn instantiate_op(&mut self, value: usize, source: &'static str) -> (String, Rc<str>) {
         let op = self.fusion.op(value);
         let mut constants = op.constants.clone();
         constants.extend(op.launch().map(|(_, grid)| ("THREADS", grid.threads)));
