@@ -119,6 +119,9 @@ export class BlobFile implements ModelFile {
   }
 }
 
+/** Chromium collects a blob's reader even in the middle of a read, which then never ends. */
+const activeReaders = new Set<ReadableStreamBYOBReader>();
+
 /** Reads all of a blob into a buffer that it takes over, or into a new one where the browser cannot do that. */
 async function readInto(blob: Blob, buffer: ArrayBuffer): Promise<Uint8Array<ArrayBuffer>> {
   let reader: ReadableStreamBYOBReader;
@@ -127,13 +130,18 @@ async function readInto(blob: Blob, buffer: ArrayBuffer): Promise<Uint8Array<Arr
   } catch {
     return new Uint8Array(await blob.arrayBuffer());
   }
-  let filled = new Uint8Array(buffer, 0, 0);
-  while (filled.length < blob.size) {
-    const { length } = filled;
-    const { value, done } = await reader.read(new Uint8Array(filled.buffer, length, blob.size - length));
-    if (done) throw new Error('the file ended early');
-    filled = new Uint8Array(value.buffer, 0, length + value.length);
+  activeReaders.add(reader);
+  try {
+    let filled = new Uint8Array(buffer, 0, 0);
+    while (filled.length < blob.size) {
+      const { length } = filled;
+      const { value, done } = await reader.read(new Uint8Array(filled.buffer, length, blob.size - length));
+      if (done) throw new Error('the file ended early');
+      filled = new Uint8Array(value.buffer, 0, length + value.length);
+    }
+    return filled;
+  } finally {
+    activeReaders.delete(reader);
+    reader.cancel().catch(() => {});
   }
-  reader.cancel().catch(() => {});
-  return filled;
 }

@@ -85,7 +85,7 @@ test('openWeights gives those of safetensors, sharded or not', async () => {
   }
 });
 
-test('a local file of many pieces loads, also where a stream cannot fill a given buffer', async () => {
+test('a local file of many pieces loads amid garbage collections, with or without a byte stream', async () => {
   const length = 13e6;
   const values = { shape: [length], type: 'i32', data: Int32Array.from({ length }, (_, index) => index) };
   const results = await models.run(
@@ -93,7 +93,8 @@ test('a local file of many pieces loads, also where a stream cannot fill a given
       const [file, { stream }, results] = [await weft.fetchFile(url), Blob.prototype, []];
       for (const replacement of [() => new ReadableStream(), stream]) {
         Blob.prototype.stream = replacement;
-        const weights = await weft.openWeights(rt, file);
+        const collecting = setInterval(() => globalThis.gc({ type: 'major', execution: 'async' }), 10);
+        const weights = await weft.openWeights(rt, file).finally(() => clearInterval(collecting));
         results.push((await weights.tensors.get('values').read()).findIndex((value, index) => value !== index));
         weights.dispose();
       }

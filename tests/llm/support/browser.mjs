@@ -37,7 +37,7 @@ export function sendBytes(
  * shader is compiled once.
  */
 export function useModels() {
-  const browser = useBrowser();
+  const browser = useBrowser({ flags: ['--js-flags=--expose-gc'] });
   let [shared, folders] = [undefined, 0];
   const open = async (options) => {
     const page = await browser.open(options);
