@@ -127,7 +127,13 @@ export function rows(tiny) {
       return on(
         model,
         2048,
-        decode(`model-${model}`, title, {}, ['wllama'], times(model.startsWith('135m') ? 12 : 6, 'wllama')),
+        decode(
+          `model-${model}`,
+          title,
+          { peerTokens: Math.min(tokens, 32) },
+          ['wllama'],
+          times(model.startsWith('135m') ? 12 : 6, 'wllama'),
+        ),
       );
     }),
     matmul('f32', 'f32 matmul 4096³', { n: pick(4096, 128) }, times(1.5, 'onnxruntime')),

@@ -1,7 +1,10 @@
 // Writes llama GGUFs with random weights in the shapes of real models. Speed and memory depend on shapes and
 // types, not on values, so they stand in for files that are too large to download.
-import { closeSync, mkdirSync, openSync, renameSync, writeSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { once } from 'node:events';
+import { closeSync, existsSync, mkdirSync, openSync, renameSync, writeSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { Worker, workerData } from 'node:worker_threads';
+import { cache } from '../scripts/lib/shell.mjs';
 import { generator } from './page/random.mjs';
 
 /** @typedef {{ name: string, rows?: number, width: number, type: string }} Weight */
@@ -203,3 +206,18 @@ export function writeSyntheticModel(name, path) {
   closeSync(file);
   renameSync(partial, path);
 }
+
+/** Where the benchmarks keep a model. @param {string} name */
+export function syntheticPath(name) {
+  return join(cache, 'synthetic', `${name}.gguf`);
+}
+
+/** Writes those that are not there yet, each on a thread of its own. @param {string[]} names */
+export async function writeMissingModels(names) {
+  const missing = [...new Set(names)].filter((name) => !existsSync(syntheticPath(name)));
+  await Promise.all(
+    missing.map((model) => once(new Worker(new URL(import.meta.url), { workerData: { model } }), 'exit')),
+  );
+}
+
+if (workerData?.model) writeSyntheticModel(workerData.model, syntheticPath(workerData.model));

@@ -4,6 +4,7 @@
  * @typedef {object} Measurement
  * @property {number[]} samples In the row's unit.
  * @property {string} [note]
+ * @property {object} [settings] The best that the engine found, which its later rows are given.
  * @property {string} [text] What a model wrote.
  * @property {number[]} [witness] A unit vector that every engine of the row must agree on.
  * @property {{ label: string, milliseconds: number }[]} [profile]

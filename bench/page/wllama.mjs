@@ -2,7 +2,7 @@
 import { Wllama } from '/peers/@wllama/wllama/esm/index.js';
 import { collect, ensure, modelFile, once, promptOf } from './measure.mjs';
 
-/** @typedef {{ prompt: number, tokens: number, context: number }} Size */
+/** @typedef {{ prompt: number, tokens: number, context: number, peerTokens?: number, settings?: { flash_attn: boolean } }} Size */
 
 /** @param {Size} size @param {object} [settings] */
 async function load({ context }, settings) {
@@ -28,46 +28,57 @@ async function complete(engine, length, count) {
   return { ...timings, text: choices[0].text };
 }
 
-/** @type {Promise<{ engine: Wllama, note: string }> | undefined} */
+/** @type {Promise<{ engine: Wllama, settings: { flash_attn: boolean } }> | undefined} */
 let loaded;
 
-/** The model with flash attention on or off, whichever decodes faster in a short trial. @param {Size} size */
+/** The run's first model tries flash attention on and off, and keeps whichever decodes faster. @param {Size} size */
 async function loadBest(size) {
+  if (size.settings) return { engine: await load(size, size.settings), settings: size.settings };
   const trials = [];
-  for (const flash of [true, false]) {
-    const engine = await load(size, { flash_attn: flash });
-    await complete(engine, size.prompt, 2);
-    const rate = (await complete(engine, 8, Math.min(size.tokens, 16))).predicted_per_second;
-    trials.push({ engine, rate, note: `flash attention ${flash ? 'on' : 'off'}` });
+  for (const settings of [{ flash_attn: true }, { flash_attn: false }]) {
+    const engine = await load(size, settings);
+    await complete(engine, 8, 2);
+    trials.push({
+      engine,
+      settings,
+      rate: (await complete(engine, 8, Math.min(size.tokens, 16))).predicted_per_second,
+    });
   }
   const [best, other] = trials.sort((a, b) => b.rate - a.rate);
   await other.engine.exit();
   return best;
 }
 
-/** @param {Size} size */
+const describe = (/** @type {{ flash_attn: boolean }} */ settings) =>
+  `flash attention ${settings.flash_attn ? 'on' : 'off'}`;
+
+/** `peerTokens` saves time on large models; a shorter context can only help wllama. @param {Size} size */
 export async function decode(size) {
   loaded ??= loadBest(size);
-  const { engine, note } = await loaded;
+  const { engine, settings } = await loaded;
+  const count = size.peerTokens ?? size.tokens;
   const runs = await collect(
-    () => complete(engine, size.prompt, size.tokens),
-    () => complete(engine, size.prompt, 2),
+    () => complete(engine, size.prompt, count),
+    () => complete(engine, size.prompt, 4),
   );
-  return { samples: runs.map((run) => run.predicted_per_second), text: runs[0].text, note };
+  const note = `${describe(settings)}, ${count} tokens`;
+  return { samples: runs.map((run) => run.predicted_per_second), text: runs[0].text, settings, note };
 }
 
 /** @param {Size} size */
 export async function prefill(size) {
   loaded ??= loadBest(size);
-  const { engine, note } = await loaded;
+  const { engine, settings } = await loaded;
   const runs = await collect(
     () => complete(engine, size.prompt, 1),
     () => complete(engine, Math.min(size.prompt, 512), 1),
   );
-  return { samples: runs.map((run) => run.prompt_per_second), note };
+  return { samples: runs.map((run) => run.prompt_per_second), settings, note: describe(settings) };
 }
 
 /** @param {Size} size */
 export async function firstToken(size) {
-  return { samples: [await once(async () => complete(await load(size, { warmup: false }), size.prompt, 1))] };
+  return {
+    samples: [await once(async () => complete(await load(size, { ...size.settings, warmup: false }), size.prompt, 1))],
+  };
 }

@@ -1,0 +1,66 @@
+// Runs rows in Chromium. No crash or hang of one row reaches the next.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { launchChromium } from '../scripts/lib/chromium.mjs';
+import { summarise } from './report.mjs';
+import { syntheticPath } from './synthetic.mjs';
+
+/** @typedef {import('./rows.mjs').Row} Row */
+
+/** A browser that does not close in this time is left for Playwright to kill. */
+const CLOSE_MS = 3000;
+
+/** A browser that keeps its page, and so the loaded model, from one row to the next. */
+export class Driver {
+  /** @type {import('playwright-core').Browser | undefined} */ browser;
+  /** @type {{ page: import('playwright-core').Page, model?: string } | undefined} */ current;
+
+  /** @param {string} url @param {{ hardware: boolean, seconds: number }} options `seconds` limits one row. */
+  constructor(url, options) {
+    this.url = url;
+    this.options = options;
+  }
+
+  /** @param {string | undefined} model @param {boolean} fresh */
+  async open(model, fresh) {
+    if (this.current && !fresh && model === this.current.model) return this.current.page;
+    this.browser ??= await launchChromium({ hardware: this.options.hardware });
+    const { browser } = this;
+    await this.current?.page.close();
+    const page = await browser.newPage();
+    if (process.env.VERBOSE) page.on('console', (message) => console.log(`  page: ${message.text()}`));
+    await page.goto(this.url);
+    if (model) await page.setInputFiles('input', syntheticPath(model));
+    // If the row ran out of time meanwhile, the next has a browser of its own.
+    if (browser === this.browser) this.current = { page, model };
+    return page;
+  }
+
+  /** @param {string} engine @param {Row} row @param {object} extra */
+  async sample(engine, { task, size, model, coldRuns }, extra) {
+    /** @type {import('./page/measure.mjs').Measurement[]} */
+    const runs = [];
+    const call = `import('/page/${engine}.mjs').then((m) => m.${task}(${JSON.stringify({ ...size, ...extra })}))`;
+    while (runs.length < (coldRuns ?? 1))
+      runs.push(await (await this.open(model, coldRuns !== undefined)).evaluate(call));
+    return { ...runs[0], ...summarise(runs.flatMap((run) => run.samples)) };
+  }
+
+  /** @param {string} engine @param {Row} row @param {object} extra Joins the row's size. @returns {Promise<import('./report.mjs').Result>} */
+  async measure(engine, row, extra) {
+    const { seconds } = this.options;
+    const late = sleep(seconds * 1000, { error: `no result after ${seconds} s` }, { ref: false });
+    const failed = (/** @type {Error} */ { message }) => ({
+      error: message.replace('page.evaluate: ', '').split('\n')[0],
+    });
+    const result = await Promise.race([this.sample(engine, row, extra).catch(failed), late]);
+    // The GPU process may be stuck or gone.
+    if ('error' in result) await this.close();
+    return result;
+  }
+
+  async close() {
+    const { browser } = this;
+    this.browser = this.current = undefined;
+    await Promise.race([browser?.close().catch(() => {}), sleep(CLOSE_MS, undefined, { ref: false })]);
+  }
+}
