@@ -4,7 +4,7 @@ use super::config::Config;
 use super::layers::{FeedForward, Linear, Projections};
 use super::weights::Weights;
 use crate::error::Result;
-use crate::{AttentionOptions, DType, RopeOptions, Tensor};
+use crate::{AttentionOptions, DType, RopeOptions, Runtime, Tensor};
 
 /// Where some tokens stand in the context.
 pub struct Place {
@@ -48,6 +48,8 @@ struct Block {
     /// `[1, heads, context + 1, head size]`. The last row takes the writes of padding that runs past the context.
     keys: Tensor,
     values: Tensor,
+    /// Turns queries and keys alike before a quantised cache; see [`hadamard`].
+    rotation: Option<Tensor>,
     post_attention_norm: RmsNorm,
     feed_forward_norm: RmsNorm,
     feed_forward: FeedForward,
@@ -55,7 +57,15 @@ struct Block {
 }
 
 impl Block {
-    fn new(config: &Config, weights: &Weights, layer: usize, empty_cache: &dyn Fn() -> Result<Tensor>) -> Result<Self> {
+    fn new(
+        config: &Config,
+        weights: &Weights,
+        layer: usize,
+        kv_type: DType,
+        rotation: Option<&Tensor>,
+    ) -> Result<Self> {
+        let runtime = weights.get("token_embd")?.runtime().clone();
+        let empty_cache = || runtime.zeros(&[1, config.kv_heads, config.context_length + 1, config.head_size], kv_type);
         let block = format!("blk.{layer}");
         let norm = |name: &str| RmsNorm::new(config, weights, &format!("{block}.{name}_norm"));
         let window = config.windows.get(layer).copied().filter(|&window| window > 0);
@@ -74,6 +84,7 @@ impl Block {
             },
             keys: empty_cache()?,
             values: empty_cache()?,
+            rotation: rotation.cloned(),
             post_attention_norm: norm("post_attention")?,
             feed_forward_norm: norm("ffn")?,
             feed_forward: FeedForward::new(config, weights, &block)?,
@@ -85,6 +96,10 @@ impl Block {
         let [query, key, value] = self.projections.split(x, 1)?;
         let query = self.query_norm.apply(&query)?.rope(&place.positions, &self.rope)?;
         let key = self.key_norm.apply(&key)?.rope(&place.positions, &self.rope)?;
+        let (query, key) = match &self.rotation {
+            Some(rotation) => (query.linear(rotation, None)?, key.linear(rotation, None)?),
+            None => (query, key),
+        };
         self.keys.set_rows(&place.positions, &key)?;
         self.values.set_rows(&place.positions, &value)?;
         let filled = |cache: &Tensor| cache.slice(2, 0, place.key_bound as isize, 1);
@@ -105,6 +120,18 @@ impl Block {
     }
 }
 
+/// An orthonormal matrix of Hadamard blocks, as large as divide `size`. It leaves dot products as they are, but spreads
+/// the few large values of a key over the whole head, where they would set the step of a quantised block.
+fn hadamard(runtime: &Runtime, size: usize) -> Result<Tensor> {
+    let block = 1 << size.trailing_zeros();
+    let entry = |row: usize, column: usize| {
+        let sign = if (row & column & (block - 1)).count_ones().is_multiple_of(2) { 1.0 } else { -1.0 };
+        if row / block == column / block { sign / (block as f32).sqrt() } else { 0.0 }
+    };
+    let entries: Vec<f32> = (0..size * size).map(|index| entry(index / size, index % size)).collect();
+    runtime.tensor(&entries, &[size, size])
+}
+
 pub struct Transformer {
     pub config: Config,
     blocks: Vec<Block>,
@@ -116,9 +143,8 @@ pub struct Transformer {
 impl Transformer {
     pub fn new(config: Config, weights: &Weights, kv_type: DType) -> Result<Self> {
         let embeddings = weights.get("token_embd")?;
-        let cache_shape = [1, config.kv_heads, config.context_length + 1, config.head_size];
-        let empty_cache = || embeddings.runtime().zeros(&cache_shape, kv_type);
-        let blocks = (0..config.layers).map(|layer| Block::new(&config, weights, layer, &empty_cache));
+        let rotation = kv_type.is_quantized().then(|| hadamard(embeddings.runtime(), config.head_size)).transpose()?;
+        let blocks = (0..config.layers).map(|layer| Block::new(&config, weights, layer, kv_type, rotation.as_ref()));
         Ok(Self {
             blocks: blocks.collect::<Result<_>>()?,
             output_norm: RmsNorm::new(&config, weights, "output_norm")?,

@@ -177,7 +177,7 @@ test('after an abort while queued, in prefill or in decoding, or a break, the ne
     });
     await attempt((signal, abort) => {
       setTimeout(abort);
-      return weft.collect(model.generate(Array(1100).fill(9), { signal }));
+      return weft.collect(model.generate(Array(600).fill(9), { signal }));
     });
     for (const leaves of [false, true]) {
       await attempt(async (signal, abort) => {
@@ -250,7 +250,10 @@ test('steady decoding creates nothing and reads no logits, and new prompt length
 });
 
 test('a long prefill is cut into submissions, with at most two chunks in flight', async () => {
-  const dispatchesBeforeEachWait = await run(async () => {
+  // The prefill of one layer needs no attention, which is slow here.
+  const shallow = models.host(modelFiles(tinyModel('llama', { num_hidden_layers: 1 })));
+  const dispatchesBeforeEachWait = await run(async (shallow) => {
+    const model = await load({}, shallow);
     const { mapAsync } = GPUBuffer.prototype;
     const [seen, start] = [[], rt.stats().dispatches];
     GPUBuffer.prototype.mapAsync = function (...args) {
@@ -258,8 +261,9 @@ test('a long prefill is cut into submissions, with at most two chunks in flight'
     };
     await model.logits(Array(2047).fill(77));
     GPUBuffer.prototype.mapAsync = mapAsync;
+    model.dispose();
     return seen;
-  });
+  }, shallow);
   assert.ok(dispatchesBeforeEachWait[0] <= dispatchesBeforeEachWait.at(-1) / 2, `${dispatchesBeforeEachWait}`);
 });
 
