@@ -7,7 +7,7 @@ use crate::error::{Result, ensure};
 
 formulas! { UNARY: unary
     /// `max(x, 0)`.
-    relu "relu" => "select($x, vec4f(), $x < vec4f())" | "max($x, vec4i())",
+    relu "relu" => "larger($x, vec4f())" | "max($x, vec4i())",
     /// 1 where `x > 0`, else 0.
     step "step" => "vec4f($x > vec4f())" | "vec4i($x > vec4i())",
     /// The hyperbolic tangent.
@@ -65,7 +65,11 @@ impl Tensor {
 
     /// `x` where it is positive, else `alpha * (e^x - 1)`.
     pub fn elu(&self, alpha: f32) -> Result<Self> {
-        self.unary("elu", ("select($alpha * exp_minus_one($x), $x, $x > vec4f())", None), &[("alpha", alpha)])
+        self.unary(
+            "elu",
+            ("select($alpha * exp_minus_one($x), $x, ($x > vec4f()) | is_nan($x))", None),
+            &[("alpha", alpha)],
+        )
     }
 
     /// `x` where it is positive, else `negative_slope * x`.
@@ -82,7 +86,7 @@ impl Tensor {
 
     /// `relu(x) * up`. Like each gated unit, without `up` it takes `x` and `up` from the halves of the last axis.
     pub fn reglu(&self, up: Option<&Tensor>) -> Result<Self> {
-        self.gated("reglu", up, "select($a, vec4f(), $a < vec4f()) * $b", &[])
+        self.gated("reglu", up, "larger($a, vec4f()) * $b", &[])
     }
 
     /// `gelu(x) * up`.

@@ -43,7 +43,7 @@ impl Launch {
         let (is_long, group) = (sizes.keys > 512, sizes.heads / sizes.key_heads);
         let rows = (1..=4).rfind(|&rows| is_long && group.is_multiple_of(rows)).unwrap_or(1);
         let threads = if rows > 1 { 128 } else { 256 };
-        let teams = threads / sizes.value_size.div_ceil(4);
+        let teams = (threads / sizes.value_size.div_ceil(4)).min(32);
         Self {
             kernel: shader!("attention_decode"),
             grid: Grid::new(0, threads).with_scratch(rows * sizes.key_size.div_ceil(4) + threads * rows + 2 * teams),

@@ -93,7 +93,7 @@ fn real(call: &Call, x: f64, y: f64) -> Option<f64> {
             let negative = (x.min(eps).exp_m1() - x) * call.number("alphaN", 0.8);
             beta * x + if x > 0.0 { call.number("alphaP", 0.8) * x * x } else { negative }
         }
-        "reglu" => x.max(0.0) * y,
+        "reglu" => maximum(x, 0.0) * y,
         "geglu" => gelu(call, x) * y,
         "swiglu" => x * sigmoid(x) * y,
         "swigluOai" => {
