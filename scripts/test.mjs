@@ -8,6 +8,8 @@ import { main, root, run, which } from './lib/shell.mjs';
 /** @type {Record<string, () => Promise<void>>} */
 const SUITES = {
   async native() {
+    // Mesa spends most of these tests optimising shaders that run once.
+    process.env.GALLIVM_PERF = 'nopt';
     // One thread, so that each test finds the shaders of the last in Mesa's cache.
     await run('cargo test -- --test-threads=1', { env: { LP_NATIVE_VECTOR_WIDTH: '256' } });
     // Mesa's software driver has subgroups of 4, 8 or 16 lanes at these vector widths. Its cache must not mix them.
@@ -23,7 +25,6 @@ const SUITES = {
     });
   },
   async js() {
-    await build();
     const names = readdirSync(join(root, 'tests'), { recursive: true, encoding: 'utf8' });
     const files = names.filter((name) => name.endsWith('.test.mjs')).map((name) => join('tests', name));
     await run(`node --test --test-reporter=spec --test-concurrency=2 ${files.sort().join(' ')}`);
@@ -42,10 +43,13 @@ await main(async () => {
   const unknown = chosen.find((name) => !Object.hasOwn(SUITES, name));
   if (unknown) throw new Error(`There is no suite "${unknown}". Choose from: ${Object.keys(SUITES).join(', ')}.`);
   await Promise.all([nodeModules(), testDevices(), rust().then(() => Promise.all([wasmBindgen(), wasmPack()]))]);
-  // Each Rust suite keeps one core busy compiling shaders, so they run side by side.
-  const rustSuites = await Promise.allSettled(
-    chosen.filter((name) => name === 'native' || name === 'wasm').map(runSuite),
-  );
-  for (const outcome of rustSuites) if (outcome.status === 'rejected') throw outcome.reason;
-  for (const name of chosen.filter((name) => name !== 'native' && name !== 'wasm')) await runSuite(name);
+  /** @param {string} name */
+  const ifChosen = async (name) => chosen.includes(name) && (await runSuite(name));
+  // Each Rust suite keeps one core busy compiling shaders, so they run side by side; the shorter then builds the package.
+  const lanes = await Promise.allSettled([
+    ifChosen('native').then(() => (chosen.includes('js') ? build() : undefined)),
+    ifChosen('wasm'),
+  ]);
+  for (const lane of lanes) if (lane.status === 'rejected') throw lane.reason;
+  await ifChosen('js');
 });
