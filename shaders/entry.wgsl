@@ -1,7 +1,9 @@
 // The entry point of every dispatch. Workgroups are laid out in two dimensions to pass the limit of one.
 
 @group(0) @binding(0) var<uniform> params: array<vec4u, $UNIFORM_QUADS>;
+// A kernel uses one of the two, and the other takes no memory.
 var<workgroup> scratch: array<vec4f, $SCRATCH_QUADS>;
+var<workgroup> scratch_bits: array<vec4u, $SCRATCH_QUADS>;
 
 @compute @workgroup_size($THREADS)
 fn main(

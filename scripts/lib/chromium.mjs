@@ -6,7 +6,11 @@ const MAC_PATHS = [
   '/Applications/Chromium.app/Contents/MacOS/Chromium',
   '/Applications/Google Chrome.app/Contents/MacOS/Google Chrome',
 ];
-const SOFTWARE_FLAGS = ['--use-webgpu-adapter=swiftshader'];
+const SOFTWARE_FLAGS = [
+  '--use-webgpu-adapter=swiftshader',
+  // SwiftShader clears workgroup memory in code that takes it seconds to compile. Chromium then does it in a loop.
+  '--disable-dawn-features=use_vulkan_zero_initialize_workgroup_memory_extension',
+];
 // Headless Chromium on Linux reaches a real GPU only through Vulkan, and hides NVIDIA's f16 by default.
 const LINUX_GPU_FLAGS = [
   '--use-angle=vulkan',

@@ -2,13 +2,14 @@
 //
 // A tile of each side is staged in `scratch` as DEPTH lines. Four lines hold, in one slot, a 4 by 4 block: its
 // quads lie along whichever axis is dense in memory, and a transpose in registers, which is free, evens that out.
+// Where a thread fetches four whole rows of `a` (A_TURNED), it transposes them as it stages, so that the products
+// need only one line at a time in registers.
 // The next tile is fetched into registers while this one is multiplied, outside any branch so that the two overlap.
 #include row_store
 
 const $A_SLOTS = $ROW_THREADS * $ROW_QUADS;
-const $B_SLOTS = 16 * $COLUMN_QUADS;
+const $B_SLOTS = $COLUMN_THREADS * $COLUMN_QUADS;
 const $B_BASE = $DEPTH * ($A_SLOTS + 1);
-const $STAGE = $B_BASE + $DEPTH * ($B_SLOTS + 1);
 
 // For the nth quad of a tile: its outer index, its depth and its place in `scratch`.
 fn $along_depth(n: u32, slots: u32) -> vec3u {
@@ -21,11 +22,17 @@ fn $across_depth(n: u32, slots: u32) -> vec3u {
     return vec3(n % slots * 4, n / slots, n / slots * (slots + 1) + n % slots);
 }
 
-fn $place_a(n: u32) -> vec3u {
-#if A_ALONG_DEPTH
-    return $along_depth(n, $A_SLOTS);
+fn $place_a(lane: u32, load: u32) -> vec3u {
+#if A_TURNED
+    let slot = lane / $DEPTH_QUADS;
+    let depth = lane % $DEPTH_QUADS * 4;
+    return vec3(slot * 4 + load, depth, (depth + load) * ($A_SLOTS + 1) + slot);
 #else
-    return $across_depth(n, $A_SLOTS);
+#if A_ALONG_DEPTH
+    return $along_depth(lane + load * $THREADS, $A_SLOTS);
+#else
+    return $across_depth(lane + load * $THREADS, $A_SLOTS);
+#end
 #end
 }
 
@@ -96,7 +103,7 @@ struct $Share {
 fn $fetch(starts: vec2u, corner: vec2u, depth: u32, lane: u32) -> $Share {
     var share: $Share;
 #for n in A_LOADS
-    let a$n = $place_a(lane + $n * $THREADS);
+    let a$n = $place_a(lane, $n);
     share.a$n = $fetch_a(starts.x, corner.x + a$n.x, depth + a$n.y);
 #end
 #for n in B_LOADS
@@ -106,20 +113,24 @@ fn $fetch(starts: vec2u, corner: vec2u, depth: u32, lane: u32) -> $Share {
     return share;
 }
 
-fn $stage(share: $Share, base: u32, lane: u32) {
+fn $stage(share: $Share, lane: u32) {
 #for n in A_LOADS
-    scratch[base + $place_a(lane + $n * $THREADS).z] = share.a$n;
+#if A_TURNED
+    scratch[$place_a(lane, $n).z] = vec4(share.a0[$n], share.a1[$n], share.a2[$n], share.a3[$n]);
+#else
+    scratch[$place_a(lane, $n).z] = share.a$n;
+#end
 #end
 #for n in B_LOADS
     let b$n = $place_b(lane + $n * $THREADS);
 #if B_BLOCKS
     if b$n.x < $B_SLOTS * 4 {
 #for q in 4
-        scratch[base + $B_BASE + b$n.z + $q * 4 * ($B_SLOTS + 1)] = run_quad(share.b$n, $q);
+        scratch[$B_BASE + b$n.z + $q * 4 * ($B_SLOTS + 1)] = run_quad(share.b$n, $q);
 #end
     }
 #else
-    scratch[base + $B_BASE + b$n.z] = share.b$n;
+    scratch[$B_BASE + b$n.z] = share.b$n;
 #end
 #end
 }
@@ -136,8 +147,8 @@ fn $main(group: u32, thread: u32) {
     let begin = matrix / $batches * $span;
     let end = min(begin + $span, $depth);
     // Each 2 by 2 of threads shares two quads of either side, which halves the loads that workgroup memory serves.
-    let row_slot = lane / 32 * 2 + lane / 2 % 2;
-    let column_slot = lane / 4 % 8 * 2 + lane % 2;
+    let row_slot = lane / (2 * $COLUMN_THREADS) * 2 + lane / 2 % 2;
+    let column_slot = lane / 4 % ($COLUMN_THREADS / 2) * 2 + lane % 2;
 
 #for i in ROW_QUADS
 #for j in COLUMN_QUADS
@@ -146,46 +157,45 @@ fn $main(group: u32, thread: u32) {
 #end
 #end
 #end
-    $stage($fetch(starts, corner, begin, lane), 0, lane);
+    $stage($fetch(starts, corner, begin, lane), lane);
     workgroupBarrier();
     for (var depth = begin; depth < end; depth += $DEPTH) {
         let next = $fetch(starts, corner, select(depth, depth + $DEPTH, depth + $DEPTH < end), lane);
-        let base = (depth - begin) / $DEPTH % $STAGES * $STAGE;
-        for (var outer = 0u; outer < $DEPTH; outer += 4 * $UNROLL) {
-#for u in UNROLL
-            {
-                let line = outer + $u * 4;
+#for copy in COPIES
+#if COPIES > 1
+        {
+            const line = $copy * 4u;
+#else
+        for (var line = 0u; line < $DEPTH; line += 4) {
+#end
 #for j in COLUMN_QUADS
-                var b$j = $block(base + $B_BASE + line * ($B_SLOTS + 1) + column_slot + $j * 16, $B_SLOTS);
+            var b$j = $block($B_BASE + line * ($B_SLOTS + 1) + column_slot + $j * $COLUMN_THREADS, $B_SLOTS);
 #if B_ALONG_DEPTH
-                b$j = transpose(b$j);
+            b$j = transpose(b$j);
 #end
 #end
 #for i in ROW_QUADS
-                var a$i = $block(base + line * ($A_SLOTS + 1) + row_slot + $i * $ROW_THREADS, $A_SLOTS);
-#if !A_ALONG_DEPTH
-                a$i = transpose(a$i);
+            var a$i = $block(line * ($A_SLOTS + 1) + row_slot + $i * $ROW_THREADS, $A_SLOTS);
+#if A_TURNED == A_ALONG_DEPTH
+            a$i = transpose(a$i);
 #end
 #for r in 4
 #for j in COLUMN_QUADS
-                sum$i${j}_$r = $accumulate(sum$i${j}_$r, a$i[$r], b$j);
+            sum$i${j}_$r = $accumulate(sum$i${j}_$r, a$i[$r], b$j);
 #end
 #end
-#end
-            }
 #end
         }
-#if STAGES == 1
-        workgroupBarrier();
 #end
-        $stage(next, ($STAGES - 1) * $STAGE - base, lane);
+        workgroupBarrier();
+        $stage(next, lane);
         workgroupBarrier();
     }
 
 #for i in ROW_QUADS
 #for j in COLUMN_QUADS
 #for r in 4
-    $finish(matrix, first_row + (row_slot + $i * $ROW_THREADS) * 4 + $r, first_column + (column_slot + $j * 16) * 4, sum$i${j}_$r);
+    $finish(matrix, first_row + (row_slot + $i * $ROW_THREADS) * 4 + $r, first_column + (column_slot + $j * $COLUMN_THREADS) * 4, sum$i${j}_$r);
 #end
 #end
 #end

@@ -24,6 +24,35 @@ fn $activations(starts: vec2u, column: u32, counted: bool) -> vec4f {
 }
 
 #if BLOCKS
+// How a quad of activations is staged, and the sum of a run's weights times four staged quads.
+#if PACKED
+fn $to_stage(x: vec4f) -> vec4u {
+    return to_two_terms(x);
+}
+
+fn $run_product(run: Run, x: array<vec4u, 4>) -> f32 {
+    let x_sum = sum_lanes(bitcast<vec4f>(vec4(x[0].w, x[1].w, x[2].w, x[3].w)));
+    var sum = 128 * x_sum;
+#for q in 4
+    sum += dot_two_terms(run.codes[$q], x[$q]);
+#end
+    return run.scale * sum + run.bias * x_sum;
+}
+#else
+fn $to_stage(x: vec4f) -> vec4u {
+    return bitcast<vec4u>(x);
+}
+
+fn $run_product(run: Run, bits: array<vec4u, 4>) -> f32 {
+    var sum = 0.0;
+#for q in 4
+    let x$q = bitcast<vec4f>(bits[$q]);
+    sum = add_products(sum, run.codes[$q], x$q);
+#end
+    return run.scale * sum + run.bias * sum_lanes((x0 + x1) + (x2 + x3));
+}
+#end
+
 // A thread takes a chunk of 32 columns a round. Loading so many activations for itself would touch a cache line for
 // each thread, so the workgroup stages them, with a spare quad after each chunk to keep chunks in different banks.
 fn $products(starts: vec2u, rows: vec4u, lane: u32) -> vec4f {
@@ -45,17 +74,16 @@ fn $products(starts: vec2u, rows: vec4u, lane: u32) -> vec4f {
 #end
 #for n in STAGINGS
         if wanted$n {
-            scratch[quad$n + quad$n / 8] = staged$n;
+            scratch_bits[quad$n + quad$n / 8] = $to_stage(staged$n);
         }
 #end
         workgroupBarrier();
         if first + member < $WIDTH / 32 {
 #for h in 2
             let at$h = member * 9 + $h * 4;
-            let x$h = mat4x4(scratch[at$h], scratch[at$h + 1], scratch[at$h + 2], scratch[at$h + 3]);
-            let x_sum$h = sum_lanes((x$h[0] + x$h[1]) + (x$h[2] + x$h[3]));
+            let x$h = array(scratch_bits[at$h], scratch_bits[at$h + 1], scratch_bits[at$h + 2], scratch_bits[at$h + 3]);
 #for r in ROWS
-            sums[$r] += run${r}_$h.scale * dot_codes(run${r}_$h.codes, x$h) + run${r}_$h.bias * x_sum$h;
+            sums[$r] += $run_product(run${r}_$h, x$h);
 #end
 #end
         }
@@ -79,6 +107,21 @@ fn $products(starts: vec2u, rows: vec4u, lane: u32) -> vec4f {
 }
 #end
 
+fn $publish(sums: vec4f, lane: u32) {
+    scratch_bits[lane] = bitcast<vec4u>(sums);
+#if NORM
+    scratch_bits[$THREADS + lane] = vec4(bitcast<u32>($squares));
+#end
+}
+
+fn $sums_of(lane: u32) -> vec4f {
+    return bitcast<vec4f>(scratch_bits[lane]);
+}
+
+fn $squares_of(lane: u32) -> f32 {
+    return bitcast<f32>(scratch_bits[$THREADS + lane].x);
+}
+
 fn $main(group: u32, lane: u32) {
     let token = group / $row_groups;
     let first_output = (group - token * $row_groups) * $TEAMS * $ROWS;
@@ -97,36 +140,30 @@ fn $main(group: u32, lane: u32) {
 #end
 
     // The first PARTS threads of a team gather its sums, and then one thread an output gathers theirs.
-    scratch[lane] = sums;
-#if NORM
-    scratch[$THREADS + lane] = vec4($squares);
-#end
+    $publish(sums, lane);
     workgroupBarrier();
     const PARTS = min($LANES, 8);
     if lane % $LANES < PARTS {
         for (var step = PARTS; step < $LANES; step += PARTS) {
             if lane % $LANES + u32(step) < $LANES {
-                sums += scratch[lane + u32(step)];
+                sums += $sums_of(lane + u32(step));
 #if NORM
-                $squares += scratch[$THREADS + lane + u32(step)].x;
+                $squares += $squares_of(lane + u32(step));
 #end
             }
         }
-        scratch[lane] = sums;
-#if NORM
-        scratch[$THREADS + lane] = vec4($squares);
-#end
+        $publish(sums, lane);
     }
     workgroupBarrier();
     if lane < $TEAMS * $ROWS && first_output + lane < $outputs {
         var total = 0.0;
         for (var part = 0u; part < PARTS; part++) {
-            total += scratch[lane / $ROWS * $LANES + part][lane % $ROWS];
+            total += $sums_of(lane / $ROWS * $LANES + part)[lane % $ROWS];
         }
 #if NORM
         var squares = 0.0;
         for (var part = 0u; part < PARTS * $TEAMS; part++) {
-            squares += scratch[$THREADS + part / PARTS * $LANES + part % PARTS].x;
+            squares += $squares_of(part / PARTS * $LANES + part % PARTS);
         }
         total *= inverseSqrt(squares / $WIDTH + $eps);
 #end

@@ -13,9 +13,3 @@ fn add_products(sum: f32, codes: u32, x: vec4f) -> f32 {
     let bytes = vec4f(split_bytes(codes));
     return fma(bytes.w, x.w, fma(bytes.z, x.z, fma(bytes.y, x.y, fma(bytes.x, x.x, sum))));
 }
-
-// The sum of 16 codes times 16 values.
-fn dot_codes(codes: vec4u, x: mat4x4f) -> f32 {
-    let first_half = add_products(add_products(0, codes.x, x[0]), codes.y, x[1]);
-    return add_products(add_products(first_half, codes.z, x[2]), codes.w, x[3]);
-}

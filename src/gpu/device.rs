@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use super::Gpu;
 use super::faults::Faults;
+use super::platform::{PACKED_DOTS, has_packed_dots, has_webgpu};
 use crate::error::{Result, ensure, error};
 use crate::graph::Capabilities;
 
@@ -52,16 +53,14 @@ impl Default for RuntimeOptions {
 pub struct DeviceInfo {
     /// The adapter's name natively. Empty in a browser, which tells it through the `GPUDevice`.
     pub name: String,
-    /// The optional features in use, by their WebGPU names.
+    /// The optional features in use, by their WebGPU and WGSL names.
     pub features: Vec<&'static str>,
     /// The limits in use.
     pub capabilities: Capabilities,
 }
 
-const OPTIONAL_FEATURES: [(wgpu::Features, &str); 1] = [(wgpu::Features::TIMESTAMP_QUERY, "timestamp-query")];
-
 impl Gpu {
-    pub async fn open(options: &RuntimeOptions) -> Result<Rc<Self>> {
+    pub async fn open(options: &RuntimeOptions, allows_packed_dots: bool) -> Result<Rc<Self>> {
         ensure!(
             has_webgpu(),
             NoWebGpu,
@@ -73,19 +72,22 @@ impl Gpu {
             PowerPreference::HighPerformance => wgpu::PowerPreference::HighPerformance,
             PowerPreference::LowPower => wgpu::PowerPreference::LowPower,
         };
-        let adapter = wgpu::Instance::new(descriptor)
+        let instance = wgpu::Instance::new(descriptor);
+        let adapter = instance
             .request_adapter(&wgpu::RequestAdapterOptions { power_preference, ..Default::default() })
             .await
             .map_err(|_| error!(NoWebGpu, "there is no GPU adapter; check the GPU driver and hardware acceleration"))?;
 
-        let mut features = OPTIONAL_FEATURES.to_vec();
-        features.retain(|(feature, _)| options.optional_features && adapter.features().contains(*feature));
+        let timestamps = options.optional_features && adapter.features().contains(wgpu::Features::TIMESTAMP_QUERY);
+        let packed_dots = options.optional_features && allows_packed_dots && has_packed_dots(&instance, &adapter);
+        let features = [(packed_dots, PACKED_DOTS), (timestamps, "timestamp-query")];
+        let features = features.into_iter().filter_map(|(in_use, name)| in_use.then_some(name)).collect();
         let limits = if options.raised_limits { raised_limits(&adapter.limits()) } else { wgpu::Limits::defaults() };
-        let capabilities = capabilities(&limits);
+        let capabilities = capabilities(&limits, packed_dots);
         let (device, queue) = adapter
             .request_device(&wgpu::DeviceDescriptor {
                 label: Some("weft"),
-                required_features: features.iter().fold(wgpu::Features::empty(), |all, (feature, _)| all | *feature),
+                required_features: if timestamps { wgpu::Features::TIMESTAMP_QUERY } else { wgpu::Features::empty() },
                 required_limits: limits,
                 ..Default::default()
             })
@@ -95,7 +97,7 @@ impl Gpu {
         // On the web, `get_info` traps when the browser leaves a field out.
         let name = if cfg!(target_arch = "wasm32") { String::new() } else { adapter.get_info().name };
         Ok(Rc::new(Self {
-            info: DeviceInfo { name, features: features.iter().map(|(_, name)| *name).collect(), capabilities },
+            info: DeviceInfo { name, features, capabilities },
             faults: Faults::listen(&device),
             device,
             queue,
@@ -121,7 +123,7 @@ fn raised_limits(offered: &wgpu::Limits) -> wgpu::Limits {
     }
 }
 
-fn capabilities(limits: &wgpu::Limits) -> Capabilities {
+fn capabilities(limits: &wgpu::Limits, packed_dots: bool) -> Capabilities {
     // A read-back needs a buffer a little larger than its tensor, and byte counts must fit a wasm `isize`.
     let largest = limits.max_storage_buffer_binding_size.min(limits.max_buffer_size.min(1 << 31) - 256);
     Capabilities {
@@ -129,16 +131,6 @@ fn capabilities(limits: &wgpu::Limits) -> Capabilities {
         max_storage_bindings: limits.max_storage_buffers_per_shader_stage as usize,
         max_workgroup_bytes: limits.max_compute_workgroup_storage_size as usize,
         max_workgroups: limits.max_compute_workgroups_per_dimension,
+        packed_dots,
     }
-}
-
-#[cfg(target_arch = "wasm32")]
-fn has_webgpu() -> bool {
-    let get = |object: &wasm_bindgen::JsValue, key: &str| js_sys::Reflect::get(object, &key.into());
-    get(&js_sys::global(), "navigator").and_then(|navigator| get(&navigator, "gpu")).is_ok_and(|gpu| gpu.is_object())
-}
-
-#[cfg(not(target_arch = "wasm32"))]
-fn has_webgpu() -> bool {
-    true
 }

@@ -6,6 +6,7 @@ mod executor;
 mod faults;
 mod lru;
 mod pipelines;
+mod platform;
 mod profile;
 mod readback;
 
@@ -91,6 +92,12 @@ impl Gpu {
             self.forget_cached_objects();
             self.device.destroy();
         }
+    }
+
+    /// Drops the caches and the counts. No tensor or plan may be alive.
+    pub fn reset(&self) {
+        self.forget_cached_objects();
+        self.counters.0.take();
     }
 
     fn forget_cached_objects(&self) {

@@ -12,6 +12,8 @@ pub struct Capabilities {
     pub max_workgroup_bytes: usize,
     /// The most workgroups along one axis of a dispatch.
     pub max_workgroups: u32,
+    /// Whether kernels may use WGSL's packed dot products.
+    pub(crate) packed_dots: bool,
 }
 
 impl Default for Capabilities {
@@ -21,6 +23,7 @@ impl Default for Capabilities {
             max_storage_bindings: 8,
             max_workgroup_bytes: 16 << 10,
             max_workgroups: 65_535,
+            packed_dots: false,
         }
     }
 }

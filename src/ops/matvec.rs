@@ -66,6 +66,7 @@ pub(super) fn matvec(name: &'static str, x: &Tensor, weight: &Tensor, experts: O
         ..Grid::new(x.row_count() * row_groups, threads)
     };
     op.flag("BLOCKS", weight.has_whole_block_rows())
+        .flag("PACKED", x.runtime().capabilities().packed_dots)
         .flag("RAGGED", !width.is_multiple_of(4))
         .constant("WIDTH", width)
         .constant("STAGINGS", 8usize.div_ceil(teams))

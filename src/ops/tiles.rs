@@ -1,67 +1,70 @@
 //! The register-tiled matrix product, and the choice of its tile. No size depends on the subgroup size.
 
 use crate::error::Result;
-use crate::graph::{Capabilities, Grid, broadcast_shapes, shader};
+use crate::graph::{Grid, broadcast_shapes, shader};
 use crate::{DType, Tensor};
 
-const COLUMN_THREADS: usize = 16;
+/// How far a workgroup steps along the shared axis between barriers: one run of a block type.
+const DEPTH: usize = 16;
 
-/// A workgroup computes `rows` by `columns` outputs, stepping `depth` along the shared axis.
-#[derive(Clone, Copy, Debug)]
+/// The outputs of one workgroup. Both fields are for rows, then columns.
+#[derive(Clone, Copy, Debug, PartialEq)]
 struct Tile {
-    row_threads: usize,
-    /// Quads of rows and of columns that each thread owns.
-    row_quads: usize,
-    column_quads: usize,
-    depth: usize,
-    /// With two stages, one is filled while the other is multiplied.
-    stages: usize,
+    threads: [usize; 2],
+    /// What each thread owns.
+    quads: [usize; 2],
 }
 
 impl Tile {
-    const fn new(row_threads: usize, row_quads: usize, column_quads: usize, depth: usize) -> Self {
-        Self { row_threads, row_quads, column_quads, depth, stages: 1 }
-    }
+    const TALL: Self = Self { threads: [16, 8], quads: [2, 2] };
+    const WIDE: Self = Self { threads: [8, 16], quads: [2, 2] };
+    const SQUARE: Self = Self { threads: [8, 16], quads: [2, 1] };
+    const LOW: Self = Self { threads: [8, 16], quads: [1, 1] };
+    const LOWEST: Self = Self { threads: [4, 16], quads: [1, 1] };
 
     fn rows(&self) -> usize {
-        self.row_threads * self.row_quads * 4
+        self.threads[0] * self.quads[0] * 4
     }
 
     fn columns(&self) -> usize {
-        COLUMN_THREADS * self.column_quads * 4
+        self.threads[1] * self.quads[1] * 4
     }
 
-    fn threads(&self) -> usize {
-        self.row_threads * COLUMN_THREADS
+    fn thread_count(&self) -> usize {
+        self.threads[0] * self.threads[1]
     }
 
     /// Each line of a staged tile has one spare quad, so that threads on different lines use different banks.
     fn scratch_quads(&self) -> usize {
-        self.stages * self.depth * (self.rows() / 4 + 1 + self.columns() / 4 + 1)
+        DEPTH * (self.rows() / 4 + 1 + self.columns() / 4 + 1)
     }
 
-    /// The largest tile that fits the device and is not mostly padding.
-    fn choose(rows: usize, columns: usize, is_half: bool, capabilities: &Capabilities) -> Self {
-        const TILES: [Tile; 6] = [
-            Tile::new(16, 2, 2, 32),
-            Tile::new(16, 2, 2, 16),
-            Tile::new(8, 2, 2, 16),
-            Tile::new(8, 2, 1, 16),
-            Tile::new(8, 1, 1, 32),
-            Tile::new(4, 1, 1, 16),
-        ];
-        let fits = |tile: &Tile| tile.scratch_quads() * 16 <= capabilities.max_workgroup_bytes;
-        let is_filled =
-            |tile: &Tile| rows > tile.rows() / 2 && (tile.column_quads == 1 || columns > tile.columns() / 2);
-        let tile = TILES.into_iter().find(|tile| fits(tile) && is_filled(tile)).unwrap_or(TILES[5]);
-        // Halves are widened after their loads, which stalls unless other work lies between the two.
-        if is_half && tile.depth == 32 { Self { depth: 16, stages: 2, ..tile } } else { tile }
+    /// How many cover each matrix of the result, down and across.
+    fn counts(&self, rows: usize, columns: usize) -> [usize; 2] {
+        [rows.div_ceil(self.rows()), columns.div_ceil(self.columns())]
+    }
+
+    /// The largest tile that is not mostly padding. All fit WebGPU's default limits.
+    fn choose(batches: usize, rows: usize, columns: usize, blocks: bool) -> Self {
+        let fills = |tile: Self| rows > tile.rows() / 2 && columns > tile.columns() / 2;
+        let is_busy = |tile: Self| {
+            let [down, across] = tile.counts(rows, columns);
+            batches.saturating_mul(down).saturating_mul(across) >= Grid::BUSY_GROUPS
+        };
+        match rows {
+            // Each thread then decodes one run.
+            _ if blocks && fills(Self::WIDE) => Self::WIDE,
+            _ if !blocks && fills(Self::TALL) && is_busy(Self::TALL) => Self::TALL,
+            0..=16 => Self::LOWEST,
+            17..=32 => Self::LOW,
+            _ => Self::SQUARE,
+        }
     }
 }
 
 /// Into how many parts to cut the shared axis, when there are too few tiles to fill a GPU.
 fn choose_splits(tiles: usize, depth: usize) -> usize {
-    let splits = (Grid::BUSY_GROUPS / tiles.max(1)).min(depth / 256).clamp(1, 16);
+    let splits = (2 * Grid::BUSY_GROUPS / tiles.max(1)).min(depth / 128).clamp(1, 16);
     1 << splits.ilog2()
 }
 
@@ -95,31 +98,33 @@ pub(super) fn tiled_product(
     let (a_along_depth, b_along_depth) = (is_dense(&a) || !is_dense(&a_turned), is_dense(&b_turned));
     let blocks = b_along_depth && b_turned.has_whole_block_rows();
 
-    let tile = Tile::choose(rows, columns, matches!(b.dtype(), DType::F16 | DType::BF16), runtime.capabilities());
-    let (row_tiles, column_tiles) = (rows.div_ceil(tile.rows()), columns.div_ceil(tile.columns()));
     let (batches, len) =
         (batch.iter().product::<usize>(), shape.iter().fold(1usize, |len, &it| len.saturating_mul(it)));
+    let tile = Tile::choose(batches, rows, columns, blocks);
+    let [row_tiles, column_tiles] = tile.counts(rows, columns);
     let tiles = batches.saturating_mul(row_tiles).saturating_mul(column_tiles);
     let splits = choose_splits(tiles, depth);
-    let (a_quads, b_quads) = (tile.rows() * tile.depth / 4, tile.columns() * tile.depth / if blocks { 16 } else { 4 });
+    let (a_quads, b_quads) = (tile.rows() * DEPTH / 4, tile.columns() * DEPTH / if blocks { 16 } else { 4 });
 
     let op = runtime.op(name).input("a", if a_along_depth { &a } else { &a_turned }).reread(!inline[0]);
     let op = op.input("b", if b_along_depth { &b_turned } else { &b }).reread(!inline[1]);
     let op = op
         .flag("A_ALONG_DEPTH", a_along_depth)
+        .flag("A_TURNED", a_along_depth && tile == Tile::TALL)
         .flag("B_ALONG_DEPTH", b_along_depth)
         .flag("B_BLOCKS", blocks)
-        .flag("RAGGED", !depth.is_multiple_of(tile.depth))
+        .flag("RAGGED", !depth.is_multiple_of(DEPTH))
         .flag("QUADS", columns.is_multiple_of(4))
-        .constant("DEPTH", tile.depth)
-        .constant("UNROLL", if tile.stages > 1 { tile.depth / 4 } else { 1 })
-        .constant("STAGES", tile.stages)
-        .constant("DEPTH_QUADS", tile.depth / 4)
-        .constant("ROW_THREADS", tile.row_threads)
-        .constant("ROW_QUADS", tile.row_quads)
-        .constant("COLUMN_QUADS", tile.column_quads)
-        .constant("A_LOADS", a_quads.div_ceil(tile.threads()))
-        .constant("B_LOADS", b_quads.div_ceil(tile.threads()))
+        .constant("DEPTH", DEPTH)
+        // Unrolled, a large tile is faster; a small one is not worth the longer compile.
+        .constant("COPIES", if tile.quads == [2, 2] { DEPTH / 4 } else { 1 })
+        .constant("DEPTH_QUADS", DEPTH / 4)
+        .constant("ROW_THREADS", tile.threads[0])
+        .constant("COLUMN_THREADS", tile.threads[1])
+        .constant("ROW_QUADS", tile.quads[0])
+        .constant("COLUMN_QUADS", tile.quads[1])
+        .constant("A_LOADS", a_quads.div_ceil(tile.thread_count()))
+        .constant("B_LOADS", b_quads.div_ceil(tile.thread_count()))
         .param("height", rows)
         .param("width", columns)
         .param("depth", depth)
@@ -129,7 +134,7 @@ pub(super) fn tiled_product(
         .param("column_tiles", column_tiles);
     let grid = Grid {
         work: len as u64 * depth as u64,
-        ..Grid::new(tiles * splits, tile.threads()).with_scratch(tile.scratch_quads())
+        ..Grid::new(tiles * splits, tile.thread_count()).with_scratch(tile.scratch_quads())
     };
     if splits == 1 {
         return op.kernel(shader!("matmul"), grid, &shape, dtype);
@@ -142,14 +147,14 @@ pub(super) fn tiled_product(
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::graph::Capabilities;
 
     #[test]
-    fn every_tile_fits_the_device() {
-        for max_workgroup_bytes in [16 << 10, 32 << 10, 48 << 10] {
-            let capabilities = Capabilities { max_workgroup_bytes, ..Capabilities::default() };
-            for (rows, columns) in (0..14).flat_map(|a| (0..14).map(move |b| ((1 << a) - 1, (1 << b) + 1))) {
-                let tile = Tile::choose(rows, columns, rows > columns, &capabilities);
-                assert!(tile.scratch_quads() * 16 <= max_workgroup_bytes && tile.threads() <= 256, "{tile:?}");
+    fn every_tile_fits_the_default_limits() {
+        for (rows, columns) in (0..14).flat_map(|a| (0..14).map(move |b| ((1 << a) - 1, (1 << b) + 1))) {
+            for tile in [false, true].map(|blocks| Tile::choose(1, rows, columns, blocks)) {
+                assert!(tile.scratch_quads() * 16 <= Capabilities::default().max_workgroup_bytes, "{tile:?}");
+                assert!(tile.thread_count() <= 256, "{tile:?}");
             }
         }
     }

@@ -5,6 +5,7 @@ mod convert;
 mod evaluate;
 mod explain;
 mod node;
+mod probe;
 mod read;
 mod replay;
 mod segments;
@@ -56,14 +57,26 @@ struct Shared {
 impl Runtime {
     /// Opens a GPU.
     pub async fn new(options: RuntimeOptions) -> Result<Self> {
-        Ok(Self(Rc::new(Shared {
-            gpu: Gpu::open(&options).await?,
+        let mut allows_packed_dots = true;
+        loop {
+            let runtime = Self::over(Gpu::open(&options, allows_packed_dots).await?, &options);
+            if !runtime.capabilities().packed_dots || runtime.packed_dots_work().await {
+                return Ok(runtime);
+            }
+            runtime.dispose();
+            allows_packed_dots = false;
+        }
+    }
+
+    fn over(gpu: Rc<Gpu>, options: &RuntimeOptions) -> Self {
+        Self(Rc::new(Shared {
+            gpu,
             passes: Passes { fusion: options.fusion, memory_reuse: options.memory_reuse },
             clock: Cell::new(0),
             plans: RefCell::default(),
             trace: RefCell::default(),
             tables: RefCell::default(),
-        })))
+        }))
     }
 
     /// Opens a GPU whose shaders have no bounds checks and no guards against endless loops. Results are the same.

@@ -41,6 +41,33 @@ test('a browser that leaves out adapter information or newer limits works', asyn
   assert.equal(await opening(olderLimits), 'no error');
 });
 
+test('packed dot products are used, unless they are missing, emulated or give a wrong answer', async () => {
+  const used = (init) =>
+    browser.withRuntime(
+      async ({ rt }) => {
+        const product = rt.ones([1, 32]).linear(rt.full([1, 32], 127, 'q8_0'));
+        const shaders = rt.explain(product).dispatches.map(({ shader }) => shader);
+        const [sum] = await product.read();
+        return [rt.info.features.includes('packed_4x8_integer_dot_product'), /dot4I8/.test(shaders), Math.round(sum)];
+      },
+      undefined,
+      { init },
+    );
+  const unsignedDots = () => {
+    const { createShaderModule } = GPUDevice.prototype;
+    GPUDevice.prototype.createShaderModule = function ({ code }) {
+      return createShaderModule.call(this, { code: code.replaceAll('dot4I8Packed', 'dot4U8Packed') });
+    };
+  };
+  assert.deepEqual(await used(), [process.platform !== 'darwin', process.platform !== 'darwin', 4064]);
+  for (const init of [
+    'delete GPU.prototype.wgslLanguageFeatures',
+    "Object.defineProperty(navigator, 'platform', { value: 'MacIntel' })",
+    unsignedDots,
+  ])
+    assert.deepEqual(await used(init), [false, false, 4064]);
+});
+
 test('a wasm file that is missing or wrong is named, and the next try works', async () => {
   const found = await browser.run(async () => {
     const [{ createRuntime }, { failure }] = [await import('weftml'), await import('/tests/browser/page.mjs')];

@@ -62,6 +62,25 @@ gpu_test! {
         assert!((sum[0] - 40_000.0).abs() < 1.0, "{sum:?}");
     }
 
+    async fn a_quantised_mat_vec_takes_activations_of_any_size_on_both_paths() {
+        for (rt, is_packed) in [(open(|_| {}).await, true), (open(portable).await, false)] {
+            let weight = rt.full(&[1, 64], 127.0 / 1024.0, DType::Q8_0).unwrap();
+            let product = |first: f32, rest: f32| {
+                let x: Vec<f32> = (0..64).map(|i| if i == 0 { first } else { rest }).collect();
+                rt.tensor(&x, &[1, 64]).unwrap().linear(&weight, None).unwrap()
+            };
+            let shader = rt.explain(&[product(1.0, 1.0)]).unwrap().dispatches.pop().unwrap().shader;
+            assert_eq!(shader.contains("dot4I8Packed"), is_packed && !cfg!(target_vendor = "apple"));
+            for (first, rest) in [(0.0, 0.0), (8.0, 8.0), (1e5, 0.0), (-1e5, 1.0), (1e30, -1e27), (1e-28, 3e-28)] {
+                let (found, right) = (product(first, rest).read::<f32>().await.unwrap()[0], (first + 63.0 * rest) * 127.0 / 1024.0);
+                assert!((found - right).abs() <= 1e-4 * right.abs(), "{found}, not {right}");
+            }
+            for special in [f32::NAN, f32::INFINITY] {
+                assert!(!product(special, 1.0).read::<f32>().await.unwrap()[0].is_finite());
+            }
+        }
+    }
+
     async fn a_number_compares_exactly_with_i64() {
         let rt = open(portable).await;
         let x = rt.tensor(&[1i64 << 40, (1 << 40) + 1], &[2]).unwrap();

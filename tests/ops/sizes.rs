@@ -1,11 +1,11 @@
 //! Sizes past what one binding, one dispatch axis or one shader's bindings can take, at WebGPU's default limits.
 
-use crate::accuracy::{EXACT, F32};
+use crate::accuracy::{EXACT, F32, Tolerance};
 use crate::array::Array;
 use crate::blocks::{quantize, sample};
 use crate::placing::Layout;
 use crate::table::Case;
-use crate::{open, portable, rows};
+use crate::{open, portable, reference, rows};
 use weftml::{ConvOptions, DType, ErrorCode, Tensor};
 
 const ROWS: usize = 151_936;
@@ -78,6 +78,26 @@ gpu_test! {
         assert!(a.len() / 256 > 65_535);
         let count = a.count_equal(&rt.scalar(3.0, DType::I32).unwrap()).unwrap();
         assert_eq!(count.read::<i64>().await.unwrap(), [(rows * width / 4) as i64]);
+    }
+
+    /// The largest tile is chosen only for this many, with either side loaded along either axis.
+    async fn a_product_of_256_large_tiles_is_right() {
+        let rt = open(portable).await;
+        for (dtype, turned) in [("f32", [false, false]), ("f32", [true, true]), ("f16", [false, true])] {
+            let case = Case::parse(&format!("matmul {dtype}[1,125,20] {dtype}[1,20,60]"));
+            let inputs = case.inputs(0);
+            let [a, b] = [0, 1].map(|side| {
+                let (array, axis) = (inputs[side].as_ref().unwrap(), if turned[side] { 1 } else { 2 });
+                let stored = array.transpose(axis, 2);
+                let tensor = rt.tensor_from_bytes(&stored.bytes(), &stored.shape, stored.dtype, "").unwrap();
+                tensor.transpose(axis as isize, 2).unwrap()
+            });
+            let last = a.expand(&[256, 125, 20]).unwrap().matmul(&b).unwrap().slice(0, 255, 256, 1).unwrap();
+            let plan = rt.explain(std::slice::from_ref(&last)).unwrap();
+            assert!(plan.dispatches[0].workgroups == 256 && plan.dispatches[0].shader.contains("A_SLOTS = 16 * 2"));
+            let expected = reference::evaluate(&case, &inputs).remove(0);
+            Tolerance::of(&case, &inputs, expected.dtype).check(&last.read_bytes().await.unwrap(), &expected).unwrap();
+        }
     }
 
     /// Blocks from row 1, rows of 4 that are 5 apart, and three halves from byte 2.

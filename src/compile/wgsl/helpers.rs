@@ -6,8 +6,19 @@ use std::sync::LazyLock;
 use super::template::{expand, libraries};
 
 /// The files with no `$` names. Each function, with the constants and structs before it, is one helper.
-const FILES: &[(&str, &str)] =
-    libraries!("activations", "codes", "grids", "levels", "longs", "numbers", "order", "run", "special", "waves");
+const FILES: &[(&str, &str)] = libraries!(
+    "activations",
+    "codes",
+    "grids",
+    "levels",
+    "longs",
+    "numbers",
+    "order",
+    "packed",
+    "run",
+    "special",
+    "waves"
+);
 
 /// Each helper's source, by the names that it declares.
 static HELPERS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {

@@ -15,7 +15,7 @@
 //! | `$check_index(index, count)` | Whether `0 <= index < count`; reports it if not |
 //! | `$T` | The output's WGSL scalar type |
 //! | `$index` | In an elementwise expression, the four indices |
-//! | `scratch` | Workgroup memory |
+//! | `scratch`, `scratch_bits` | Workgroup memory, as `vec4f` or as `vec4u`. A kernel uses one of them |
 
 mod expression;
 mod helpers;
