@@ -26,5 +26,5 @@ pub use ops::{
     Yarn,
 };
 pub use runtime::{
-    BindingSummary, Compiled, DispatchSummary, Element, PlanSummary, Replay, Runtime, Tensor, TensorBuffer, Upload,
+    BindingSummary, Compiled, DispatchSummary, Element, PlanSummary, Runtime, Tensor, TensorBuffer, Upload,
 };

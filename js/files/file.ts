@@ -1,5 +1,6 @@
 // A file of a model, wherever it lies.
 import { WeftError } from '../errors.js';
+import { breathe } from './tasks.js';
 
 /** The first bytes of a file, and its size unless the server hides it. */
 export interface Head {
@@ -58,12 +59,14 @@ export function refuseImpostor(label: string, start: Uint8Array): void {
   }
 }
 
-export function concat(chunks: Uint8Array[]): Uint8Array {
+/** Fresh memory is slow to fill, so the page runs between the chunks. */
+export async function concat(chunks: Uint8Array[]): Promise<Uint8Array> {
   const joined = new Uint8Array(chunks.reduce((total, chunk) => total + chunk.length, 0));
   let at = 0;
   for (const chunk of chunks) {
     joined.set(chunk, at);
     at += chunk.length;
+    await breathe();
   }
   return joined;
 }

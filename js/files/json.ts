@@ -2,23 +2,30 @@
 import { type Check, isPlainObject } from '../check.js';
 import { WeftError } from '../errors.js';
 import { badFile, concat, type ModelFile, refuseImpostor } from './file.js';
+import { breathe } from './tasks.js';
 
 export type Json = Record<string, unknown>;
 
 const MAX_TEXT_BYTES = 64 << 20;
 
-export async function readText(file: ModelFile): Promise<string> {
+/** A text file as UTF-8, even if it was saved as UTF-16. It may start with a BOM. */
+export async function readUtf8(file: ModelFile): Promise<Uint8Array> {
   const chunks: Uint8Array[] = [];
   let size = 0;
   for await (const chunk of file.chunks()) {
     size += chunk.length;
     if (size > MAX_TEXT_BYTES) throw badFile(`${file.label} is past the limit of ${MAX_TEXT_BYTES} bytes`);
     chunks.push(chunk.slice());
+    await breathe();
   }
-  const bytes = concat(chunks);
+  const bytes = await concat(chunks);
   refuseImpostor(file.label, bytes);
   const encoding = { '255,254': 'utf-16le', '254,255': 'utf-16be' }[bytes.subarray(0, 2).join()];
-  return new TextDecoder(encoding).decode(bytes);
+  return encoding ? new TextEncoder().encode(new TextDecoder(encoding).decode(bytes)) : bytes;
+}
+
+export async function readText(file: ModelFile): Promise<string> {
+  return new TextDecoder().decode(await readUtf8(file));
 }
 
 export function parseJson(text: string, label: string): unknown {

@@ -41,7 +41,7 @@ export class RemoteFile implements ModelFile {
     try {
       const from = { offset: this.#head.length, tail: this.#head.subarray(-OVERLAP_BYTES) };
       for await (const chunk of this.download.read(from, length)) chunks.push(chunk);
-      this.#head = concat(chunks);
+      this.#head = await concat(chunks);
       refuseImpostor(this.label, this.#head);
     } catch (error) {
       if (error instanceof Missing) await this.#rememberMissing();

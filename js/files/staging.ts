@@ -1,5 +1,6 @@
 // The way of a large upload to the GPU. `writeBuffer` takes fresh memory for each write, twice over; a few mapped
 // buffers that go round are several times faster, and bound what is in flight.
+import { breathe } from './tasks.js';
 
 const BUFFER_BYTES = 4 << 20;
 const BUFFERS = 8;
@@ -17,7 +18,8 @@ interface Filling {
 }
 
 export class Staging {
-  readonly #all: GPUBuffer[];
+  readonly #all: GPUBuffer[] = [];
+  readonly #wanted: number;
   readonly #free: GPUBuffer[] = [];
   /** The buffers on their way back, oldest first. */
   readonly #returning: Promise<unknown>[] = [];
@@ -28,15 +30,18 @@ export class Staging {
     private readonly device: GPUDevice,
     uploadBytes: number,
   ) {
-    const descriptor = {
-      label: 'upload staging',
-      size: BUFFER_BYTES,
-      usage: GPUBufferUsage.MAP_WRITE | GPUBufferUsage.COPY_SRC,
-    };
-    this.#all = Array.from({ length: uploadBytes < LEAST_UPLOAD_BYTES ? 0 : BUFFERS }, () =>
-      device.createBuffer(descriptor),
-    );
-    for (const buffer of this.#all) this.#recall(buffer);
+    this.#wanted = uploadBytes < LEAST_UPLOAD_BYTES ? 0 : BUFFERS;
+  }
+
+  /** Each takes milliseconds, so they are made one at a time. */
+  async #makeBuffers(): Promise<void> {
+    const usage = GPUBufferUsage.MAP_WRITE | GPUBufferUsage.COPY_SRC;
+    while (this.#all.length < this.#wanted) {
+      const buffer = this.device.createBuffer({ label: 'upload staging', size: BUFFER_BYTES, usage });
+      this.#all.push(buffer);
+      this.#recall(buffer);
+      await breathe();
+    }
   }
 
   /** A buffer that cannot be mapped drops out. A lost device is reported by the upload itself. */
@@ -45,8 +50,10 @@ export class Staging {
     this.#returning.push(mapping.then(() => this.#free.push(buffer)).catch(() => {}));
   }
 
-  /** Waits until the GPU has caught up enough for another write. */
+  /** Waits until the GPU, and the page, have caught up enough for another write. */
   async room(): Promise<void> {
+    await this.#makeBuffers();
+    await breathe();
     while (this.#free.length < 2 && this.#returning.length > 0) await this.#returning.shift();
     if (this.#unbatched < BATCH_BYTES) return;
     this.#unbatched = 0;

@@ -24,6 +24,12 @@ export async function forEachIndex(count: number, visit: (index: number) => void
   }
 }
 
+/** Calls `slice` until it gives true, and lets the page run in between. Then calls `use` at once. */
+export async function afterSlices<T>(slice: () => boolean, use: () => T, signal: AbortSignal): Promise<Awaited<T>> {
+  for (signal.throwIfAborted(); !slice(); signal.throwIfAborted()) await breathe();
+  return await use();
+}
+
 /** Settles as `promise` does, or rejects with the signal's reason as soon as it aborts. */
 export function abortable<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
   return new Promise((resolve, reject) => {

@@ -6,7 +6,6 @@ import type { StoredTensor, WeightFile } from './checkpoint.js';
 import { badFile } from './file.js';
 import type { Progress } from './source.js';
 import { Staging } from './staging.js';
-import { breathe } from './tasks.js';
 
 /** A write passes through the wasm heap, and one of this size stays in the CPU's cache on its way. */
 const WRITE_BYTES = 1 << 20;
@@ -63,7 +62,6 @@ async function uploadFile(
         splitter.write(piece);
       }
       report(splitter.offset);
-      await breathe();
     }
   } finally {
     splitter.abandon();

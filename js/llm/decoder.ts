@@ -1,4 +1,5 @@
 // Drives a text generator: which prompt tokens its KV cache holds, and which steps are in flight.
+import { afterSlices } from '../files/tasks.js';
 import type { TextGenerator } from '../wasm/weft.js';
 import { LARGEST_CHUNK } from './describe.js';
 import { Pacer } from './pacer.js';
@@ -31,7 +32,11 @@ export class Decoder {
   #reads: Promise<Float32Array>[] = [];
   #steps = { allowed: 0, submitted: 0, read: 0 };
 
-  constructor(private readonly generator: TextGenerator) {}
+  /** `freed` aborts when the generator is freed. */
+  constructor(
+    private readonly generator: TextGenerator,
+    private readonly freed: AbortSignal,
+  ) {}
 
   /** Starts on a prompt, and gives how many of its tokens need not be computed again. */
   setPrompt(prompt: number[]): number {
@@ -50,16 +55,23 @@ export class Decoder {
     const end = this.#tokens.length - 1;
     if (this.#cached >= end) return false;
     const chunk = Int32Array.from(this.#tokens.slice(this.#cached, Math.min(end, this.#cached + LARGEST_CHUNK)));
-    this.#cached += this.generator.prefill(chunk, this.#cached);
-    if (this.#cached === end) return false;
     const previous = this.#lastChunk;
-    this.#lastChunk = unwatched(this.generator.idle());
+    const submit = (): void => {
+      this.#cached += this.generator.prefill(chunk, this.#cached);
+      if (this.#cached < end) this.#lastChunk = unwatched(this.generator.idle());
+    };
+    await afterSlices(() => this.generator.preparePrefill(chunk.length), submit, this.freed);
+    if (this.#cached === end) return false;
     await previous;
     return true;
   }
 
   async logits(): Promise<Float32Array> {
-    const logits: Float32Array = await this.generator.logits(Int32Array.from(this.#tokens));
+    const logits: Float32Array = await afterSlices(
+      () => this.generator.prepareLogits(this.#tokens.length),
+      () => this.generator.logits(Int32Array.from(this.#tokens)),
+      this.freed,
+    );
     this.#cached = this.#tokens.length;
     return logits;
   }
@@ -73,7 +85,15 @@ export class Decoder {
 
   /** The next tokens; at least one. */
   async next(): Promise<number[]> {
-    for (let batches = 0; batches < BATCHES_AT_ONCE; batches++) this.#submitBatch();
+    for (let batches = 0; batches < BATCHES_AT_ONCE; batches++) {
+      const count = this.#nextBatchSize();
+      if (count > 0)
+        await afterSlices(
+          () => this.generator.prepareDecode(count),
+          () => this.#submit(count),
+          this.freed,
+        );
+    }
     const tokens = Array.from((await this.#reads.shift()) ?? []);
     this.#steps.read += tokens.length;
     this.#tokens.push(...tokens);
@@ -81,12 +101,17 @@ export class Decoder {
     return tokens;
   }
 
-  #submitBatch(): void {
+  /** 0 while enough steps are in flight. */
+  #nextBatchSize(): number {
+    const { allowed, submitted, read } = this.#steps;
+    // The first token goes alone, to be shown as early as it can be.
+    const count = Math.min(submitted === 0 ? 1 : this.#pacer.batch, allowed - submitted);
+    return submitted - read + count > this.#pacer.depth ? 0 : count;
+  }
+
+  #submit(count: number): void {
     const steps = this.#steps;
     const inFlight = steps.submitted - steps.read;
-    // The first token goes alone, to be shown as early as it can be.
-    const count = Math.min(steps.submitted === 0 ? 1 : this.#pacer.batch, steps.allowed - steps.submitted);
-    if (count === 0 || inFlight + count > this.#pacer.depth) return;
     // Until the first token is back, a read also waits for the prompt.
     const timed = steps.read > 0;
     const start = performance.now();

@@ -2,7 +2,7 @@
 import { arrayOf, boolean, describe, integer, invalid, string } from '../check.js';
 import { readCheckpoint, type WeightFile } from '../files/checkpoint.js';
 import { optional, unsupported } from '../files/file.js';
-import { Fields, type Json, parseJson, readJson, readText } from '../files/json.js';
+import { Fields, type Json, parseJson, readJson, readText, readUtf8 } from '../files/json.js';
 import type { Folder } from '../files/source.js';
 import { downloadSize } from '../files/upload.js';
 import type { Config } from './config/config.js';
@@ -14,7 +14,7 @@ import type { MemoryOptions, ModelInfo } from './types.js';
 /** What the tokenizer and the chat template are made from. It can be sent between threads. */
 export type TextSource =
   | { format: 'gguf'; label: string; metadata: Json }
-  | { format: 'json'; label: string; tokenizer: string; settings: Json; template?: string; endIds: number[] };
+  | { format: 'json'; label: string; tokenizer: Uint8Array; settings: Json; template?: string; endIds: number[] };
 
 export interface Description {
   config: Config;
@@ -49,7 +49,7 @@ async function readSentenceFiles(folder: Folder): Promise<SentenceFiles> {
 async function readTextFiles(folder: Folder, config: Fields, chats: boolean): Promise<TextSource> {
   const file = folder.file('tokenizer.json');
   const [tokenizer, settings, generation] = await Promise.all([
-    readText(file),
+    readUtf8(file),
     optional(readJson(folder.file('tokenizer_config.json'))),
     chats ? optional(readJson(folder.file('generation_config.json'))) : undefined,
   ]);

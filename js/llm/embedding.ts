@@ -1,4 +1,5 @@
 // Lays out texts for an encoder, and finishes its vectors.
+import { afterSlices } from '../files/tasks.js';
 import type { TextEncoderModel } from '../wasm/weft.js';
 import type { Config } from './config/config.js';
 
@@ -24,11 +25,12 @@ export function batches(texts: number[][]): number[][] {
   return groups;
 }
 
-/** One unit vector for each text of a batch. */
+/** One unit vector for each text of a batch. `freed` aborts when the encoder is freed. */
 export async function embedBatch(
   encoder: TextEncoderModel,
   config: Config,
   texts: number[][],
+  freed: AbortSignal,
 ): Promise<Float32Array[]> {
   const { embeddingSize, maxContextLength, pooling } = config;
   const length = Math.min(padded(Math.max(...texts.map((ids) => ids.length))), maxContextLength);
@@ -40,7 +42,11 @@ export async function embedBatch(
     if (pooling === 'mean') shares.fill(1 / text.length, start, end);
     else shares[pooling === 'first' ? start : end - 1] = 1;
   }
-  const pooled: Float32Array = await encoder.embed(ids, shares, texts.length);
+  const pooled: Float32Array = await afterSlices(
+    () => encoder.prepare(texts.length, length),
+    () => encoder.embed(ids, shares, texts.length),
+    freed,
+  );
   return texts.map((_, row) => {
     const vector = pooled.subarray(row * embeddingSize, (row + 1) * embeddingSize);
     const norm = Math.sqrt(vector.reduce((sum, value) => sum + value * value, 0)) || 1;

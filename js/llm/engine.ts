@@ -121,7 +121,7 @@ export class LocalEngine implements Engine {
     } else {
       const generator = new TextGenerator(session, config, weights, kvType);
       this.#own(() => generator.free());
-      this.#decoder = new Decoder(generator);
+      this.#decoder = new Decoder(generator, this.#closing.signal);
       await generator.ready(session);
     }
   }
@@ -160,7 +160,7 @@ export class LocalEngine implements Engine {
   async embed(texts: number[][]): Promise<Float32Array[]> {
     this.#closing.signal.throwIfAborted();
     if (!this.#encoder) throw unsupported('embed needs an encoder such as BERT, and this model generates text');
-    return embedBatch(this.#encoder.model, this.#encoder.config, texts);
+    return embedBatch(this.#encoder.model, this.#encoder.config, texts, this.#closing.signal);
   }
 
   async close(failure?: { badFile: boolean }): Promise<void> {

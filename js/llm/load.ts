@@ -28,7 +28,7 @@ function liveRuntime(value: unknown, what: string): Runtime {
   return value as Runtime;
 }
 
-function prepareText(source: TextSource): () => Promise<TextTools> {
+async function prepareText(source: TextSource): Promise<() => Promise<TextTools>> {
   return source.format === 'gguf' ? prepareFromGguf(source) : prepareFromJson(source);
 }
 
@@ -68,7 +68,7 @@ export async function loadModel(source: ModelSource, options?: LoadOptions): Pro
     const opening = engine.open(location, { cache: cache ? 'write' : 'off', headers }, memory);
     const { info, text } = await abortable(opening, loading.signal);
     // A tokenizer that is not supported is refused here. One that is gets built while the weights arrive.
-    const buildText = prepareText(text);
+    const buildText = await abortable(prepareText(text), loading.signal);
     const [, tools] = await abortable(Promise.all([engine.load(), buildText()]), loading.signal);
     return new Model(info, engine, tools, life);
   } catch (error) {
@@ -91,7 +91,7 @@ export async function inspectModel(source: ModelSource, options?: InspectOptions
     const folder = await openFolder(location, { cache: cache ? 'read' : 'off', headers }, reading.signal);
     const { info, files, readText } = await describeModel(folder, memory);
     // A GGUF header also shows whether the tokenizer is supported.
-    if (files[0].format === 'gguf') prepareText(await readText());
+    if (files[0].format === 'gguf') await prepareText(await readText());
     return info;
   } finally {
     reading.abort();

@@ -6,12 +6,14 @@ mod fuse;
 mod memory;
 mod placement;
 mod plan;
+mod slices;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod tests;
 mod wgsl;
 
 pub use memory::padded;
 pub use plan::{Binding, Place, Plan, Step};
+pub use slices::Sliced;
 
 use crate::error::{Result, ensure};
 use crate::graph::{Capabilities, Program};
@@ -23,7 +25,8 @@ pub struct Passes {
     pub memory_reuse: bool,
 }
 
-pub fn compile(program: &Program, capabilities: &Capabilities, passes: Passes) -> Result<Plan> {
+/// Run it through [`Sliced`].
+pub async fn compile(program: &Program, capabilities: &Capabilities, passes: Passes) -> Result<Plan> {
     let fusion = fuse::fuse(program, capabilities, passes.fusion);
     let bundles = bundle::bundle(&fusion, capabilities, passes.fusion);
     let placement = placement::place(&fusion, &bundles, capabilities, passes.memory_reuse);
@@ -31,6 +34,7 @@ pub fn compile(program: &Program, capabilities: &Capabilities, passes: Passes) -
     let mut texts = wgsl::Texts::default();
     let mut steps = Vec::with_capacity(bundles.len());
     for bundle in &bundles {
+        slices::pause().await;
         let step = wgsl::write_step(&fusion, bundle, &placement, capabilities, &mut texts);
         ensure!(
             step.bindings.len() <= capabilities.max_storage_bindings,

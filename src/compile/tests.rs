@@ -8,7 +8,7 @@ use proptest::test_runner::RngSeed;
 
 use super::bindings::{Access, resolve};
 use super::memory::{Lifetime, pack, padded};
-use super::{Binding, Passes, Place, bundle, compile, fuse, placement};
+use super::{Binding, Passes, Place, Sliced, bundle, compile, fuse, placement};
 use crate::DType;
 use crate::graph::{Capabilities, Form, Grid, Op, Port, Program, Read, Scalar, Value, Window, shader};
 
@@ -129,7 +129,7 @@ proptest! {
 
     #[test]
     fn every_step_has_legal_bindings_at_default_limits(program in program()) {
-        let plan = compile(&program, &Capabilities::default(), PASSES).unwrap();
+        let plan = Sliced::new(compile(&program, &Capabilities::default(), PASSES)).finish().unwrap();
         for step in &plan.steps {
             prop_assert!(step.bindings.len() <= 8);
             assert_legal(&step.bindings, |place| if let Place::Arena(arena) = place { plan.arena_bytes[arena] } else { 1024 });

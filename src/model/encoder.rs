@@ -4,7 +4,8 @@ use super::config::Config;
 use super::layers::{Linear, Projections};
 use super::weights::Weights;
 use crate::error::Result;
-use crate::{AttentionOptions, Tensor};
+use crate::runtime::Replay;
+use crate::{AttentionOptions, DType, Tensor};
 
 struct Block {
     projections: Projections,
@@ -21,6 +22,7 @@ pub struct Encoder {
     segments: Tensor,
     input_norm: Linear,
     blocks: Vec<Block>,
+    replay: Replay,
 }
 
 impl Encoder {
@@ -35,8 +37,10 @@ impl Encoder {
                 output_norm: linear("layer_output_norm")?,
             })
         };
+        let words = weights.get("token_embd")?;
         Ok(Self {
-            words: weights.get("token_embd")?,
+            replay: Replay::new(words.runtime()),
+            words,
             positions: weights.get("position_embd")?,
             segments: weights.get("token_types")?,
             input_norm: weights.linear("token_embd_norm")?,
@@ -52,14 +56,24 @@ impl Encoder {
     /// One vector for each of `batch` texts: the sum of its tokens' vectors, each times its entry of `pooling`.
     /// The texts are padded to one length with negative ids.
     pub fn embed(&self, ids: &[i32], pooling: &[f32], batch: usize) -> Result<Tensor> {
-        let (runtime, width) = (self.words.runtime(), self.config.embedding_size);
-        let length = ids.len().checked_div(batch).unwrap_or(0);
-        let real: Vec<bool> = ids.iter().map(|&id| id >= 0).collect();
-        let mask = real.contains(&false).then(|| runtime.tensor(&real, &[batch, 1, 1, length])).transpose()?;
-        let attention = AttentionOptions { mask, ..Default::default() };
-        let ids: Vec<i32> = ids.iter().map(|&id| id.max(0)).collect();
+        let (runtime, shape) = (self.words.runtime(), [batch, ids.len().checked_div(batch).unwrap_or(0)]);
+        let arguments = [runtime.tensor(ids, &shape)?, runtime.tensor(pooling, &shape)?];
+        Ok(self.replay.call(&arguments, &mut |arguments| self.forward(arguments))?.remove(0))
+    }
 
-        let words = self.words.get_rows(&runtime.tensor(&ids, &[ids.len()])?)?.reshape(&[batch, length, width])?;
+    /// Does a slice of the compiling that a batch of this shape needs, and tells whether all is done.
+    pub fn prepare(&self, batch: usize, length: usize) -> Result<bool> {
+        let stand_in = |dtype| self.words.runtime().zeros(&[batch, length], dtype);
+        self.replay.prepare(&[stand_in(DType::I32)?, stand_in(DType::F32)?], &mut |arguments| self.forward(arguments))
+    }
+
+    fn forward(&self, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
+        let (ids, pooling, width) = (&arguments[0], &arguments[1], self.config.embedding_size);
+        let (batch, length) = (ids.shape()[0], ids.shape()[1]);
+        let mask = Some(ids.ge(0)?.reshape(&[batch, 1, 1, length])?);
+        let attention = AttentionOptions { mask, ..Default::default() };
+
+        let words = self.words.get_rows(&ids.maximum(0)?)?;
         let first_rows = |table: &Tensor, count: usize| table.slice(0, 0, count as isize, 1)?.cast(words.dtype());
         let sum = words.add(&first_rows(&self.segments, 1)?)?.add(&first_rows(&self.positions, length)?)?;
         let mut x = self.norm(&sum, &self.input_norm)?.reshape(&[ids.len(), width])?;
@@ -70,6 +84,6 @@ impl Encoder {
             let fed = block.down.apply(&self.config.activation.apply(&block.up.apply(&x)?)?)?;
             x = self.norm(&x.add(&fed)?, &block.output_norm)?;
         }
-        runtime.tensor(pooling, &[batch, 1, length])?.matmul(&x.reshape(&[batch, length, width])?)
+        Ok(vec![pooling.reshape(&[batch, 1, length])?.matmul(&x.reshape(&[batch, length, width])?)?])
     }
 }

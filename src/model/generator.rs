@@ -1,5 +1,7 @@
 //! Runs a transformer by replaying plans. A prompt goes in padded chunks, all but its last token; from there each step
 //! feeds its own token back on the GPU, so the CPU only submits steps and reads tokens some way behind.
+//!
+//! A deep model's plan takes long to compile, so each way of running has a `prepare_` method that does a slice of it.
 
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -9,8 +11,8 @@ use super::sampler::{Method, Sampler, Sampling};
 use super::transformer::{Place, Transformer};
 use super::weights::Weights;
 use crate::error::{Result, ensure};
-use crate::runtime::ShaderSource;
-use crate::{DType, Replay, Runtime, Tensor};
+use crate::runtime::{Replay, ShaderSource};
+use crate::{DType, Runtime, Tensor};
 
 /// A prompt is padded to these sizes, so that few plans serve all lengths.
 const CHUNK_SIZES: [usize; 4] = [16, 64, 256, 512];
@@ -30,7 +32,7 @@ const KEPT_ADDED_CHOSEN: [[i32; 4]; 3] = [[0, 1, 1, 1], [0, 1, 0, 1], [1, 0, 0, 
 
 #[derive(Clone, Copy, PartialEq)]
 enum PlanKey {
-    Prefill,
+    Prefill { size: usize },
     Logits { key_bound: usize },
     Step { key_bound: usize, method: Method },
 }
@@ -82,6 +84,41 @@ impl Generator {
         plans[index].1.clone()
     }
 
+    fn body(&self, key: PlanKey, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
+        match key {
+            PlanKey::Prefill { .. } => self.store_chunk(&arguments[0]),
+            PlanKey::Logits { key_bound } => Ok(vec![self.forward(key_bound)?]),
+            PlanKey::Step { key_bound, method } => self.step(key_bound, method),
+        }
+    }
+
+    fn run(&self, key: PlanKey, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
+        self.plan(key).call(arguments, &mut |arguments| self.body(key, arguments))
+    }
+
+    /// Arguments of the right shapes, which take no memory.
+    fn stand_ins(&self, key: PlanKey) -> Result<Vec<Tensor>> {
+        let PlanKey::Prefill { size } = key else { return Ok(Vec::new()) };
+        Ok(vec![self.runtime.zeros(&[2 * size + 2], DType::I32)?])
+    }
+
+    fn prepare(&self, key: PlanKey) -> Result<bool> {
+        self.plan(key).prepare(&self.stand_ins(key)?, &mut |arguments| self.body(key, arguments))
+    }
+
+    pub fn prepare_prefill(&self, tokens: usize) -> Result<bool> {
+        self.prepare(PlanKey::Prefill { size: chunk_size(tokens) })
+    }
+
+    pub fn prepare_logits(&self, prompt_length: usize) -> Result<bool> {
+        self.prepare(PlanKey::Logits { key_bound: self.key_bound(prompt_length.saturating_sub(1))? })
+    }
+
+    pub fn prepare_decode(&self, count: usize) -> Result<bool> {
+        Ok(self.prepare(self.step_key(self.position)?)?
+            && self.prepare(self.step_key(self.position + count.max(1) - 1)?)?)
+    }
+
     /// Stores the keys and values of the first chunk of `tokens`, which stand from `start` on, and gives its length.
     pub fn prefill(&self, tokens: &[i32], start: usize) -> Result<usize> {
         let context = self.model.config.context_length;
@@ -95,7 +132,7 @@ impl Generator {
         inputs.extend((start..start + size).map(|position| position.min(context) as i32));
         inputs.extend([(start + count) as i32, start as i32]);
         let inputs = self.runtime.tensor(&inputs, &[inputs.len()])?;
-        self.plan(PlanKey::Prefill).call(&[inputs], &mut |arguments| self.store_chunk(&arguments[0]))?;
+        self.run(PlanKey::Prefill { size }, &[inputs])?;
         Ok(count)
     }
 
@@ -125,10 +162,14 @@ impl Generator {
         sampling.map_or(Ok(()), |sampling| self.sampler.configure(sampling, prompt))
     }
 
-    fn key_bound(&self) -> Result<usize> {
+    fn key_bound(&self, position: usize) -> Result<usize> {
         let context = self.model.config.context_length;
-        ensure!(self.position < context, ContextFull, "the context of {context} tokens is full");
-        Ok(KEY_BOUNDS.into_iter().find(|&bound| self.position < bound).map_or(context, |bound| bound.min(context)))
+        ensure!(position < context, ContextFull, "the context of {context} tokens is full");
+        Ok(KEY_BOUNDS.into_iter().find(|&bound| position < bound).map_or(context, |bound| bound.min(context)))
+    }
+
+    fn step_key(&self, position: usize) -> Result<PlanKey> {
+        Ok(PlanKey::Step { key_bound: self.key_bound(position)?, method: self.sampler.method })
     }
 
     fn entries(&self, first: isize, count: isize) -> Result<Tensor> {
@@ -142,17 +183,14 @@ impl Generator {
 
     /// The logits of the token after the prompt.
     pub fn logits(&self) -> Result<Tensor> {
-        let key_bound = self.key_bound()?;
-        let plan = self.plan(PlanKey::Logits { key_bound });
-        Ok(plan.call(&[], &mut |_| Ok(vec![self.forward(key_bound)?]))?.remove(0))
+        Ok(self.run(PlanKey::Logits { key_bound: self.key_bound(self.position)? }, &[])?.remove(0))
     }
 
     /// Submits `count` steps, and reads the tokens that they choose.
     pub fn decode(&mut self, count: usize) -> Result<impl Future<Output = Result<Vec<f32>>> + use<>> {
         let first = self.position as isize;
         for _ in 0..count {
-            let (key_bound, method) = (self.key_bound()?, self.sampler.method);
-            self.plan(PlanKey::Step { key_bound, method }).call(&[], &mut |_| self.step(key_bound, method))?;
+            self.run(self.step_key(self.position)?, &[])?;
             self.position += 1;
         }
         let window = self.chosen.slice(0, first, first + count.next_multiple_of(READ_WINDOW) as isize, 1)?.read();
@@ -161,16 +199,12 @@ impl Generator {
 
     /// The shaders of one of the plans that a first answer may need, with nothing run; `None` past the last plan.
     pub fn shaders(&self, plan: usize) -> Result<Option<Vec<ShaderSource>>> {
-        let (replay, key_bound) = (Replay::new(&self.runtime), self.key_bound()?);
-        let shaders = match (Method::USUAL.get(plan), CHUNK_SIZES.get(plan.wrapping_sub(Method::USUAL.len()))) {
-            (Some(&method), _) => replay.shaders(&[], &mut |_| self.step(key_bound, method))?,
-            (_, Some(&size)) if size <= chunk_size(self.model.config.context_length) => {
-                let inputs = self.runtime.zeros(&[2 * size + 2], DType::I32)?;
-                replay.shaders(&[inputs], &mut |arguments| self.store_chunk(&arguments[0]))?
-            }
+        let key = match (Method::USUAL.get(plan), CHUNK_SIZES.get(plan.wrapping_sub(Method::USUAL.len()))) {
+            (Some(&method), _) => PlanKey::Step { key_bound: self.key_bound(0)?, method },
+            (_, Some(&size)) if size <= chunk_size(self.model.config.context_length) => PlanKey::Prefill { size },
             _ => return Ok(None),
         };
-        Ok(Some(shaders))
+        self.plan(key).shaders(&self.stand_ins(key)?, &mut |arguments| self.body(key, arguments)).map(Some)
     }
 
     fn step(&self, key_bound: usize, method: Method) -> Result<Vec<Tensor>> {

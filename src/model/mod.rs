@@ -1,4 +1,4 @@
-//! Language models, written on the public tensor API alone: the compiler does all the fusing.
+//! Language models, written on the public ops alone: the compiler does all the fusing.
 //!
 //! The JavaScript side reads a model's files, and hands over a [`Config`] and tensors under their GGUF names.
 

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::node::{Node, State, View};
 use super::{MIN_PLAN_WEIGHT, Runtime};
-use crate::compile::compile;
+use crate::compile::{Sliced, compile};
 use crate::error::Result;
 use crate::gpu::Executable;
 use crate::graph::{Program, Read, Value};
@@ -117,6 +117,6 @@ impl Runtime {
     }
 
     pub(super) fn plan(&self, program: &Program) -> Result<Executable> {
-        compile(program, self.capabilities(), self.0.passes).map(Executable::new)
+        Sliced::new(compile(program, self.capabilities(), self.0.passes)).finish().map(Executable::new)
     }
 }

@@ -21,13 +21,13 @@ use std::rc::Rc;
 pub use convert::Element;
 pub use explain::{BindingSummary, DispatchSummary, PlanSummary};
 pub use read::TensorBuffer;
-pub use replay::{Compiled, Replay};
+pub use replay::Compiled;
 pub use tensor::Tensor;
 pub use upload::Upload;
 
 pub(crate) use self::builder::OpBuilder;
 #[cfg(target_arch = "wasm32")]
-pub(crate) use self::replay::ShaderSource;
+pub(crate) use self::replay::{Replay, ShaderSource};
 use self::storage::Storage;
 use crate::compile::Passes;
 use crate::error::Result;

@@ -13,10 +13,13 @@ use crate::graph::Window;
 
 const MAX_SIGNATURES: usize = 64;
 
-/// The traces of one function, which the caller passes at each call. [`Runtime::compile`] is the simpler form.
+/// The traces of one function, which the caller passes at each call.
 pub struct Replay {
     runtime: Runtime,
     traces: RefCell<Lru<Signature, Rc<Traced>, MAX_SIGNATURES>>,
+    /// The trace that `prepare` is part of the way through.
+    #[cfg(target_arch = "wasm32")]
+    preparing: RefCell<Option<(Signature, super::trace::Compiling)>>,
 }
 
 /// What it takes to make a pipeline: binding 0 is the uniforms, and `writable` describes the storage bindings after it.
@@ -52,7 +55,12 @@ impl<F: Fn(&[Tensor]) -> Result<Vec<Tensor>>> Compiled<F> {
 impl Replay {
     /// Starts with no traces.
     pub fn new(runtime: &Runtime) -> Self {
-        Self { runtime: runtime.clone(), traces: RefCell::default() }
+        Self {
+            runtime: runtime.clone(),
+            traces: RefCell::default(),
+            #[cfg(target_arch = "wasm32")]
+            preparing: RefCell::default(),
+        }
     }
 
     /// Submits the work of `function`, which runs only if these arguments have no trace yet.
@@ -67,9 +75,7 @@ impl Replay {
 
         // One trace serves every layout of an argument, by way of a dense copy, unless its own storage matters.
         let dense = arguments.iter().map(whole_or_copy).collect::<Result<Vec<_>>>()?;
-        let apart: Signature =
-            dense.iter().enumerate().map(|(index, it)| (plain_window(it), backing(it, index))).collect();
-        let traced = self.traced(apart, &dense, function)?;
+        let traced = self.traced(signature_apart(&dense), &dense, function)?;
         if !needs_exact_trace(&traced, arguments, &dense) {
             return self.run(&traced, &dense);
         }
@@ -82,12 +88,29 @@ impl Replay {
         self.run(&*self.traced(exact.collect(), arguments, function)?, arguments)
     }
 
+    /// Does a slice of the compiling that a call with these whole tensors needs, and tells whether all is done.
+    #[cfg(target_arch = "wasm32")]
+    pub(crate) fn prepare(&self, arguments: &[Tensor], function: &mut TracedFunction) -> Result<bool> {
+        let signature = signature_apart(arguments);
+        if self.traces.borrow_mut().get(&signature).is_some() {
+            return Ok(true);
+        }
+        let mut preparing = self.preparing.borrow_mut();
+        match preparing.take().filter(|(begun, _)| *begun == signature) {
+            None => *preparing = Some((signature.clone(), self.runtime.trace(&signature, arguments, function)?)),
+            Some((_, mut compiling)) => match compiling.advance() {
+                None => *preparing = Some((signature, compiling)),
+                Some(traced) => self.traces.borrow_mut().insert(signature, Rc::new(traced?), 1),
+            },
+        }
+        Ok(false)
+    }
+
     /// The distinct shaders that a call with these whole tensors would run. Nothing is computed or allocated.
     #[cfg(target_arch = "wasm32")]
     pub(crate) fn shaders(&self, arguments: &[Tensor], function: &mut TracedFunction) -> Result<Vec<ShaderSource>> {
-        let signature = arguments.iter().enumerate().map(|(index, it)| (plain_window(it), backing(it, index)));
         let mut shaders: Vec<ShaderSource> = Vec::new();
-        for step in &self.traced(signature.collect(), arguments, function)?.executable.plan.steps {
+        for step in &self.traced(signature_apart(arguments), arguments, function)?.executable.plan.steps {
             if !shaders.iter().any(|known| known.code == step.shader) {
                 let writable = step.bindings.iter().map(|binding| binding.writable).collect();
                 shaders.push(ShaderSource { label: step.label.clone(), code: step.shader.clone(), writable });
@@ -100,7 +123,7 @@ impl Replay {
         if let Some(known) = self.traces.borrow_mut().get(&signature) {
             return Ok(known);
         }
-        let traced = Rc::new(self.runtime.trace(&signature, arguments, function)?);
+        let traced = Rc::new(self.runtime.trace(&signature, arguments, function)?.finish()?);
         self.traces.borrow_mut().insert(signature, traced.clone(), 1);
         Ok(traced)
     }
@@ -162,6 +185,11 @@ fn plain_window(tensor: &Tensor) -> Window {
         window.layout = crate::graph::Layout::dense(tensor.shape());
     }
     window
+}
+
+/// For arguments that share no storage.
+fn signature_apart(arguments: &[Tensor]) -> Signature {
+    arguments.iter().enumerate().map(|(index, it)| (plain_window(it), backing(it, index))).collect()
 }
 
 fn backing(tensor: &Tensor, first: usize) -> Backing {

@@ -8,6 +8,7 @@ use super::node::{Node, State};
 use super::storage::Storage;
 use super::{Runtime, Tensor};
 use crate::DType;
+use crate::compile::{Sliced, compile};
 use crate::error::{Result, ensure, error};
 use crate::gpu::Executable;
 use crate::graph::Window;
@@ -64,9 +65,11 @@ pub struct Traced {
     _fixed_arguments: Vec<Rc<Storage>>,
 }
 
+pub type Compiling = Sliced<'static, Result<Traced>>;
+
 impl Runtime {
     /// Whether a compiled function is being traced, during which tensors have no values.
-    pub fn is_tracing(&self) -> bool {
+    pub(super) fn is_tracing(&self) -> bool {
         self.trace_id().is_some()
     }
 
@@ -92,12 +95,13 @@ impl Runtime {
         Ok(trace.add(self, Source::Captured(storage.clone()), node.dtype, node.len))
     }
 
+    /// Runs the function, and gives the work of compiling what it did.
     pub(super) fn trace(
         &self,
         signature: &Signature,
         arguments: &[Tensor],
         function: &mut TracedFunction,
-    ) -> Result<Traced> {
+    ) -> Result<Compiling> {
         let mut trace = Trace { id: self.tick(), stand_ins: Vec::new(), captured: HashMap::new() };
         let (mut stand_ins, mut fixed): (Vec<Tensor>, _) = (Vec::new(), Vec::new());
         for (index, ((window, backing), argument)) in signature.iter().zip(arguments).enumerate() {
@@ -128,7 +132,7 @@ impl Runtime {
         self.plan_trace(&trace, &returned, fixed)
     }
 
-    fn plan_trace(&self, trace: &Trace, returned: &[Tensor], fixed: Vec<Rc<Storage>>) -> Result<Traced> {
+    fn plan_trace(&self, trace: &Trace, returned: &[Tensor], fixed: Vec<Rc<Storage>>) -> Result<Compiling> {
         let existing = |tensor: &Tensor| match tensor.storage.trace {
             None => Some(Source::Captured(tensor.storage.clone())),
             Some(_) => {
@@ -143,20 +147,24 @@ impl Runtime {
         roots.extend(trace.stand_ins.iter().filter_map(|it| it.storage.node()).filter(|node| node.is_pending()));
 
         let graph = Subgraph::behind(&roots);
-        let executable = self.plan(&graph.program(roots.iter().map(|root| graph.index_of(root)).collect()))?;
+        let program = graph.program(roots.iter().map(|root| graph.index_of(root)).collect());
         let is_input = |node: &Rc<Node>| graph.nodes.get(graph.index_of(node)).is_some_and(|it| Rc::ptr_eq(it, node));
         let inputs = trace.stand_ins.iter().filter(|it| is_input(&it.placeholder));
-        let mut fresh = roots
-            .iter()
-            .zip(&executable.plan.output_slots)
-            .map(|(node, &slot)| Source::Fresh(slot, node.dtype, node.len));
-        let results =
-            returned.iter().filter_map(|it| Some((existing(it).or_else(|| fresh.next())?, it.window.clone())));
-        Ok(Traced {
-            inputs: inputs.map(|it| (it.source.clone(), it.placeholder.superseded.get())).collect(),
-            results: results.collect(),
-            executable,
-            _fixed_arguments: fixed,
-        })
+        let inputs = inputs.map(|it| (it.source.clone(), it.placeholder.superseded.get())).collect();
+        let results: Vec<_> = returned.iter().map(|it| (existing(it), it.window.clone())).collect();
+        let (capabilities, passes) = (*self.capabilities(), self.0.passes);
+        Ok(Sliced::new(async move {
+            let plan = compile(&program, &capabilities, passes).await?;
+            let outputs = program.outputs.iter().map(|&output| &program.values[output]);
+            let mut fresh = outputs.zip(&plan.output_slots).map(|(it, &slot)| Source::Fresh(slot, it.dtype, it.len));
+            let results =
+                results.into_iter().filter_map(|(known, window)| Some((known.or_else(|| fresh.next())?, window)));
+            Ok(Traced {
+                inputs,
+                results: results.collect(),
+                executable: Executable::new(plan),
+                _fixed_arguments: fixed,
+            })
+        }))
     }
 }

@@ -88,6 +88,21 @@ impl TextGenerator {
         promise(async { idle.await.map(|_| JsValue::UNDEFINED) })
     }
 
+    #[wasm_bindgen(js_name = preparePrefill)]
+    pub fn prepare_prefill(&self, tokens: usize) -> Result<bool> {
+        self.0.prepare_prefill(tokens)
+    }
+
+    #[wasm_bindgen(js_name = prepareLogits)]
+    pub fn prepare_logits(&self, prompt_length: usize) -> Result<bool> {
+        self.0.prepare_logits(prompt_length)
+    }
+
+    #[wasm_bindgen(js_name = prepareDecode)]
+    pub fn prepare_decode(&self, steps: usize) -> Result<bool> {
+        self.0.prepare_decode(steps)
+    }
+
     pub fn prefill(&self, tokens: &[i32], start: usize) -> Result<usize> {
         self.0.prefill(tokens, start)
     }
@@ -118,6 +133,10 @@ impl TextEncoderModel {
     #[wasm_bindgen(constructor)]
     pub fn new(config: JsValue, weights: &ModelWeights) -> Result<Self> {
         Ok(Self(Encoder::new(read_config(config)?, &weights.0)?))
+    }
+
+    pub fn prepare(&self, batch: usize, length: usize) -> Result<bool> {
+        self.0.prepare(batch, length)
     }
 
     pub fn embed(&self, ids: &[i32], pooling: &[f32], batch: usize) -> Result<Promise> {

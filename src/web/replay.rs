@@ -6,8 +6,9 @@ use js_sys::{Function, Uint32Array};
 use wasm_bindgen::prelude::*;
 
 use super::Session;
+use crate::Tensor;
 use crate::error::{Result, error};
-use crate::{Replay, Tensor};
+use crate::runtime::Replay;
 
 #[wasm_bindgen]
 impl Session {

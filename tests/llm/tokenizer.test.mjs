@@ -53,6 +53,30 @@ test('SentencePiece takes a long text, and a lone surrogate', async () => {
   assert.equal(tokenizer.decode(tokenizer.encode('a\ud83db', true)), 'a\ufffdb');
 });
 
+test('a large tokenizer.json is parsed in small pieces, whatever its tokens hold and however it is laid out', async (t) => {
+  const { json } = kinds.gpt2;
+  const first = Object.keys(json.model.vocab).length + 100;
+  const names = Array.from(
+    { length: 60_000 },
+    (_, i) => `${['"', '\\', '},', ']', '"merges":[', '\ufeff'][i % 6]}${i}`,
+  );
+  const vocab = { ...json.model.vocab, ...Object.fromEntries(names.map((name, i) => [name, first + i])) };
+  const merges = [...names.map((name) => [name, name]), ...json.model.merges];
+  // Tables of the same names elsewhere are not the model's.
+  const file = { decoder: { vocab: { a: 1 } }, ...json, model: { ...json.model, merges, vocab }, last: { merges: [] } };
+  const ids = (await textFromJson(json)).tokenizer.encode(TEXTS.join(' '), true);
+  const parse = t.mock.method(JSON, 'parse');
+  for (const text of [JSON.stringify(file), `\ufeff${JSON.stringify(file, null, 2).replaceAll('\n', '\r\n')}`]) {
+    const { tokenizer } = await textFromJson(text);
+    assert.deepEqual(tokenizer.encode(TEXTS.join(' '), true), ids);
+    assert.equal(tokenizer.decode([...names.keys()].map((i) => first + i)), names.join(''));
+  }
+  assert.ok(parse.mock.calls.every((call) => call.arguments[0].length < 300_000));
+  const text = JSON.stringify(file);
+  for (const damaged of [text.slice(0, text.length / 2), text.replace(`:${first + 50_000},`, ':,')])
+    await assert.rejects(textFromJson(damaged), { code: 'bad-file', message: /tokenizer.json.* is not valid JSON/ });
+});
+
 test('what is not supported is refused by name, and what is damaged is bad-file', async () => {
   const { json, gguf } = kinds.gpt2;
   const nested = (depth) => (depth ? { type: 'Sequence', normalizers: [nested(depth - 1)] } : { type: 'NFC' });

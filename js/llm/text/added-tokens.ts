@@ -41,7 +41,9 @@ export class AddedTokens {
 
   /** The longest token that starts at an index. */
   at(text: string, index: number): AddedToken | undefined {
-    for (const length of this.#lengths.get(text[index]) ?? []) {
+    const lengths = this.#lengths.get(text[index]);
+    if (!lengths) return undefined;
+    for (const length of lengths) {
       const token = this.#byContent.get(text.slice(index, index + length));
       if (token) return token;
     }
@@ -63,7 +65,7 @@ export class AddedTokens {
       const stretch = trim(text.slice(start, end), stripLeft, stripRight);
       if (stretch) parts.push(stretch);
     };
-    for (let index = 0; index < text.length; index++) {
+    for (let index = 0; index < text.length && this.#lengths.size > 0; index++) {
       const token = this.at(text, index);
       if (!token || (token.special && staysText(text, index))) continue;
       const end = index + token.content.length;

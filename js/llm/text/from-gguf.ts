@@ -19,7 +19,7 @@ import {
   translate,
 } from './pieces.js';
 import { END_OF_TURN, type TextTools, Tokenizer, type TokenizerParts } from './tokenizer.js';
-import { bpe, byMerges, wordPiece } from './words.js';
+import { bpe, Merges, wordPiece } from './words.js';
 
 interface PreTokenizer {
   names: string[];
@@ -161,16 +161,15 @@ function byteLevelMaker(fields: Fields): Maker {
   const pre = PRE_TOKENIZERS.find(({ names }) => names.includes(name));
   if (!pre) throw unsupported(`${fields.label}: the pre-tokenizer ${describe(name)} is not supported`);
   const stored = fields.need('merges', strings);
-  return async (_, { ids, idOf }) => {
-    const merges = await decodeStrings(stored);
-    const ranks = new Map<string, number>();
-    await forEachIndex(merges.length, (rank) => ranks.set(merges[rank], rank));
+  return async (_, { tokens, ids, idOf }) => {
+    const [listed, merges] = [await decodeStrings(stored), new Merges(ids, tokens.length)];
+    await forEachIndex(listed.length, (rank) => merges.add(listed[rank]));
     return {
       spelling: 'byte-level',
       addsSpace: false,
       normalize: allOf(pre.nfc ? [nfc] : []),
       split: inTurn([...pre.patterns.map((pattern) => splitAt(translate(pattern))), byteLevel]),
-      encodeWord: bpe({ ids, rank: byMerges(ranks), wholeWords: pre.wholeWords }),
+      encodeWord: bpe({ ids, rank: merges.rank, wholeWords: pre.wholeWords }),
       ...wrapping(fields, pre.addsBos ?? false, idOf('bos'), idOf('eos')),
     };
   };
@@ -204,7 +203,7 @@ const bert: Maker = async (fields, { tokens, ids, idOf }) => {
     spelling: 'wordpiece',
     addsSpace: true,
     normalize: bertNormalizer({ lower: fields.get('normalizer.lowercase', boolean) ?? !ids.has('A') }),
-    split: bertSplitter(),
+    split: bertSplitter,
     encodeWord: wordPiece(ids, need('[UNK]', 'unknown')),
     prefix: [need('[CLS]', 'cls', 'bos')],
     // The key is misspelt in the format.

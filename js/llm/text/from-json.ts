@@ -1,22 +1,23 @@
 // Makes a tokenizer from tokenizer.json and tokenizer_config.json.
 import { arrayOf, boolean, describe, integer, isPlainObject, string } from '../../check.js';
 import { badFile, unsupported } from '../../files/file.js';
-import { Fields, parseJson } from '../../files/json.js';
-import { breathe, forEachIndex } from '../../files/tasks.js';
+import { Fields } from '../../files/json.js';
 import type { TextSource } from '../describe.js';
 import type { AddedToken } from './added-tokens.js';
 import { allOf, inTurn, prependScheme, readNormalizer, readSplitter, steps } from './pieces.js';
+import { type SplitJson, splitJson } from './split-json.js';
 import { type TextTools, Tokenizer, type TokenizerParts } from './tokenizer.js';
-import { bpe, byMerges, type WordEncoder, wordPiece } from './words.js';
+import { bpe, Merges, type WordEncoder, wordPiece } from './words.js';
 
 type Source = Extract<TextSource, { format: 'json' }>;
 
 const MAX_ID = 1 << 22;
 const id = /* @__PURE__ */ integer(0, MAX_ID);
 
-/** Refuses at once what is not supported. The function that it gives does the slow work. */
-export function prepareFromJson(source: Source): () => Promise<TextTools> {
-  const file = new Fields(parseJson(source.tokenizer, source.label), source.label);
+/** Refuses what is not supported. The function that it gives does the slow work. */
+export async function prepareFromJson(source: Source): Promise<() => Promise<TextTools>> {
+  const { outline, pieces } = await splitJson(source.tokenizer, source.label);
+  const file = new Fields(outline, source.label);
   const settings = new Fields(source.settings, 'tokenizer_config.json');
   const model = file.child('model');
   const type =
@@ -41,10 +42,9 @@ export function prepareFromJson(source: Source): () => Promise<TextTools> {
     ...readWrapping(file),
   };
   return async () => {
-    await breathe();
-    const { tokens, ids } = await readVocabulary(model.child('vocab'));
+    const { tokens, ids } = await readVocabulary(source.label, pieces);
     for (const token of fixed.added) tokens[token.id] = token.content;
-    const encodeWord = type === 'BPE' ? await readBpe(model, ids) : readWordPiece(model, ids);
+    const encodeWord = type === 'BPE' ? await readBpe(model, ids, tokens.length, pieces) : readWordPiece(model, ids);
     const namedTokens = readNamedTokens(settings);
     const end = namedTokens.eos_token === undefined ? [] : [tokens.indexOf(namedTokens.eos_token)];
     const tokenizer = new Tokenizer({ ...fixed, tokens, encodeWord });
@@ -101,36 +101,45 @@ function readWrapping(file: Fields): { prefix: number[]; suffix: number[] } {
   return { prefix, suffix };
 }
 
-async function readVocabulary(vocabulary: Fields): Promise<{ tokens: string[]; ids: Map<string, number> }> {
-  const names = Object.keys(vocabulary.values);
-  if (names.length === 0) throw badFile(`${vocabulary.label}: model.vocab is missing`);
+async function readVocabulary(
+  label: string,
+  pieces: SplitJson['pieces'],
+): Promise<{ tokens: string[]; ids: Map<string, number> }> {
   const tokens: string[] = [];
   const ids = new Map<string, number>();
-  await forEachIndex(names.length, (index) => {
-    const name = names[index];
-    const value = vocabulary.values[name] as number;
-    // The full check, which builds a message, runs only to fail.
-    if (value >>> 0 !== value || value > MAX_ID) vocabulary.need(name, id);
-    tokens[value] = name;
-    ids.set(name, value);
-  });
+  for await (const piece of pieces('vocab')) {
+    const vocabulary = new Fields(piece, label, 'model.vocab.');
+    for (const name of Object.keys(vocabulary.values)) {
+      const value = vocabulary.values[name] as number;
+      // The full check, which builds a message, runs only to fail.
+      if (value >>> 0 !== value || value > MAX_ID) vocabulary.need(name, id);
+      tokens[value] = name;
+      ids.set(name, value);
+    }
+  }
+  if (ids.size === 0) throw badFile(`${label}: model.vocab is missing`);
   return { tokens, ids };
 }
 
-async function readBpe(model: Fields, ids: Map<string, number>): Promise<WordEncoder> {
-  const merges = model.raw('merges') ?? [];
-  if (!Array.isArray(merges)) throw badFile(`${model.label}: model.merges must be a list`);
-  const ranks = new Map<string, number>();
-  await forEachIndex(merges.length, (rank) => {
-    const pair: unknown = merges[rank];
-    const isPair = Array.isArray(pair) && typeof pair[0] === 'string' && typeof pair[1] === 'string';
-    if (!isPair && typeof pair !== 'string')
-      throw badFile(`${model.label}: model.merges[${rank}] is not a pair of tokens`);
-    ranks.set(isPair ? `${pair[0]} ${pair[1]}` : (pair as string), rank);
-  });
+async function readBpe(
+  model: Fields,
+  ids: Map<string, number>,
+  tokenCount: number,
+  pieces: SplitJson['pieces'],
+): Promise<WordEncoder> {
+  if (!Array.isArray(model.raw('merges') ?? [])) throw badFile(`${model.label}: model.merges must be a list`);
+  const merges = new Merges(ids, tokenCount);
+  for await (const piece of pieces('merges')) {
+    for (const pair of piece as unknown[]) {
+      const isPair = Array.isArray(pair) && typeof pair[0] === 'string' && typeof pair[1] === 'string';
+      if (!isPair && typeof pair !== 'string')
+        throw badFile(`${model.label}: model.merges[${merges.count}] is not a pair of tokens`);
+      merges.add(pair as string | string[]);
+    }
+  }
   return bpe({
     ids,
-    rank: byMerges(ranks),
+    rank: merges.rank,
     wholeWords: model.get('ignore_merges', boolean),
     byteFallback: model.get('byte_fallback', boolean),
     unknown: model.get('unk_token', string),

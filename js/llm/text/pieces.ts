@@ -15,6 +15,7 @@ export const GPT2_PATTERN = String.raw`'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+
 const MAX_DEPTH = 8;
 const MAX_PATTERN_LENGTH = 4096;
 const PUNCTUATION = /[\p{P}!-/:-@[-`{-~]/gu;
+const MARK_OR_WORD = /[\p{P}!-/:-@[-`{-~]|[^\p{P}!-/:-@[-`{-~\p{White_Space}]+/gu;
 const WHITE_SPACE = /\p{White_Space}+/gu;
 const CJK =
   /[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\u{20000}-\u{2a6df}\u{2a700}-\u{2b81f}\u{2b920}-\u{2ceaf}\u{2f800}-\u{2fa1f}]/gu;
@@ -157,15 +158,22 @@ export function splitAt(pattern: RegExp, behavior: (typeof BEHAVIORS)[number] = 
 }
 
 export function inTurn(splitters: Splitter[]): Splitter {
-  return (text, first) =>
-    splitters.reduce((words, split) => words.flatMap((word, index) => split(word, first && index === 0)), [text]);
+  return (text, first) => {
+    let words = [text];
+    for (const split of splitters) {
+      // `flatMap` takes several times as long.
+      const parts: string[] = [];
+      for (const [index, word] of words.entries())
+        for (const part of split(word, first && index === 0)) parts.push(part);
+      words = parts;
+    }
+    return words;
+  };
 }
 
 export const byteLevel: Splitter = (word) => [toByteSigns(word)];
 
-export function bertSplitter(): Splitter {
-  return inTurn([splitAt(WHITE_SPACE, 'Removed'), splitAt(PUNCTUATION)]);
-}
+export const bertSplitter: Splitter = (text) => text.match(MARK_OR_WORD) ?? [];
 
 /** Whether a Metaspace step puts a space before each stretch of text, only the first, or none. */
 export function prependScheme(step: Fields): 'always' | 'first' | 'never' {
@@ -189,7 +197,7 @@ export function readSplitter(step: Fields): Splitter {
     case 'WhitespaceSplit':
       return splitAt(WHITE_SPACE, 'Removed');
     case 'BertPreTokenizer':
-      return bertSplitter();
+      return bertSplitter;
     case 'ByteLevel': {
       const spaced: Splitter = (word) => [word.startsWith(' ') ? word : ` ${word}`];
       const words = (flag('use_regex') ?? true) ? [splitAt(translate(GPT2_PATTERN))] : [];

@@ -5,7 +5,7 @@ export type WordEncoder = (word: string) => number[];
 
 export interface BpeOptions {
   ids: Map<string, number>;
-  /** When two neighbours are joined: lower ranks first, and never for `undefined`. */
+  /** When two neighbours are joined: lower ranks first, and never for `undefined` or into no token. */
   rank(left: string, right: string): number | undefined;
   /** Whether a word that is itself a token skips the merges. */
   wholeWords?: boolean;
@@ -16,9 +16,44 @@ export interface BpeOptions {
   fuseUnknown?: boolean;
 }
 
-/** Ranks by a list of merges, each written as its two tokens with a space between. */
-export function byMerges(ranks: Map<string, number>): BpeOptions['rank'] {
-  return (left, right) => ranks.get(`${left} ${right}`);
+/**
+ * A list of merges, chained by the token that each makes. Half a million strings as keys would stall the page each time
+ * that their map grew.
+ */
+export class Merges {
+  /** By token id, its last merge; by merge, the one before it and the length of its left part. */
+  readonly #last: Int32Array;
+  readonly #previous: number[] = [];
+  readonly #leftLengths: number[] = [];
+
+  constructor(
+    private readonly ids: Map<string, number>,
+    tokenCount: number,
+  ) {
+    this.#last = new Int32Array(tokenCount).fill(-1);
+  }
+
+  get count(): number {
+    return this.#previous.length;
+  }
+
+  /** Adds the next merge: its two tokens, or both in one string with a space between. */
+  add(merge: string | string[]): void {
+    const length = typeof merge === 'string' ? merge.indexOf(' ', 1) : merge[0].length;
+    const id = this.ids.get(
+      typeof merge === 'string' ? merge.slice(0, length) + merge.slice(length + 1) : merge[0] + merge[1],
+    );
+    this.#leftLengths.push(length);
+    this.#previous.push(id === undefined ? -1 : this.#last[id]);
+    if (id !== undefined) this.#last[id] = this.count - 1;
+  }
+
+  readonly rank: BpeOptions['rank'] = (left, right) => {
+    const id = this.ids.get(left + right);
+    let rank = id === undefined ? -1 : this.#last[id];
+    while (rank >= 0 && this.#leftLengths[rank] !== left.length) rank = this.#previous[rank];
+    return rank < 0 ? undefined : rank;
+  };
 }
 
 /** A possible join of the symbol at `left` with the next. It is stale once either has grown. */
@@ -88,7 +123,7 @@ export function bpe(options: BpeOptions): WordEncoder {
       if (left < 0 || next[left] >= symbols.length) return;
       const [a, b] = [symbols[left], symbols[next[left]]];
       const found = rank(a, b);
-      if (found !== undefined && ids.has(a + b)) joins.push({ rank: found, left, length: a.length + b.length });
+      if (found !== undefined) joins.push({ rank: found, left, length: a.length + b.length });
     };
     for (const index of symbols.keys()) offer(index);
     for (let join = joins.pop(); join; join = joins.pop()) {
@@ -109,6 +144,8 @@ export function bpe(options: BpeOptions): WordEncoder {
 /** WordPiece: the longest token that fits, again and again. A word that cannot be spelt is one unknown token. */
 export function wordPiece(ids: Map<string, number>, unknown: number, longestWord = 100): WordEncoder {
   return (word) => {
+    const whole = word.length <= longestWord ? ids.get(word) : undefined;
+    if (whole !== undefined) return [whole];
     const characters = [...word];
     if (characters.length > longestWord) return [unknown];
     const found: number[] = [];

@@ -25,12 +25,14 @@ export async function textFromGguf(metadata) {
   return sources.prepareFromGguf({ format: 'gguf', label: 'test.gguf', metadata: parsedMetadata(metadata) })();
 }
 
+/** `json` is the file's value, or its text. */
 export async function textFromJson(json, settings = {}) {
-  return sources.prepareFromJson({
+  const build = await sources.prepareFromJson({
     format: 'json',
     label: 'tokenizer.json',
-    tokenizer: JSON.stringify(json),
+    tokenizer: Buffer.from(typeof json === 'string' ? json : JSON.stringify(json)),
     settings,
     endIds: [],
-  })();
+  });
+  return build();
 }
