@@ -33,7 +33,8 @@ export function rows(tiny) {
   /** @type {<T>(full: T, small: T) => T} */
   const pick = (full, small) => (tiny ? small : full);
   const [short, long, tokens] = pick([512, 4096, 128], [16, 48, 8]);
-  const grid = pick({ rows: 16384, width: 4096, repeats: 50 }, { rows: 64, width: 256, repeats: 2 });
+  // A sample moves as many bytes as one of the bandwidth ceiling, so that the read-back weighs the same in both.
+  const grid = pick({ rows: 16384, width: 4096, repeats: 200 }, { rows: 64, width: 256, repeats: 2 });
 
   /** @type {(id: string, title: string, unit: string, task: string, size: Row['size'], peers: string[], ...targets: Target[]) => Row} */
   const row = (id, title, unit, task, size, peers, ...targets) => {
@@ -59,7 +60,7 @@ export function rows(tiny) {
       title,
       'TFLOP/s',
       'matmul',
-      { batch: 1, dtype: 'f32', chain: pick(10, 2), ...size },
+      { batch: 1, dtype: 'f32', chain: pick(10, 2), repeats: 1, ...size },
       ['onnxruntime', 'jax'],
       ...targets,
     );
@@ -89,6 +90,8 @@ export function rows(tiny) {
       quicker(1, 'onnxruntime'),
     );
   const greedy = 'decode-greedy';
+  // One chain of these is over sooner than a read-back.
+  const brief = { chain: pick(50, 2), repeats: pick(10, 1) };
   const ahead = [times(1, 'onnxruntime'), times(1, 'jax')];
 
   return [
@@ -138,8 +141,8 @@ export function rows(tiny) {
     }),
     matmul('f32', 'f32 matmul 4096³', { n: pick(4096, 128) }, times(1.5, 'onnxruntime')),
     matmul('f16', 'f16 matmul 4096³', { n: pick(4096, 128), dtype: 'f16' }, times(1.25, 'onnxruntime')),
-    matmul('1000', 'f32 matmul 1000³', { n: pick(1000, 50), chain: pick(50, 2) }, ...ahead),
-    matmul('batch', 'f32 matmul, 1024 of 64³', { n: pick(64, 16), batch: pick(1024, 4), chain: pick(50, 2) }, ...ahead),
+    matmul('1000', 'f32 matmul 1000³', { n: pick(1000, 50), ...brief }, ...ahead),
+    matmul('batch', 'f32 matmul, 1024 of 64³', { n: pick(64, 16), batch: pick(1024, 4), ...brief }, ...ahead),
     stream('elementwise', 'Elementwise chain'),
     stream('setRows', 'setRows'),
     stream('softmax', 'softmax'),

@@ -17,7 +17,7 @@ WebAssembly.instantiate = new Proxy(WebAssembly.instantiate, {
 /** Shown as it comes, so that a check that is stopped still tells something. @param {object} state */
 const progress = (state) => console.info(`${Math.round(performance.now())} ms`, JSON.stringify(state));
 const heapBytes = () => heap?.buffer.byteLength ?? Number.NaN;
-const pickedFile = () => /** @type {{ files: FileList }} */ (document.querySelector('input')).files[0];
+const pickedFiles = () => /** @type {{ files: FileList }} */ (document.querySelector('input')).files;
 
 /** @param {AsyncIterable<import('weftml/llm').Chunk>} chunks */
 async function timed(chunks) {
@@ -69,9 +69,6 @@ class Agreement {
   }
 }
 
-/** Each prefill starts from an empty cache, so only every eighth position gets one. */
-const PREFILL_EVERY = 8;
-
 /** @param {{ type: string, texts: number[][] }} settings */
 export async function accuracy({ type, texts }) {
   const runtime = await createRuntime();
@@ -97,10 +94,10 @@ export async function accuracy({ type, texts }) {
       decoded.add(reference, normalise(await steps[position]));
       quantized.add(reference, normalise(await smallSteps[position]));
     }
-    for (let position = ids.length - 1; position > 0; position -= PREFILL_EVERY) {
-      await model.logits([0]);
-      prefilled.add(normalise(await steps[position]), normalise(await model.logits(prompts[position])));
-    }
+    // Another prompt goes before each, so that the prefill starts from an empty cache.
+    const prefills = prompts.slice(1).map((prompt) => Promise.all([model.logits([0]), model.logits(prompt)]));
+    for (const [before, prefill] of prefills.entries())
+      prefilled.add(normalise(await steps[before + 1]), normalise((await prefill)[1]));
     progress({ type, ...summary() });
   }
   return { type, ...summary(), passed: Object.values(summary()).every(({ passed }) => passed) };
@@ -141,20 +138,23 @@ export async function load({ name }) {
     phasesMs[loaded === 0 ? 'header' : 'upload'] = now();
     if (loaded >= gigabytes * 1e9) progress({ name, gigabytes: gigabytes++ });
   };
-  const model = await loadModel(pickedFile(), { runtime, onProgress });
+  const model = await loadModel(pickedFiles(), { runtime, onProgress });
   phasesMs.load = now();
   progress({ name, phasesMs, heapBytes: heapBytes() });
-  const { text: _, ...generated } = await timed(model.generate('word '.repeat(20), { temperature: 0, maxTokens: 128 }));
+  // Long enough for several sizes of prefill, and for decoding to pass from one plan to the next.
+  const prompt = model.tokenize('word '.repeat(200)).slice(0, 150);
+  const { text: _, ...generated } = await timed(model.generate(prompt, { temperature: 0, maxTokens: 128 }));
   await new Promise((resolve) => setTimeout(resolve, 100));
   const memory = {
-    fileBytes: pickedFile().size,
+    fileBytes: model.info.downloadBytes,
     heapBytes: heapBytes(),
     gpuBytes: runtime.stats().reservedBytes,
     estimate: model.info.gpuBytes,
   };
   // The browser reports only tasks of 50 ms or more.
   const longTasks = tasks.map(({ duration, startTime }) => `${duration} ms at ${Math.round(startTime - start)}`);
-  return { name, phasesMs, ...generated, ...memory, longTasks, passed: generated.tokens === 128 && heapBytes() < 64e6 };
+  const passed = generated.tokens === 128 && heapBytes() < 64e6 && tasks.every(({ duration }) => duration < 100);
+  return { name, phasesMs, ...generated, ...memory, longTasks, passed };
 }
 
 /** One generation, of which one in four is aborted, one in eight left early and one in eight refused. @param {Model} model @param {number} run */
@@ -182,7 +182,7 @@ async function troubledRun(model, run) {
 /** @param {{ runs: number }} settings */
 export async function soak({ runs }) {
   const runtime = await createRuntime();
-  const open = () => loadModel(pickedFile(), { runtime, contextLength: 512 });
+  const open = () => loadModel(pickedFiles(), { runtime, contextLength: 512 });
   const measure = async (/** @type {Model} */ model) => {
     const speeds = [];
     for (let i = 0; i < 5; i++)

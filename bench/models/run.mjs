@@ -1,8 +1,9 @@
-// node bench/models/run.mjs accuracy | answer | embeddings | write MODEL... | load MODEL | soak MODEL [RUNS]
+// node bench/models/run.mjs accuracy | answer | embeddings | write MODEL... | load MODEL | vocabulary | soak MODEL [RUNS]
 // The checks of whole models that are too slow for a software adapter. MODEL is a synthetic one, such as 8b-q4_k_m.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { cache, main, root } from '../../scripts/lib/shell.mjs';
+import { withLargeVocabulary } from './large-vocabulary.mjs';
 import { report, syntheticModel } from './session.mjs';
 
 const readJson = (/** @type {string} */ path) => JSON.parse(readFileSync(path, 'utf8'));
@@ -18,6 +19,7 @@ const COMMANDS = {
   embeddings: () => report('embeddings', { expected: readJson(join(root, 'tests/llm/fixtures/minilm.json')) }),
   write: async (...models) => models.map(syntheticModel),
   load: (model = '8b-q4_k_m') => report('load', { name: model }, syntheticModel(model)),
+  vocabulary: async () => report('load', { name: 'vocabulary' }, await withLargeVocabulary()),
   soak: (model = '135m-q8_0', runs = '2000') => report('soak', { runs: Number(runs) }, syntheticModel(model)),
 };
 

@@ -7,7 +7,7 @@ import { cache, root } from '../../scripts/lib/shell.mjs';
 import { writeSyntheticModel } from '../synthetic.mjs';
 
 const IMPORTS = { weftml: '/dist/index.js', 'weftml/llm': '/dist/llm.js' };
-const PAGE = `<!doctype html><script type="importmap">${JSON.stringify({ imports: IMPORTS })}</script><input type="file">`;
+const PAGE = `<!doctype html><script type="importmap">${JSON.stringify({ imports: IMPORTS })}</script><input type="file" multiple>`;
 
 /** The file of a synthetic model, such as `1b-q4_k_m`, which is written on first use. @param {string} name */
 export function syntheticModel(name) {
@@ -21,7 +21,7 @@ export function syntheticModel(name) {
 
 /**
  * Runs one check in a browser of its own, and prints its result. The process fails unless the result has `passed`.
- * @param {string} check @param {Record<string, unknown>} settings @param {string} [file] What the page's input holds.
+ * @param {string} check @param {Record<string, unknown>} settings @param {string | string[]} [file] What the page's input holds.
  */
 export async function report(check, settings, file) {
   const server = await serve({

@@ -36,7 +36,7 @@ export async function matmul(size) {
     for (let step = 1; step < size.chain; step++) product = np.matmul(product, right.ref);
     return np.matmul(product, right);
   };
-  const { samples, tail } = await timeGraph(chain, inputs, { width: size.n }, toTeraflops);
+  const { samples, tail } = await timeGraph(chain, inputs, { width: size.n, repeats: size.repeats }, toTeraflops);
   check(tail);
   return { samples };
 }

@@ -10,12 +10,16 @@
  * @property {{ label: string, milliseconds: number }[]} [profile]
  */
 
+/** An idle GPU lowers its clock, the H100 to a sixth, and takes a good part of a second to raise it again. */
+const WARM_UP_MS = 800;
 const BUDGET_MS = 800;
 const [FEWEST, MOST] = [3, 15];
 
 /** Warms up, then collects what `work` gives until the budget is spent. @template T @param {() => Promise<T>} work @param {() => Promise<unknown>} warmUp */
 export async function collect(work, warmUp = work) {
+  // The first call compiles shaders, during which the GPU is idle.
   await warmUp();
+  for (const warm = performance.now() + WARM_UP_MS; performance.now() < warm; ) await warmUp();
   const samples = [];
   const end = performance.now() + BUDGET_MS;
   while (samples.length < FEWEST || (samples.length < MOST && performance.now() < end)) samples.push(await work());

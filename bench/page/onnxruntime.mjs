@@ -35,7 +35,6 @@ async function timeSession(bytes, inputs, { enableGraphCapture, ...provider }, r
     await readBack(device, outputs.at(-1).gpuBuffer, 0, 4);
   };
   try {
-    await work();
     const times = await time(work, (ms) => ms / repeats);
     const sizes = outputs.map(({ size, type }) => size * (type === 'float16' ? 2 : 4));
     return {
@@ -86,7 +85,7 @@ export async function matmul(size) {
     a0: { values: new Values(a), dataType, dims: shape },
     b: { values: new Values(b), dataType, dims: shape },
   };
-  const { times, note } = await fastest(bytes, inputs, CAPTURE, 1, ([result]) =>
+  const { times, note } = await fastest(bytes, inputs, CAPTURE, size.repeats, ([result]) =>
     check(new Values(result).subarray(-size.n)),
   );
   return { samples: times.map(toTeraflops), note };

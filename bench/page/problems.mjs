@@ -2,7 +2,7 @@
 import { ensure, ensureClose } from './measure.mjs';
 import { generator, randomFloats } from './random.mjs';
 
-/** @typedef {{ n: number, batch: number, chain: number, dtype: 'f32' | 'f16' }} MatmulSize */
+/** @typedef {{ n: number, batch: number, chain: number, repeats: number, dtype: 'f32' | 'f16' }} MatmulSize */
 /** @typedef {{ rows: number, width: number, repeats: number }} GridSize */
 /** @typedef {{ batch: number, tiny: boolean, repeats: number }} ConvSize */
 /** @typedef {{ texts: number, tokens: number }} EmbedSize */
