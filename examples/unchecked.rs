@@ -2,6 +2,8 @@
 
 #[cfg(not(target_arch = "wasm32"))]
 mod native {
+    use std::time::{Duration, Instant};
+
     use weftml::{AttentionOptions, DType, Result, Runtime, RuntimeOptions, Tensor};
 
     type Work = (&'static str, Vec<(Vec<usize>, DType)>, fn(&[Tensor]) -> Result<Tensor>);
@@ -32,6 +34,11 @@ mod native {
             inputs.push(input);
         }
         let squares = work(&inputs)?.cast(DType::F32)?.square()?.sum(&[], false)?.read::<f32>().await?[0];
+        // An idle GPU lowers its clock, and takes a good part of a second to raise it again.
+        let start = Instant::now();
+        while start.elapsed() < Duration::from_millis(800) {
+            work(&inputs)?.ready().await?;
+        }
         let mut times = Vec::new();
         for _ in 0..21 {
             runtime.start_profile()?;

@@ -5,7 +5,7 @@ import { assertSynchronous, rejectPromise, runInScope } from './scope.js';
 import type { Tensor } from './tensor.js';
 import { flatten, type Structure, unflatten } from './tree.js';
 
-/** What may be passed where a compiled function takes `T`: a number stands for an `f32` scalar. */
+/** What may be passed where a compiled function takes `T`: a number stands for a scalar. */
 export type Argument<T> = T extends Tensor
   ? Tensor | number
   : T extends object
@@ -18,6 +18,11 @@ export interface Compiled<Args extends unknown[], Result> {
   /** Frees the plans, and lets go of the tensors that the function captured. */
   dispose(): void;
   [Symbol.dispose](): void;
+}
+
+interface Arguments {
+  structure: Structure;
+  leaves: (Tensor | number)[];
 }
 
 interface Trace {
@@ -58,12 +63,15 @@ class Traces {
 const collected = new FinalizationRegistry((traces: Traces) => traces.dispose());
 
 /** Runs `fn` on stand-ins for its arguments. Gives new slots for its results, as every handle made here dies here. */
-function record(context: Context, fn: (...args: never) => unknown, args: Structure, ids: Uint32Array, trace: Trace) {
+function record(context: Context, fn: (...args: never) => unknown, args: Arguments, ids: Uint32Array, trace: Trace) {
   context.traces++;
   try {
     return runInScope(context, () => {
-      const standIns = Array.from(ids, (id) => context.wrap(id));
-      const result = rejectPromise(fn(...(unflatten(args, standIns) as never)), 'compile');
+      const standIns = Array.from(ids, (id, index) => {
+        const standIn = context.wrap(id);
+        return typeof args.leaves[index] === 'number' ? context.wrap(context.session.asNumber(id)) : standIn;
+      });
+      const result = rejectPromise(fn(...(unflatten(args.structure, standIns) as never)), 'compile');
       const leaves: Tensor[] = [];
       trace.result = flatten(result, leaves, false, 'compile: the result');
       const results = leaves.map((leaf) => handleOf(leaf, 'compile', 'a result', context).id);
@@ -96,12 +104,12 @@ export function compile<Args extends unknown[], Result>(
       for (const [index, leaf] of leaves.entries()) {
         const isNumber = typeof leaf === 'number';
         ids[index] = isNumber ? session.variable(leaf) : handleOf(leaf, 'compiled function', 'an argument', context).id;
-        signature += isNumber ? ';f32' : `;${leaf.dtype}${leaf.shape.length ? ` ${leaf.shape}` : ''}`;
+        signature += isNumber ? ';number' : `;${leaf.dtype}${leaf.shape.length ? ` ${leaf.shape}` : ''}`;
       }
       const trace = traces.get(signature);
       const results = session.replay(trace.replay, ids, (standIns: Uint32Array) => {
         try {
-          return record(context, fn, structure, standIns, trace);
+          return record(context, fn, { structure, leaves }, standIns, trace);
         } catch (error) {
           failure = { error };
           return undefined;

@@ -45,11 +45,13 @@ await main(async () => {
   await Promise.all([nodeModules(), testDevices(), rust().then(() => Promise.all([wasmBindgen(), wasmPack()]))]);
   /** @param {string} name */
   const ifChosen = async (name) => chosen.includes(name) && (await runSuite(name));
-  // Each Rust suite keeps one core busy compiling shaders, so they run side by side; the shorter then builds the package.
-  const lanes = await Promise.allSettled([
-    ifChosen('native').then(() => (chosen.includes('js') ? build() : undefined)),
-    ifChosen('wasm'),
-  ]);
-  for (const lane of lanes) if (lane.status === 'rejected') throw lane.reason;
-  await ifChosen('js');
+  const inChrome = async () => {
+    await ifChosen('wasm');
+    if (chosen.includes('js')) await build();
+    await ifChosen('js');
+  };
+  // Each suite spends most of its time compiling shaders on one core, so the two devices run side by side.
+  for (const lane of await Promise.allSettled([ifChosen('native'), inChrome()])) {
+    if (lane.status === 'rejected') throw lane.reason;
+  }
 });

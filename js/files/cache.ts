@@ -9,10 +9,10 @@ import { WeftError } from '../errors.js';
 import type { Edition } from './http.js';
 
 const ROOT = 'weftml';
-const LAYOUT = 'v1';
+export const LAYOUT = 'v1';
 const PART_BYTES = 16 << 20;
 
-type Directory = FileSystemDirectoryHandle;
+export type Directory = FileSystemDirectoryHandle;
 
 /** What is known of a file. A `missing` one is remembered so that a load with no network need not ask for it. */
 export interface FileRecord extends Edition {
@@ -23,26 +23,18 @@ export interface CachedFile extends FileRecord {
   parts: File[];
 }
 
-/** A model in the download cache. */
-export interface CachedModel {
-  /** The address of its file or folder; `loadModel` and `deleteCachedModel` accept it. */
-  url: string;
-  /** What it takes in storage, unfinished downloads included. */
-  bytes: number;
-}
-
 async function hash(text: string): Promise<string> {
   const digest = await crypto.subtle.digest('SHA-256', new TextEncoder().encode(text));
   return Array.from(new Uint8Array(digest), (byte) => byte.toString(16).padStart(2, '0')).join('');
 }
 
-async function directory(path: string[], create = false): Promise<Directory> {
+export async function directory(path: string[], create = false): Promise<Directory> {
   let current = await navigator.storage.getDirectory();
   for (const name of [ROOT, ...path]) current = await current.getDirectoryHandle(name, { create });
   return current;
 }
 
-async function read(parent: Directory, name: string): Promise<File> {
+export async function read(parent: Directory, name: string): Promise<File> {
   return (await parent.getFileHandle(name)).getFile();
 }
 
@@ -57,7 +49,7 @@ async function write(parent: Directory, name: string, data: Blob | string): Prom
   }
 }
 
-async function remove(path: string[], name: string): Promise<boolean> {
+export async function remove(path: string[], name: string): Promise<boolean> {
   try {
     await (await directory(path)).removeEntry(name, { recursive: true });
     return true;
@@ -195,41 +187,6 @@ export class CacheWriter {
     await this.#steps;
     this.unlock();
   }
-}
-
-async function bytesIn(parent: Directory): Promise<number> {
-  let bytes = 0;
-  for await (const entry of parent.values()) {
-    // A load in progress may remove an entry at any moment.
-    const size = entry.kind === 'file' ? entry.getFile().then((file) => file.size) : bytesIn(entry);
-    bytes += await size.catch(() => 0);
-  }
-  return bytes;
-}
-
-/** The models in this origin's download cache. */
-export async function listCachedModels(): Promise<CachedModel[]> {
-  const models: CachedModel[] = [];
-  const layout = await directory([LAYOUT]).catch(() => undefined);
-  for await (const entry of layout?.values() ?? []) {
-    try {
-      const { url } = JSON.parse(await (await read(entry as Directory, 'model.json')).text());
-      models.push({ url, bytes: await bytesIn(entry as Directory) });
-    } catch {
-      // Not yet a model, or no longer one.
-    }
-  }
-  return models.sort((a, b) => a.url.localeCompare(b.url));
-}
-
-/** The bytes that the download cache takes. */
-export async function cacheSize(): Promise<number> {
-  return directory([]).then(bytesIn, () => 0);
-}
-
-/** Removes every model from the download cache. */
-export async function clearCache(): Promise<void> {
-  await remove([], LAYOUT);
 }
 
 export async function hasModel(url: string): Promise<boolean> {

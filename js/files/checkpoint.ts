@@ -4,9 +4,10 @@ import { WeftError } from '../errors.js';
 import { loadWasm } from '../load.js';
 import { parseHeader } from '../wasm/weft.js';
 import { badFile, Missing, type ModelFile, optional, refuseImpostor, unsupported } from './file.js';
+import type { Folder } from './folder.js';
 import { Fields, type Json, readJson } from './json.js';
 import { decodeScalar } from './metadata.js';
-import { type Folder, SPLIT_NAME } from './source.js';
+import { SPLIT_NAME } from './source.js';
 
 const FIRST_READ_BYTES = 256 << 10;
 const MAX_FILES = 1024;

@@ -1,8 +1,7 @@
 // Decodes GGUF metadata values, which the header parser has located and checked.
-import { breathe } from './tasks.js';
 
-/** A value in a weight file's metadata. A 64-bit integer is a `bigint` only where a number cannot hold it. */
-export type MetadataValue = string | number | bigint | boolean | MetadataValue[];
+import { breathe } from './tasks.js';
+import type { MetadataValue } from './types.js';
 
 /** An array that is still in the file's encoding. Decoding a vocabulary takes a while, so it is done on demand. */
 export interface StoredArray {

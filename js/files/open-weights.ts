@@ -5,17 +5,11 @@ import type { Tensor } from '../tensor.js';
 import { slotsReady } from '../wasm/weft.js';
 import { readCheckpoint } from './checkpoint.js';
 import { isBadFile } from './file.js';
-import { decodeArray, isStoredArray, type MetadataValue } from './metadata.js';
-import {
-  type DownloadOptions,
-  type Folder,
-  headers,
-  locate,
-  type ModelSource,
-  openFolder,
-  type Progress,
-} from './source.js';
+import { type Folder, openFolder } from './folder.js';
+import { decodeArray, isStoredArray } from './metadata.js';
+import { headers, locate } from './source.js';
 import { follow } from './tasks.js';
+import type { DownloadOptions, MetadataValue, ModelSource, Progress } from './types.js';
 import { uploadTensors } from './upload.js';
 
 /** The contents of a GGUF or safetensors file, on the GPU. */

@@ -4,8 +4,8 @@ import type { Runtime } from '../runtime.js';
 import { TensorUpload } from '../wasm/weft.js';
 import type { StoredTensor, WeightFile } from './checkpoint.js';
 import { badFile } from './file.js';
-import type { Progress } from './source.js';
 import { Staging } from './staging.js';
+import type { Progress } from './types.js';
 
 /** A write passes through the wasm heap, and one of this size stays in the CPU's cache on its way. */
 const WRITE_BYTES = 1 << 20;

@@ -2,8 +2,8 @@
 import { arrayOf, boolean, describe, integer, invalid, string } from '../check.js';
 import { readCheckpoint, type WeightFile } from '../files/checkpoint.js';
 import { optional, unsupported } from '../files/file.js';
+import type { Folder } from '../files/folder.js';
 import { Fields, type Json, parseJson, readJson, readText, readUtf8 } from '../files/json.js';
-import type { Folder } from '../files/source.js';
 import { downloadSize } from '../files/upload.js';
 import type { Config } from './config/config.js';
 import { configFromGguf } from './config/from-gguf.js';

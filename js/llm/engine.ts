@@ -2,8 +2,10 @@
 import { contextOf } from '../context.js';
 import { WeftError } from '../errors.js';
 import { unsupported } from '../files/file.js';
-import { type Access, type Folder, type Location, openFolder, type Progress } from '../files/source.js';
+import { type Access, type Folder, openFolder } from '../files/folder.js';
+import type { Location } from '../files/source.js';
 import { abortable } from '../files/tasks.js';
+import type { Progress } from '../files/types.js';
 import { uploadTensors } from '../files/upload.js';
 import { createRuntime, type Runtime } from '../runtime.js';
 import { ModelWeights, TextEncoderModel, TextGenerator } from '../wasm/weft.js';

@@ -1,14 +1,14 @@
 /// <reference lib="esnext.disposable" preserve="true" />
 // `weftml/llm`: language models.
 export { type ErrorCode, WeftError } from '../errors.js';
-export { type CachedModel, cacheSize, clearCache, listCachedModels } from '../files/cache.js';
 export {
-  type DownloadOptions,
+  type CachedModel,
+  cacheSize,
+  clearCache,
   deleteCachedModel,
-  type HubSource,
-  type ModelSource,
-  type Progress,
-} from '../files/source.js';
+  listCachedModels,
+} from '../files/cached-models.js';
+export type { DownloadOptions, HubSource, ModelSource, Progress } from '../files/types.js';
 export { inspectModel, loadModel } from './load.js';
 export type { Model } from './model.js';
 export type * from './types.js';

@@ -1,5 +1,5 @@
 // What passes between a model and its worker.
-import type { Progress } from '../files/source.js';
+import type { Progress } from '../files/types.js';
 import type { Engine } from './engine.js';
 
 export interface Call {

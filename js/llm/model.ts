@@ -17,7 +17,7 @@ import { badFile } from '../files/file.js';
 import { abortable, breathe, follow } from '../files/tasks.js';
 import { answer, prefill, stream } from './answer.js';
 import { batches } from './embedding.js';
-import type { Engine } from './engine.js';
+import { disposedError, type Engine } from './engine.js';
 import { Chat } from './text/chat.js';
 import type { TextTools } from './text/tokenizer.js';
 import type {
@@ -138,7 +138,7 @@ export class Model implements Disposable {
 
   /** Frees the model's GPU memory. Pending calls reject with `disposed`. It is safe to call twice. */
   dispose(): void {
-    this.#life.abort(new WeftError('disposed', 'the model was disposed'));
+    this.#life.abort(disposedError());
   }
 
   declare [Symbol.dispose]: () => void;

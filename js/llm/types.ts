@@ -1,5 +1,5 @@
 // The public types of `weftml/llm`.
-import type { DownloadOptions } from '../files/source.js';
+import type { DownloadOptions } from '../files/types.js';
 import type { Runtime } from '../runtime.js';
 
 /** The options that decide how much GPU memory a model takes. */

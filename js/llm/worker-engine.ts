@@ -1,6 +1,6 @@
 // An engine in a worker, as its caller sees it.
 import { WeftError } from '../errors.js';
-import type { Progress } from '../files/source.js';
+import type { Progress } from '../files/types.js';
 import { disposedError, type Engine } from './engine.js';
 import type { Call, Reply } from './messages.js';
 

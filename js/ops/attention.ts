@@ -60,4 +60,9 @@ export class AttentionOps {
     const { mask, keyLength, queryStart, sinks, ...settings } = optionsOf('attention', options);
     return op(this, 'attention', { keys, values, mask, keyLength, queryStart, sinks }, settings);
   }
+
+  /** A diffusion model's embedding of time steps, on a new last axis: cosines, then sines. `maxPeriod` defaults to 10000. */
+  timestepEmbedding(this: Tensor, size: number, options?: { maxPeriod?: number }): Tensor {
+    return op(this, 'timestepEmbedding', {}, { size }, options);
+  }
 }

@@ -40,9 +40,4 @@ export class RecurrentOps {
     const [output, last] = opMany(this, 'gatedDeltaNet', { keys, values, gate, beta, state });
     return { output, state: last };
   }
-
-  /** A diffusion model's embedding of time steps, on a new last axis: cosines, then sines. `maxPeriod` defaults to 10000. */
-  timestepEmbedding(this: Tensor, size: number, options?: { maxPeriod?: number }): Tensor {
-    return op(this, 'timestepEmbedding', {}, { size }, options);
-  }
 }

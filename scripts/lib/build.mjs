@@ -1,5 +1,5 @@
 // Builds dist/: the wasm, the ES modules and their types.
-import { copyFileSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { nodeModules, rust, WASM_TARGET, wasmBindgen } from './setup.mjs';
 import { root, run } from './shell.mjs';
@@ -33,7 +33,7 @@ async function bundle() {
   mkdirSync(dist);
   await build({
     cwd: root,
-    input: Object.fromEntries(Object.entries(ENTRIES).filter(([, path]) => existsSync(join(root, path)))),
+    input: ENTRIES,
     platform: 'browser',
     plugins: [{ name: 'bindings', transform: { filter: { id: /wasm.weft\.js$/ }, handler: rerouteRequestDevice } }],
     transform: { target: 'es2022' },

@@ -11,12 +11,11 @@ use std::ops::Range;
 
 use crate::DType;
 use crate::error::{Error, Result, ensure};
+use crate::graph::{MAX_ELEMENTS, MAX_RANK};
 
 const MAX_HEADER_BYTES: u64 = 32 << 20;
 const MAX_ENTRIES: usize = 1 << 16;
 const MAX_NAME_BYTES: usize = 1 << 10;
-const MAX_RANK: usize = 6;
-const MAX_ELEMENTS: u64 = i32::MAX as u64;
 /// Offsets cross to JavaScript as doubles, which hold them exactly below this.
 const MAX_FILE_BYTES: u64 = 1 << 50;
 
@@ -101,7 +100,7 @@ impl TensorInfo {
     fn new(name: String, dtype: DType, shape: &[u64], offset: u64) -> Result<Self> {
         let elements = shape.iter().fold(1u64, |product, &size| product.saturating_mul(size.max(1)));
         ensure!(
-            elements <= MAX_ELEMENTS,
+            elements <= MAX_ELEMENTS as u64,
             Unsupported,
             "tensor {name} has dimensions {shape:?}, past the limit of {MAX_ELEMENTS} elements"
         );

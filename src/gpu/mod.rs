@@ -1,4 +1,4 @@
-//! The only user of wgpu: devices, buffers, pipelines, running plans and reading back. The same on every target.
+//! Every call to wgpu: devices, buffers, pipelines, running plans and reading back. The same on every target.
 
 mod buffers;
 mod device;

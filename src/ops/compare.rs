@@ -23,6 +23,7 @@ pub(super) const OPS: &[Entry] = &[
     entry!("logicalNot", |call| call.unary(Tensor::logical_not)),
     entry!("logicalAnd", |call| call.binary(Tensor::logical_and)),
     entry!("logicalOr", |call| call.binary(Tensor::logical_or)),
+    entry!("countEqual", |call| call.binary(Tensor::count_equal)),
     entry!("where", |call| call.tensor("x")?.where_or(call.tensor("condition")?, call.tensor("other")?)),
     entry!("maskedFill", |call| call.tensor("x")?.masked_fill(call.tensor("mask")?, call.tensor("value")?)),
 ];

@@ -1,6 +1,7 @@
 //! The ops, one file a family. Each is a method that checks shapes and picks a kernel, and a row of its file's `OPS`.
 
 mod activation;
+mod argmax;
 mod arithmetic;
 mod arrange;
 mod attention;
@@ -23,6 +24,7 @@ mod resize;
 mod rope;
 mod rows;
 mod sample;
+mod scan;
 mod solve;
 mod sort;
 mod supports;
@@ -45,6 +47,7 @@ use self::call::Entry;
 const FAMILIES: &[&[Entry]] = &[
     activation::OPS,
     activation::UNARY,
+    argmax::OPS,
     arithmetic::BINARY,
     arithmetic::OPS,
     arithmetic::UNARY,
@@ -64,6 +67,7 @@ const FAMILIES: &[&[Entry]] = &[
     rope::OPS,
     rows::OPS,
     sample::OPS,
+    scan::OPS,
     solve::OPS,
     sort::OPS,
     window::OPS,

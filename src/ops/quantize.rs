@@ -16,12 +16,7 @@ impl Tensor {
             let known = QUANTIZERS.map(|(dtype, _)| dtype.name()).join(", ");
             return Err(error!(Unsupported, "{op}: there is no quantiser for {dtype}, only for {known}"));
         };
-        let shapes = self.runtime().segment_shapes(op, self.shape(), dtype)?;
-        if shapes.len() == 1 && !self.is_segmented() {
-            return self.quantized_whole(op, dtype, bits);
-        }
-        let pieces = self.pieces(op, shapes[0][0])?.into_iter().map(|piece| piece.quantized_whole(op, dtype, bits));
-        Ok(Self::from_pieces(&pieces.collect::<Result<Vec<_>>>()?, self.shape()))
+        self.piece_by_piece(op, dtype, &|piece| piece.quantized_whole(op, dtype, bits))
     }
 
     fn quantized_whole(&self, name: &'static str, dtype: DType, bits: usize) -> Result<Self> {

@@ -1,6 +1,6 @@
-//! Layers that carry a matrix of state from token to token, and the embedding of a time step.
+//! Layers that carry a matrix of state from token to token.
 
-use super::call::{Entry, entry};
+use super::call::Entry;
 use crate::error::{Result, ensure};
 use crate::graph::{Grid, shader};
 use crate::{DType, Tensor};
@@ -13,9 +13,6 @@ pub(super) const OPS: &[Entry] = &[
     ("gatedDeltaNet", |call| {
         let (q, k, v, gate) = (call.tensor("x")?, call.tensor("keys")?, call.tensor("values")?, call.tensor("gate")?);
         Ok(q.gated_delta_net(k, v, gate, call.tensor("beta")?, call.tensor("state")?)?.into())
-    }),
-    entry!("timestepEmbedding", |call| {
-        call.tensor("x")?.timestep_embedding(call.required("size")?, call.or("maxPeriod", 10_000.0)?)
     }),
 ];
 
@@ -79,18 +76,6 @@ impl Tensor {
         const OP: &str = "gatedDeltaNet";
         let layer = Recurrence { x: values, key: keys, query: self, state }.checked(OP)?;
         layer.run(OP, &gate.as_type(OP, DType::F32)?.exp()?, beta, Some((self.width() as f32).sqrt().recip()))
-    }
-
-    /// A diffusion model's embedding of time steps, on a new last axis: cosines, then sines, of falling frequencies.
-    pub fn timestep_embedding(&self, size: usize, max_period: f32) -> Result<Self> {
-        const OP: &str = "timestepEmbedding";
-        ensure!(max_period > 0.0, InvalidArgument, "{OP}: maxPeriod must be above 0, not {max_period}");
-        let shape = [self.shape(), &[size]].concat();
-        self.runtime().check_new_tensor(OP, &shape, DType::F32)?;
-        let times = self.reshaped(&[self.shape(), &[1]].concat())?.broadcast(OP, &shape)?;
-        let op = self.runtime().op(OP).input("x", &times).param("size", size);
-        let op = op.param("rate", -max_period.log2() / (size / 2).max(1) as f32);
-        op.elementwise("wave_embedding($x, $index % $size, $size / 2, $rate)", &shape, DType::F32)
     }
 }
 

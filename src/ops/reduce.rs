@@ -1,4 +1,4 @@
-//! Sums, products and extremes over any axes, and running sums.
+//! Sums, products and extremes over any axes.
 
 use super::call::{Entry, entry};
 use super::elementwise::{element_param, float_type, number_type, plain_type};
@@ -17,21 +17,17 @@ pub(super) const OPS: &[Entry] = &[
     entry!("var", |call| {
         call.tensor("x")?.var(&call.list("axis")?, call.or("keepdim", false)?, call.or("correction", 1)?)
     }),
-    entry!("cumsum", |call| call.tensor("x")?.cumsum(call.or("axis", -1)?)),
-    entry!("countEqual", |call| call.binary(Tensor::count_equal)),
 ];
 
-const THREADS: usize = 256;
+pub(super) const THREADS: usize = 256;
 /// About how many threads keep a large GPU's memory busy.
 const BUSY_THREADS: usize = 1 << 18;
-/// The columns of a running sum that one thread owns.
-const SCAN_OWNED: usize = 16;
 
 /// How values combine: the flag in `fold.wgsl`, and the result for no values.
 #[derive(Clone, Copy)]
-struct Fold(&'static str, f64);
+pub(super) struct Fold(&'static str, f64);
 
-const SUM: Fold = Fold("SUM", 0.0);
+pub(super) const SUM: Fold = Fold("SUM", 0.0);
 
 impl Tensor {
     /// The sum over some axes, or over all if none is named. With `keepdim` they stay, with size 1.
@@ -76,11 +72,6 @@ impl Tensor {
         self.as_type("all", DType::Bool)?.reduce("all", axes, keepdim, Fold("MIN", 1.0), DType::Bool)
     }
 
-    /// The running sums along an axis.
-    pub fn cumsum(&self, axis: isize) -> Result<Self> {
-        self.along("cumsum", axis, &|rows| rows.scan(number_type(self.dtype())))
-    }
-
     /// Applies an op on the rows of the last axis to another axis.
     pub(super) fn along(&self, op: &'static str, axis: isize, apply: &dyn Fn(&Self) -> Result<Self>) -> Result<Self> {
         let axis = resolve_axis(op, axis, self.rank())? as isize;
@@ -121,7 +112,7 @@ impl Tensor {
     }
 
     /// How many threads share a row. One does where the rows are a tensor's columns, so that loads coalesce.
-    fn lanes_a_row(&self) -> usize {
+    pub(super) fn lanes_a_row(&self) -> usize {
         let are_columns = self.window.layout.stride_from_end(0) > 1 && self.window.layout.stride_from_end(1) == 1;
         if are_columns && self.row_count() >= 32 {
             1
@@ -141,7 +132,7 @@ impl Tensor {
     }
 
     /// `[parts, rows]`, in `dtype` if that is the final result.
-    fn fold_parts(&self, name: &'static str, fold: Fold, sizes: [usize; 3], dtype: DType) -> Result<Self> {
+    pub(super) fn fold_parts(&self, name: &'static str, fold: Fold, sizes: [usize; 3], dtype: DType) -> Result<Self> {
         let ([lanes, part_len, parts], rows, scalar) = (sizes, self.row_count(), Scalar::of(dtype));
         let op = self.runtime().op(name).input_as("x", self, scalar).flag("FLOAT", scalar == Scalar::Float);
         let op = op.flag(fold.0, true).param("identity", element_param(name, fold.1, dtype)?).param("rows", rows);
@@ -149,21 +140,5 @@ impl Tensor {
             op.param("width", self.width()).param("lanes", lanes).param("part_len", part_len).param("parts", parts);
         let grid = Grid { work: self.len() as u64, ..Grid::new((rows * parts).div_ceil(THREADS / lanes), THREADS) };
         op.kernel(shader!("fold"), grid, &[parts, rows], if parts > 1 && dtype.is_float() { DType::F32 } else { dtype })
-    }
-
-    /// Running sums of rows. A long row is cut into parts, each of which starts from the running sum of their totals.
-    fn scan(&self, dtype: DType) -> Result<Self> {
-        const OP: &str = "cumsum";
-        let (rows, lanes) = (self.row_count(), self.lanes_a_row());
-        let owned = if lanes == 1 { 8 * SCAN_OWNED } else { SCAN_OWNED };
-        let (parts, scalar) = (self.width().div_ceil(lanes * owned), Scalar::of(dtype));
-        let carry = (parts > 1).then(|| {
-            let totals = self.fold_parts(OP, SUM, [lanes, lanes * owned, parts], dtype)?;
-            totals.transpose(0, 1)?.scan(totals.dtype())
-        });
-        let op = self.runtime().op(OP).input_as("x", self, scalar);
-        let op = op.optional("carry", "CARRY", carry.transpose()?.as_ref(), scalar).param("rows", rows);
-        let op = op.param("width", self.width()).param("lanes", lanes).param("owned", owned).param("parts", parts);
-        op.kernel(shader!("scan"), Grid::new((rows * parts).div_ceil(THREADS / lanes), THREADS), self.shape(), dtype)
     }
 }

@@ -1,16 +1,20 @@
-//! Rotary position embedding.
+//! Embeddings of positions: rotary ones, and the sines and cosines of a time step.
 
 use std::f64::consts::TAU;
 
 use super::call::{Call, Entry, entry};
 use super::elementwise::float_type;
 use super::rows::check_indices;
-use crate::Tensor;
 use crate::error::{Result, ensure};
 use crate::graph::shader;
+use crate::{DType, Tensor};
 
-pub(super) const OPS: &[Entry] =
-    &[entry!("rope", |call| call.tensor("x")?.rope(call.tensor("positions")?, &RopeOptions::from_call(call)?))];
+pub(super) const OPS: &[Entry] = &[
+    entry!("rope", |call| call.tensor("x")?.rope(call.tensor("positions")?, &RopeOptions::from_call(call)?)),
+    entry!("timestepEmbedding", |call| {
+        call.tensor("x")?.timestep_embedding(call.required("size")?, call.or("maxPeriod", 10_000.0)?)
+    }),
+];
 
 const MAX_ROTATED_DIMS: usize = 1 << 16;
 
@@ -132,5 +136,17 @@ impl Tensor {
             .flag("QUADS", self.width().is_multiple_of(4) && dims.is_multiple_of(8))
             .param("magnitude", magnitude as f32)
             .indexed(shader!("rope"), self.shape(), float_type(self.dtype()))
+    }
+
+    /// A diffusion model's embedding of time steps, on a new last axis: cosines, then sines, of falling frequencies.
+    pub fn timestep_embedding(&self, size: usize, max_period: f32) -> Result<Self> {
+        const OP: &str = "timestepEmbedding";
+        ensure!(max_period > 0.0, InvalidArgument, "{OP}: maxPeriod must be above 0, not {max_period}");
+        let shape = [self.shape(), &[size]].concat();
+        self.runtime().check_new_tensor(OP, &shape, DType::F32)?;
+        let times = self.reshaped(&[self.shape(), &[1]].concat())?.broadcast(OP, &shape)?;
+        let op = self.runtime().op(OP).input("x", &times).param("size", size);
+        let op = op.param("rate", -max_period.log2() / (size / 2).max(1) as f32);
+        op.elementwise("wave_embedding($x, $index % $size, $size / 2, $rate)", &shape, DType::F32)
     }
 }

@@ -2,20 +2,16 @@
 
 use super::call::{Entry, entry};
 use crate::error::{Result, ensure};
-use crate::graph::{Grid, Scalar, Shader, resolve_axis, shader};
+use crate::graph::{Grid, Scalar, Shader, shader};
 use crate::runtime::OpBuilder;
 use crate::{DType, Tensor};
 
 pub(super) const OPS: &[Entry] = &[
-    entry!("argmax", |call| call.tensor("x")?.argmax(call.or("axis", -1)?)),
-    entry!("argmin", |call| call.tensor("x")?.argmin(call.or("axis", -1)?)),
     entry!("argsort", |call| call.tensor("x")?.argsort(call.or("descending", false)?)),
     ("sort", |call| Ok(call.tensor("x")?.sort(call.or("descending", false)?)?.into())),
     ("topK", |call| Ok(call.tensor("x")?.top_k(call.required("k")?)?.into())),
 ];
 
-/// A row longer than this is searched by several workgroups, whose winners meet in a second pass.
-const ARGMAX_SPAN: usize = 4096;
 /// The pairs of key and index that fit the 16 KiB of workgroup memory that every device has.
 const TILE: usize = 2048;
 
@@ -36,17 +32,6 @@ impl From<Sorted> for Vec<Tensor> {
 }
 
 impl Tensor {
-    /// The index of the largest value along an axis: the first of equal ones, with NaN as the largest.
-    pub fn argmax(&self, axis: isize) -> Result<Self> {
-        self.first_largest("argmax", axis)
-    }
-
-    /// The index of the smallest value along an axis: the first of equal ones, or the first NaN.
-    pub fn argmin(&self, axis: isize) -> Result<Self> {
-        self.key_scalar("argmin")?;
-        self.unary("argmin", ("-$x", Some("~$x")), &[])?.first_largest("argmin", axis)
-    }
-
     /// The indices that sort each row of the last axis.
     pub fn argsort(&self, descending: bool) -> Result<Self> {
         self.leading_indices("argsort", self.width(), descending)
@@ -63,28 +48,9 @@ impl Tensor {
         self.leading("topK", k, true)
     }
 
-    fn key_scalar(&self, op: &str) -> Result<Scalar> {
+    pub(super) fn key_scalar(&self, op: &str) -> Result<Scalar> {
         ensure!(self.dtype() != DType::I64, Unsupported, "{op} cannot order i64 values; cast them to i32 or f32");
         Ok(Scalar::of(self.dtype()))
-    }
-
-    fn first_largest(&self, name: &'static str, axis: isize) -> Result<Self> {
-        let axis = resolve_axis(name, axis, self.rank())?;
-        ensure!(self.shape()[axis] > 0, InvalidArgument, "{name}: axis {axis} of shape {:?} is empty", self.shape());
-        let order: Vec<_> = (0..self.rank()).filter(|&it| it != axis).chain([axis]).collect();
-        let x = self.with_layout(self.window.layout.permuted(&order));
-        let (rows, spans) = (x.row_count(), x.width().div_ceil(ARGMAX_SPAN));
-
-        let pass = |source: &Tensor, scalar, width: usize, spans: usize, winners: bool| {
-            let op = self.runtime().op(name).input_as("x", source, scalar).flag("INTEGERS", scalar == Scalar::Int);
-            let op = op.flag("FROM_WINNERS", winners).flag("TO_WINNERS", spans > 1).param("width", width);
-            let op = op.param("spans", spans).param("span", if spans > 1 { ARGMAX_SPAN } else { width });
-            let threads = width.div_ceil(4).next_power_of_two().clamp(32, 256);
-            let shape = if spans > 1 { &[rows, spans * 2] } else { x.outer_shape(1) };
-            op.kernel(shader!("argmax"), Grid::new(rows * spans, threads), shape, DType::I32)
-        };
-        let first = pass(&x, self.key_scalar(name)?, x.width(), spans, false)?;
-        if spans > 1 { pass(&first, Scalar::Int, spans, 1, true) } else { Ok(first) }
     }
 
     fn leading(&self, op: &'static str, count: usize, descending: bool) -> Result<Sorted> {

@@ -44,13 +44,7 @@ impl Tensor {
 
     /// A dense copy as any type but a different block type. It may be larger than one binding.
     pub(crate) fn converted(&self, op: &'static str, dtype: DType) -> Result<Self> {
-        let shapes = self.runtime.segment_shapes(op, self.shape(), dtype)?;
-        if shapes.len() == 1 && !self.is_segmented() {
-            return self.converted_whole(op, dtype);
-        }
-        let pieces = self.pieces(op, shapes[0][0])?;
-        let converted = pieces.iter().map(|piece| piece.converted_whole(op, dtype)).collect::<Result<Vec<_>>>()?;
-        Ok(Self::from_pieces(&converted, self.shape()))
+        self.piece_by_piece(op, dtype, &|piece| piece.converted_whole(op, dtype))
     }
 
     fn converted_whole(&self, op: &'static str, dtype: DType) -> Result<Self> {

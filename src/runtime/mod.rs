@@ -4,6 +4,8 @@ mod builder;
 mod convert;
 mod evaluate;
 mod explain;
+#[cfg(target_arch = "wasm32")]
+mod interop;
 mod node;
 mod probe;
 mod read;
@@ -20,12 +22,13 @@ use std::rc::Rc;
 
 pub use convert::Element;
 pub use explain::{BindingSummary, DispatchSummary, PlanSummary};
-pub use read::TensorBuffer;
 pub use replay::Compiled;
 pub use tensor::Tensor;
 pub use upload::Upload;
 
 pub(crate) use self::builder::OpBuilder;
+#[cfg(target_arch = "wasm32")]
+pub(crate) use self::interop::TensorBuffer;
 #[cfg(target_arch = "wasm32")]
 pub(crate) use self::replay::{Replay, ShaderSource};
 use self::storage::Storage;
@@ -103,11 +106,6 @@ impl Runtime {
     /// Memory in use, and counts of work done.
     pub fn stats(&self) -> Stats {
         self.0.gpu.stats()
-    }
-
-    /// The device, to share with other wgpu code.
-    pub fn wgpu_device(&self) -> &wgpu::Device {
-        &self.0.gpu.device
     }
 
     /// Starts timing each dispatch. Needs the `timestamp-query` feature.

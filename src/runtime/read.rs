@@ -9,18 +9,6 @@ use crate::DType;
 use crate::error::{Result, ensure};
 use crate::gpu::{Allocation, Readback};
 
-/// A tensor's dense bytes on the GPU, to be read only. They stay valid while this value lives.
-#[non_exhaustive]
-pub struct TensorBuffer {
-    /// It has the usages `STORAGE` and `COPY_SRC`.
-    pub buffer: wgpu::Buffer,
-    /// In bytes; a multiple of 256, so that it can be bound.
-    pub offset: u64,
-    /// In bytes.
-    pub size: u64,
-    _memory: Rc<Allocation>,
-}
-
 impl Runtime {
     /// [`Tensor::ready`] for many tensors, with one plan and one wait for the GPU.
     pub fn ready(&self, tensors: &[Tensor]) -> impl Future<Output = Result<()>> + use<> {
@@ -74,27 +62,6 @@ impl Tensor {
         self.runtime.ready(std::slice::from_ref(self))
     }
 
-    /// Submits the tensor's work, and gives its place on the GPU. A view that is not dense and aligned is copied.
-    pub fn gpu_buffer(&self) -> Result<TensorBuffer> {
-        let dtype = self.dtype();
-        ensure!(
-            !dtype.is_quantized(),
-            Unsupported,
-            "gpuBuffer: {dtype} has a private layout on the GPU; cast it first"
-        );
-        let aligned = self.window.byte_range().start.is_multiple_of(256);
-        let tensor = if aligned { self.clone() } else { self.copied("gpuBuffer")? };
-        let Ok([(memory, bytes)]) = <[_; 1]>::try_from(tensor.stored_as("gpuBuffer", dtype)?) else {
-            return Err(self.too_large("gpuBuffer"));
-        };
-        Ok(TensorBuffer {
-            buffer: memory.raw().clone(),
-            offset: bytes.start,
-            size: bytes.end - bytes.start,
-            _memory: memory,
-        })
-    }
-
     /// Submits the tensor's work, unless a trace is recording it.
     #[cfg(target_arch = "wasm32")]
     pub(crate) fn submit(&self) -> Result<()> {
@@ -122,7 +89,7 @@ impl Tensor {
     }
 
     /// Evaluates the tensor, with a dense copy of it if one is needed, and gives the bytes that hold the elements.
-    fn stored_as(&self, op: &'static str, dtype: DType) -> Result<Vec<(Rc<Allocation>, Range<u64>)>> {
+    pub(super) fn stored_as(&self, op: &'static str, dtype: DType) -> Result<Vec<(Rc<Allocation>, Range<u64>)>> {
         let mut targets = self.nodes(op)?;
         let in_order = self.window.layout.is_dense() && (!dtype.is_quantized() || self.has_whole_block_rows());
         let dense = if in_order && dtype == self.dtype() { self.clone() } else { self.converted(op, dtype)? };

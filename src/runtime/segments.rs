@@ -88,6 +88,21 @@ impl Tensor {
         Ok(pieces)
     }
 
+    /// A tensor of this shape and of type `dtype`, made by `convert` from pieces that fit a binding before and after.
+    pub(crate) fn piece_by_piece(
+        &self,
+        op: &str,
+        dtype: DType,
+        convert: &dyn Fn(&Self) -> Result<Self>,
+    ) -> Result<Self> {
+        let shapes = self.runtime.segment_shapes(op, self.shape(), dtype)?;
+        if shapes.len() == 1 && !self.is_segmented() {
+            return convert(self);
+        }
+        let converted = self.pieces(op, shapes[0][0])?.iter().map(convert).collect::<Result<Vec<_>>>()?;
+        Ok(Self::from_pieces(&converted, self.shape()))
+    }
+
     fn segment_at(&self, element: usize) -> Option<&Segment> {
         let Contents::Segments(segments) = &self.storage.contents else { return None };
         segments.iter().find(|segment| segment.elements.contains(&element))

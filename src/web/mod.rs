@@ -12,11 +12,12 @@ mod weights;
 
 use std::cell::OnceCell;
 
-use js_sys::{Function, Promise};
+use js_sys::{Array, Function, Promise};
 use wasm_bindgen::prelude::*;
 
 use self::session::Session;
 use crate::error::{Error, Result, error};
+use crate::{DType, Tensor};
 
 thread_local! {
     static ERROR_FACTORY: OnceCell<Function> = const { OnceCell::new() };
@@ -45,4 +46,20 @@ fn promise<T: Into<JsValue>>(future: impl Future<Output = Result<T>> + 'static) 
 /// Plain JavaScript data.
 fn to_js(value: &impl serde::Serialize) -> Result<JsValue> {
     serde_wasm_bindgen::to_value(value).map_err(|cause| error!(Unsupported, "JavaScript cannot hold a value: {cause}"))
+}
+
+fn array(items: impl IntoIterator<Item = JsValue>) -> JsValue {
+    items.into_iter().collect::<Array>().into()
+}
+
+fn dtype_named(name: &str) -> Result<DType> {
+    DType::from_name(name).ok_or_else(|| {
+        error!(InvalidArgument, "tensor: dtype must be a type, such as \"f32\" or \"q8_0\", not \"{name}\"")
+    })
+}
+
+/// Rejects if any of the tensors could not be made.
+fn all_ready(session: &Session, tensors: &[Tensor]) -> Promise {
+    let ready = session.runtime().ready(tensors);
+    promise(async { ready.await.map(|()| JsValue::UNDEFINED) })
 }

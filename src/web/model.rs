@@ -3,8 +3,8 @@
 use js_sys::{Float32Array, Promise};
 use wasm_bindgen::prelude::*;
 
-use super::weights::{TensorUpload, all_ready, array, dtype_named};
-use super::{Session, promise};
+use super::weights::TensorUpload;
+use super::{Session, all_ready, array, dtype_named, promise};
 use crate::error::{Result, error};
 use crate::model::{Config, Encoder, Generator, Sampling, Weights};
 use crate::runtime::ShaderSource;
@@ -57,7 +57,7 @@ impl ModelWeights {
     }
 
     pub fn ready(&self, session: &Session) -> Promise {
-        all_ready(session, self.0.all().cloned().collect())
+        all_ready(session, &self.0.all().cloned().collect::<Vec<_>>())
     }
 }
 
@@ -72,7 +72,7 @@ impl TextGenerator {
     }
 
     pub fn ready(&self, session: &Session) -> Promise {
-        all_ready(session, self.0.buffers().cloned().collect())
+        all_ready(session, &self.0.buffers().cloned().collect::<Vec<_>>())
     }
 
     /// Gives `[label, code, writable]` for each shader of a plan.

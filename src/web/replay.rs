@@ -6,9 +6,9 @@ use js_sys::{Function, Uint32Array};
 use wasm_bindgen::prelude::*;
 
 use super::Session;
-use crate::Tensor;
 use crate::error::{Result, error};
 use crate::runtime::Replay;
+use crate::{DType, Tensor};
 
 #[wasm_bindgen]
 impl Session {
@@ -25,6 +25,12 @@ impl Session {
     /// A number argument: data, so that another value needs no other trace.
     pub fn variable(&self, value: f32) -> Result<u32> {
         Ok(self.keep(self.runtime().tensor(&[value], &[])?))
+    }
+
+    /// The stand-in of a number argument as a plain number, which has no say in the type of a float result.
+    #[wasm_bindgen(js_name = asNumber)]
+    pub fn as_number(&self, id: u32) -> Result<u32> {
+        Ok(self.keep(self.runtime().op("number").input("x", &self.tensor(id)?).elementwise("$x", &[], DType::F32)?))
     }
 
     /// `trace` takes over the ids that it is given, and hands over those that it returns. It returns none if it failed.

@@ -9,8 +9,8 @@ use super::table::Table;
 use super::{promise, to_js};
 use crate::error::{Result, error};
 use crate::ops::{self, Setting};
-use crate::runtime::Replay;
-use crate::{DType, PowerPreference, Runtime, RuntimeOptions, Tensor, TensorBuffer};
+use crate::runtime::{Replay, TensorBuffer};
+use crate::{DType, PowerPreference, Runtime, RuntimeOptions, Tensor};
 
 struct Held {
     tensor: Tensor,

@@ -3,7 +3,7 @@
 use js_sys::{Promise, Reflect, Uint8Array};
 use wasm_bindgen::prelude::*;
 
-use super::{Session, promise};
+use super::{Session, all_ready, dtype_named, promise};
 use crate::DType;
 use crate::error::{Result, ensure, error};
 
@@ -22,7 +22,7 @@ impl Session {
         dtype: &str,
         label: &str,
     ) -> Result<u32> {
-        let (given, dtype) = (named(given)?, named(dtype)?);
+        let (given, dtype) = (dtype_named(given)?, dtype_named(dtype)?);
         let length = bytes.length();
         let blocks = length as usize / given.block_bytes();
         let shape = shape.unwrap_or_else(|| vec![blocks.saturating_mul(given.block_len())]);
@@ -70,15 +70,8 @@ impl Session {
     }
 
     pub fn ready(&self, id: u32) -> Result<Promise> {
-        let ready = self.tensor(id)?.ready();
-        Ok(promise(async move { ready.await.map(|()| JsValue::UNDEFINED) }))
+        Ok(all_ready(self, &[self.tensor(id)?]))
     }
-}
-
-fn named(name: &str) -> Result<DType> {
-    DType::from_name(name).ok_or_else(|| {
-        error!(InvalidArgument, "tensor: dtype must be a type, such as \"f32\" or \"q8_0\", not \"{name}\"")
-    })
 }
 
 /// `new Uint8Array(length)`, with a refusal caught.

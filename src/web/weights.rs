@@ -1,31 +1,17 @@
 //! Weight files for JavaScript: their headers, and the upload of their tensors.
 
-use js_sys::{Array, Promise};
+use js_sys::Promise;
 use wasm_bindgen::prelude::*;
 
-use super::{Session, promise};
-use crate::error::{Result, error};
+use super::{Session, all_ready, array, dtype_named};
+use crate::error::Result;
 use crate::formats::{Head, Header, Stop, Value, gguf, safetensors};
-use crate::{DType, Tensor, Upload};
-
-pub(super) fn array(items: impl IntoIterator<Item = JsValue>) -> JsValue {
-    items.into_iter().collect::<Array>().into()
-}
-
-pub(super) fn dtype_named(name: &str) -> Result<DType> {
-    DType::from_name(name).ok_or_else(|| error!(InvalidArgument, "there is no type {name}"))
-}
-
-/// Rejects if any of the tensors could not be made.
-pub(super) fn all_ready(session: &Session, tensors: Vec<Tensor>) -> Promise {
-    let ready = session.runtime().ready(&tensors);
-    promise(async { ready.await.map(|()| JsValue::UNDEFINED) })
-}
+use crate::{Tensor, Upload};
 
 /// [`all_ready`] for slots of the session.
 #[wasm_bindgen(js_name = slotsReady)]
 pub fn slots_ready(session: &Session, slots: &[u32]) -> Result<Promise> {
-    Ok(all_ready(session, slots.iter().map(|&slot| session.tensor(slot)).collect::<Result<_>>()?))
+    Ok(all_ready(session, &session.tensors(slots)?))
 }
 
 /// Gives a `ParsedHeader` (see `js/files/checkpoint.ts`), or how many bytes it needs at least.

@@ -99,6 +99,17 @@ test('a compiled function traces once a signature, and takes nested arguments an
   assert.deepEqual(found, [3, [2, [4, 8]], [2, [6, 12]], [3, [2, 4, 6]], [2, [1, 2]], [2, [-2, -4]]]);
 });
 
+test('a number argument keeps the type of a float beside it, as a number does outside', async () => {
+  const found = await browser.withRuntime(async ({ rt, values }) => {
+    const scale = rt.compile((x, by) => x.mul(by));
+    const [half, whole] = ['f16', 'i32'].map((dtype) => rt.tensor([1, 3], { dtype }));
+    const results = [scale(half, 0.5), scale(half, 2), scale(half, rt.tensor(2)), scale(whole, 0.5)];
+    results.push(rt.compile((x, row) => x.indexSelect(0, row.cast('i32')))(whole, 1));
+    return Promise.all(results.map(async (result) => `${result.dtype} ${await values(result)}`));
+  });
+  assert.deepEqual(found, ['f16 0.5,1.5', 'f16 2,6', 'f32 2,6', 'f32 0.5,1.5', 'i32 3']);
+});
+
 test('a compiled function sees and writes captured tensors at every call', async () => {
   const found = await browser.withRuntime(async ({ rt, values, failure }) => {
     const [total, step] = [rt.zeros([1]), rt.tensor([1])];

@@ -1,7 +1,7 @@
 //! Promises about ops that one result cannot show: how many dispatches, what a replay does, what is allocated.
 
 use crate::{open, portable};
-use weftml::ops::Setting;
+use weftml::by_name::Setting;
 use weftml::{DType, ErrorCode, Runtime, Tensor};
 
 fn ramp(rt: &Runtime, shape: &[usize]) -> Tensor {

@@ -1,7 +1,7 @@
 //! Keeps the tables of docs/ops.md equal to the case table. `WEFT_UPDATE=1` rewrites them.
 
 use crate::table::{Case, FILES, cases};
-use weftml::{DType, ops};
+use weftml::{DType, by_name};
 
 const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/ops.md");
 const MARK: &str = "<!-- Generated from tests/ops/cases by `WEFT_UPDATE=1 cargo test --test ops docs`. -->\n";
@@ -65,7 +65,7 @@ fn every_op_has_rows() {
     for name in GGML_OPS.split_whitespace() {
         assert!(cases.iter().any(|case| case.ggml == name), "no row covers {name}");
     }
-    for op in ops::names().filter(|op| !TESTED_OTHERWISE.contains(op)) {
+    for op in by_name::names().filter(|op| !TESTED_OTHERWISE.contains(op)) {
         assert!(cases.iter().any(|case| case.op == op), "no row calls {op}");
     }
 }

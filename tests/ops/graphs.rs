@@ -7,7 +7,7 @@ use crate::table::Case;
 use crate::{Outcome, open, reference};
 use std::cell::RefCell;
 use std::rc::Rc;
-use weftml::{DType, Runtime, Tensor, ops};
+use weftml::{DType, Runtime, Tensor, by_name};
 
 const STEPS: usize = 24;
 /// Each op with its count of operands.
@@ -112,7 +112,7 @@ impl Program<'_> {
             return Ok(());
         }
         let tensors: Vec<_> = operands.iter().map(|twin| Some(twin.tensor.clone())).collect();
-        let result = ops::call(self.rt, &case.op, &tensors, case.settings())?.remove(0);
+        let result = by_name::call(self.rt, &case.op, &tensors, case.settings())?.remove(0);
         self.log.push(format!("{text} with {} handles", self.handles.len()));
         if !matches!(text, "copyFrom" | "setRows") {
             self.handles.push(Twin::new(result, expected));

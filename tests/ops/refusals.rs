@@ -4,7 +4,7 @@ use crate::array::noise;
 use crate::table::{Case, cases};
 use crate::{open, portable};
 use weftml::ErrorCode::{self, InvalidArgument, Unsupported};
-use weftml::ops::{self, Setting};
+use weftml::by_name::{self, Setting};
 use weftml::{DType, Runtime, Tensor};
 
 const REFUSALS: &[(&str, ErrorCode, &str)] = &[
@@ -46,7 +46,7 @@ gpu_test! {
         let rt = open(portable).await;
         for &(text, code, cause) in REFUSALS {
             let case = Case::parse(text);
-            let error = ops::call(&rt, &case.op, &placeholders(&rt, &case), case.settings()).expect_err(text);
+            let error = by_name::call(&rt, &case.op, &placeholders(&rt, &case), case.settings()).expect_err(text);
             let message = error.to_string();
             assert!(error.code() == code && message.starts_with(&case.op) && message.contains(cause), "{text}: {error:?}");
         }
@@ -84,7 +84,7 @@ gpu_test! {
                         }
                     }
                 }
-                match ops::call(&rt, &case.op, &tensors, settings).and_then(|results| rt.explain(&results)) {
+                match by_name::call(&rt, &case.op, &tensors, settings).and_then(|results| rt.explain(&results)) {
                     Ok(_) => planned += 1,
                     Err(error) => {
                         assert!(matches!(error.code(), InvalidArgument | Unsupported), "{}: {error:?}", case.text);

@@ -3,10 +3,10 @@
 use crate::accuracy::Tolerance;
 use crate::array::Array;
 use crate::placing::{Layout, Placed};
-use crate::table::{Case, cases, numbers};
+use crate::table::{Case, cases};
 use crate::{Outcome, open, reference};
 use std::collections::HashSet;
-use weftml::{DType, Runtime, Tensor, ops};
+use weftml::{DType, Runtime, Tensor, by_name};
 
 const LAYOUTS: [Layout; 4] = [Layout::Contiguous, Layout::Strided, Layout::Misaligned, Layout::Aliased(3)];
 
@@ -38,7 +38,7 @@ gpu_test! {
         let mut seen = HashSet::new();
         let mut layouts = |_, case: &Case| match seen.insert(case.op.clone()) || filter().is_some() {
             true if case.operands.len() > 1 => [&LAYOUTS[..], &[Layout::Aliased(0), Layout::Interleaved]].concat(),
- true => LAYOUTS.to_vec(),
+            true => LAYOUTS.to_vec(),
             false => Vec::new(),
         };
         run_table(&open(crate::portable).await, &mut layouts).await;
@@ -59,18 +59,11 @@ fn filter() -> Option<String> {
     crate::variable("WEFT_ROWS")
 }
 
-/// `WEFT_SHARD=2,8` keeps the third of every eight rows, so that several processes can share the table.
-fn is_in_shard(number: usize) -> bool {
-    let shard = crate::variable("WEFT_SHARD").and_then(|text| numbers(&text));
-    shard.is_none_or(|shard| number % shard[1] as usize == shard[0] as usize)
-}
-
 /// Runs each row in the layouts chosen from its number, and empty too if it can be. Reports every failure.
 async fn run_table(rt: &Runtime, choose: &mut dyn FnMut(usize, &Case) -> Vec<Layout>) {
     let (wanted, mut failures, mut count) = (filter().unwrap_or_default(), Vec::new(), 0);
     for (number, case) in cases().iter().enumerate().filter(|(_, case)| case.text.contains(&wanted)) {
         let mut layouts = choose(number, case);
-        layouts.retain(|_| is_in_shard(number));
         if case.is_about_sizes {
             layouts = vec![Layout::Contiguous; layouts.len().min(1)];
         }
@@ -128,7 +121,7 @@ pub async fn run(rt: &Runtime, case: &Case, layout: Layout) -> Outcome {
         (placed, _) => Ok(placed.as_ref().map(|it| it.view.clone())),
     };
     let tensors: Vec<Option<Tensor>> = (0..inputs.len()).map(operand).collect::<weftml::Result<_>>()?;
-    let results = ops::call(rt, &case.op, &tensors, case.settings())?;
+    let results = by_name::call(rt, &case.op, &tensors, case.settings())?;
     let expected = reference::evaluate(case, &inputs);
     assert_eq!(results.len(), expected.len(), "{}", case.text);
 

@@ -12,7 +12,7 @@
 use crate::array::{Array, noise, round_to};
 use crate::blocks;
 use weftml::DType;
-use weftml::ops::{Setting, Settings};
+use weftml::by_name::{Setting, Settings};
 
 pub const FILES: [(&str, &str); 8] = [
     ("Elementwise", include_str!("cases/elementwise.txt")),

@@ -1,5 +1,5 @@
 // Tokens that are found in the text as it stands, before it is split into words.
-import { trim } from './pieces.js';
+import { trim } from './normalizers.js';
 
 export interface AddedToken {
   id: number;

@@ -1,7 +1,7 @@
 // Turns messages into a prompt, in which only the template's own special tokens count.
 import { invalid, isPlainObject, mismatch } from '../../check.js';
 import { unsupported } from '../../files/file.js';
-import { trim } from './pieces.js';
+import { trim } from './normalizers.js';
 import { compileTemplate } from './template.js';
 import type { TextTools } from './tokenizer.js';
 

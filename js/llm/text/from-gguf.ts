@@ -6,18 +6,9 @@ import { decodeNumbers, decodeStrings, isStoredArray, STRING, type StoredArray }
 import { forEachIndex } from '../../files/tasks.js';
 import type { TextSource } from '../describe.js';
 import type { AddedToken } from './added-tokens.js';
-import {
-  allOf,
-  bertNormalizer,
-  bertSplitter,
-  byteLevel,
-  GPT2_PATTERN,
-  inTurn,
-  nfc,
-  SPACE_SIGN,
-  splitAt,
-  translate,
-} from './pieces.js';
+import { allOf, bertNormalizer, nfc } from './normalizers.js';
+import { bertSplitter, byteLevel, GPT2_PATTERN, inTurn, SPACE_SIGN, splitAt } from './splitters.js';
+import { translate } from './steps.js';
 import { END_OF_TURN, type TextTools, Tokenizer, type TokenizerParts } from './tokenizer.js';
 import { bpe, Merges, wordPiece } from './words.js';
 

@@ -4,8 +4,10 @@ import { badFile, unsupported } from '../../files/file.js';
 import { Fields } from '../../files/json.js';
 import type { TextSource } from '../describe.js';
 import type { AddedToken } from './added-tokens.js';
-import { allOf, inTurn, prependScheme, readNormalizer, readSplitter, steps } from './pieces.js';
-import { type SplitJson, splitJson } from './split-json.js';
+import { type SplitJson, splitJson } from './json-pieces.js';
+import { allOf, readNormalizer } from './normalizers.js';
+import { inTurn, prependScheme, readSplitter } from './splitters.js';
+import { steps } from './steps.js';
 import { type TextTools, Tokenizer, type TokenizerParts } from './tokenizer.js';
 import { bpe, Merges, type WordEncoder, wordPiece } from './words.js';
 

@@ -1,6 +1,7 @@
 // Text to token ids and back, with the steps and the results of Hugging Face's tokenizers.
 import { type AddedToken, AddedTokens, type StaysText } from './added-tokens.js';
-import { BYTE_SIGNS, type Normalizer, SPACE_SIGN, type Splitter } from './pieces.js';
+import type { Normalizer } from './normalizers.js';
+import { BYTE_SIGNS, SPACE_SIGN, type Splitter } from './splitters.js';
 import type { WordEncoder } from './words.js';
 
 export interface TokenizerParts {

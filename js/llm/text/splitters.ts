@@ -1,10 +1,10 @@
-// The steps before a tokenizer's model: normalising a text, and splitting it into words.
-import { SplitPreTokenizer } from '@huggingface/tokenizers';
-import { boolean, describe, oneOf, string } from '../../check.js';
-import { badFile, unsupported } from '../../files/file.js';
-import type { Fields } from '../../files/json.js';
+// The second step of a tokenizer: splitting a text into words.
 
-export type Normalizer = (text: string) => string;
+import { boolean, describe, oneOf, string } from '../../check.js';
+import { unsupported } from '../../files/file.js';
+import type { Fields } from '../../files/json.js';
+import { readPattern, translate } from './steps.js';
+
 /** `first` tells whether the text is the start of the whole input. */
 export type Splitter = (text: string, first: boolean) => string[];
 
@@ -12,14 +12,9 @@ export type Splitter = (text: string, first: boolean) => string[];
 export const SPACE_SIGN = '▁';
 export const GPT2_PATTERN = String.raw`'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+`;
 
-const MAX_DEPTH = 8;
-const MAX_PATTERN_LENGTH = 4096;
 const PUNCTUATION = /[\p{P}!-/:-@[-`{-~]/gu;
 const MARK_OR_WORD = /[\p{P}!-/:-@[-`{-~]|[^\p{P}!-/:-@[-`{-~\p{White_Space}]+/gu;
 const WHITE_SPACE = /\p{White_Space}+/gu;
-const CJK =
-  /[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\u{20000}-\u{2a6df}\u{2a700}-\u{2b81f}\u{2b920}-\u{2ceaf}\u{2f800}-\u{2fa1f}]/gu;
-
 /** The character that stands for each byte in a byte-level vocabulary: itself if it is visible, else the next free one. */
 export const BYTE_SIGNS: readonly string[] = /* @__PURE__ */ (() => {
   let free = 256;
@@ -32,102 +27,6 @@ const encoder = /* @__PURE__ */ new TextEncoder();
 function toByteSigns(word: string): string {
   if (/^ ?[!-~]*$/.test(word)) return word.replace(' ', BYTE_SIGNS[32]);
   return Array.from(encoder.encode(word), (byte) => BYTE_SIGNS[byte]).join('');
-}
-
-/** Translates a pattern from Oniguruma's syntax, in which tokenizer files have them. */
-export function translate(pattern: string): RegExp {
-  return new SplitPreTokenizer({ type: 'Split', pattern: { Regex: pattern }, behavior: 'Isolated' }).pattern as RegExp;
-}
-
-function readPattern(step: Fields): RegExp {
-  const pattern = step.child('pattern');
-  const source =
-    pattern.get('String', string)?.replace(/[^\w\s]/gu, (sign) => `\\${sign}`) ?? pattern.need('Regex', string);
-  try {
-    if (source.length > MAX_PATTERN_LENGTH) throw new Error(`it is past the limit of ${MAX_PATTERN_LENGTH} characters`);
-    return translate(source);
-  } catch (cause) {
-    throw badFile(`${step.label}: the pattern ${describe(source)} cannot be used: ${(cause as Error).message}`, cause);
-  }
-}
-
-/** The steps of a part of tokenizer.json, with sequences opened. */
-export function steps(part: Fields, listKey: string, depth = 0): Fields[] {
-  if (depth > MAX_DEPTH) throw badFile(`${part.label}: ${listKey} nest past the limit of ${MAX_DEPTH}`);
-  if (part.raw('type') === undefined) return [];
-  return part.raw('type') === 'Sequence'
-    ? part.children(listKey).flatMap((step) => steps(step, listKey, depth + 1))
-    : [part];
-}
-
-export function allOf(normalizers: Normalizer[]): Normalizer {
-  return (text) => normalizers.reduce((normalized, step) => step(normalized), text);
-}
-
-export const nfc: Normalizer = (text) => text.normalize('NFC');
-
-/** Letter by letter, since a final sigma must not get its own form. */
-function lowercase(text: string): string {
-  return text.replaceAll('Σ', 'σ').toLowerCase();
-}
-
-export function bertNormalizer({
-  clean = true,
-  cjk = true,
-  lower = true,
-  stripAccents = lower,
-}: Record<string, boolean | undefined>): Normalizer {
-  return (input) => {
-    let text = input;
-    if (clean) text = text.replace(/(?![\t\n\r])[\p{Cc}\p{Cf}\p{Co}\ufffd]/gu, '').replace(/\p{White_Space}/gu, ' ');
-    if (cjk) text = text.replace(CJK, ' $& ');
-    if (stripAccents) text = text.normalize('NFD').replace(/\p{Mn}/gu, '');
-    return lower ? lowercase(text) : text;
-  };
-}
-
-export function readNormalizer(step: Fields): Normalizer {
-  const type = step.need('type', string);
-  const flag = (key: string) => step.get(key, boolean);
-  switch (type) {
-    case 'NFC':
-    case 'NFD':
-    case 'NFKC':
-    case 'NFKD':
-      return (text) => text.normalize(type);
-    case 'Lowercase':
-      return lowercase;
-    case 'StripAccents':
-      return (text) => text.replace(/\p{M}/gu, '');
-    case 'Strip':
-      return (text) => trim(text, flag('strip_left') ?? true, flag('strip_right') ?? true);
-    case 'Prepend': {
-      const prefix = step.need('prepend', string);
-      return (text) => text && prefix + text;
-    }
-    case 'Replace': {
-      const [pattern, content] = [readPattern(step), step.need('content', string)];
-      return (text) => text.replace(pattern, () => content);
-    }
-    case 'BertNormalizer':
-      return bertNormalizer({
-        clean: flag('clean_text'),
-        cjk: flag('handle_chinese_chars'),
-        lower: flag('lowercase'),
-        stripAccents: flag('strip_accents'),
-      });
-    default:
-      throw unsupported(`${step.label}: the normalizer ${describe(type)} is not supported`);
-  }
-}
-
-/** Removes Unicode's white space, which is not quite JavaScript's. */
-export function trim(text: string, left: boolean, right: boolean): string {
-  const isSpace = (at: number) => /\p{White_Space}/u.test(text[at]);
-  let [start, end] = [0, text.length];
-  while (left && start < end && isSpace(start)) start++;
-  while (right && start < end && isSpace(end - 1)) end--;
-  return text.slice(start, end);
 }
 
 const BEHAVIORS = ['Isolated', 'Removed', 'MergedWithPrevious', 'MergedWithNext', 'Contiguous'] as const;
