@@ -6,6 +6,8 @@ mod native {
 
     use weftml::{AttentionOptions, DType, Result, Runtime, RuntimeOptions, Tensor};
 
+    const SAMPLES: usize = 21;
+
     type Work = (&'static str, Vec<(Vec<usize>, DType)>, fn(&[Tensor]) -> Result<Tensor>);
 
     /// `size` is 4096 by default; give a smaller one on a slow GPU.
@@ -34,17 +36,19 @@ mod native {
             inputs.push(input);
         }
         let squares = work(&inputs)?.cast(DType::F32)?.square()?.sum(&[], false)?.read::<f32>().await?[0];
-        // An idle GPU lowers its clock, and takes a good part of a second to raise it again.
-        let start = Instant::now();
-        while start.elapsed() < Duration::from_millis(800) {
-            work(&inputs)?.ready().await?;
+        let compiled = runtime.compile(|inputs| Ok(vec![work(inputs)?]));
+        let run = |calls: usize| (1..calls).try_fold(compiled.call(&inputs)?, |_, _| compiled.call(&inputs));
+        // An idle GPU lowers its clock, and takes a good part of a second of steady work to raise it again.
+        let (start, mut calls) = (Instant::now(), 1);
+        while start.elapsed() < Duration::from_secs(1) {
+            runtime.ready(&run(calls)?).await?;
+            calls *= 2;
         }
-        let mut times = Vec::new();
-        for _ in 0..21 {
-            runtime.start_profile()?;
-            work(&inputs)?.ready().await?;
-            times.push(runtime.finish_profile().await?.iter().map(|dispatch| dispatch.milliseconds).sum::<f64>());
-        }
+        runtime.start_profile()?;
+        run(SAMPLES)?;
+        let dispatches = runtime.finish_profile().await?;
+        let each_call = dispatches.chunks(dispatches.len() / SAMPLES);
+        let mut times: Vec<f64> = each_call.map(|call| call.iter().map(|it| it.milliseconds).sum()).collect();
         times.sort_by(f64::total_cmp);
         Ok((times[times.len() / 2], squares))
     }
