@@ -26,8 +26,8 @@ export function readPattern(step: Fields): RegExp {
 /** The steps of a part of tokenizer.json, with sequences opened. */
 export function steps(part: Fields, listKey: string, depth = 0): Fields[] {
   if (depth > MAX_DEPTH) throw badFile(`${part.label}: ${listKey} nest past the limit of ${MAX_DEPTH}`);
-  if (part.raw('type') === undefined) return [];
-  return part.raw('type') === 'Sequence'
+  if (Object.keys(part.values).length === 0) return [];
+  return part.need('type', string) === 'Sequence'
     ? part.children(listKey).flatMap((step) => steps(step, listKey, depth + 1))
     : [part];
 }
