@@ -1,9 +1,11 @@
+// The first step of a tokenizer: normalising a text.
 import { boolean, describe, string } from '../../check.js';
 import { unsupported } from '../../files/file.js';
 import type { Fields } from '../../files/json.js';
 import { readPattern } from './steps.js';
 
 export type Normalizer = (text: string) => string;
+
 const CJK =
   /[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\u{20000}-\u{2a6df}\u{2a700}-\u{2b81f}\u{2b920}-\u{2ceaf}\u{2f800}-\u{2fa1f}]/gu;
 

@@ -1,5 +1,4 @@
 // The second step of a tokenizer: splitting a text into words.
-
 import { boolean, describe, oneOf, string } from '../../check.js';
 import { unsupported } from '../../files/file.js';
 import type { Fields } from '../../files/json.js';

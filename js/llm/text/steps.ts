@@ -6,6 +6,7 @@ import type { Fields } from '../../files/json.js';
 
 const MAX_DEPTH = 8;
 const MAX_PATTERN_LENGTH = 4096;
+
 /** Translates a pattern from Oniguruma's syntax, in which tokenizer files have them. */
 export function translate(pattern: string): RegExp {
   return new SplitPreTokenizer({ type: 'Split', pattern: { Regex: pattern }, behavior: 'Isolated' }).pattern as RegExp;
