@@ -6,7 +6,7 @@ import { parseArgs } from 'node:util';
 import { build } from '../scripts/lib/build.mjs';
 import { chromiumFlags } from '../scripts/lib/chromium.mjs';
 import { download, models } from '../scripts/lib/download.mjs';
-import { html, serve } from '../scripts/lib/server.mjs';
+import { packagePage, serve } from '../scripts/lib/server.mjs';
 import { main, root, run } from '../scripts/lib/shell.mjs';
 import { Driver } from './driver.mjs';
 import { chart, compareWitnesses, figure, judge, profileTable, table } from './report.mjs';
@@ -39,8 +39,6 @@ const MINILM = [
   'tokenizer.json',
   'tokenizer_config.json',
 ];
-const IMPORTS = { weftml: '/dist/index.js', 'weftml/llm': '/dist/llm.js' };
-const PAGE = `<!doctype html><script type="importmap">${JSON.stringify({ imports: IMPORTS })}</script><input type="file">`;
 // The peers' threads need cross-origin isolation; it also gives every engine the finer clock.
 const ISOLATION = { 'Cross-Origin-Opener-Policy': 'same-origin', 'Cross-Origin-Embedder-Policy': 'require-corp' };
 
@@ -104,7 +102,7 @@ await main(async () => {
 
   const folders = { '/dist/*': 'dist', '/page/*': 'bench/page', '/peers/*': 'bench/node_modules' };
   const routes = Object.fromEntries(Object.entries(folders).map(([route, folder]) => [route, join(root, folder)]));
-  const server = await serve({ ...routes, '/': html(PAGE), '/models/*': models }, ISOLATION);
+  const server = await serve({ ...routes, '/': packagePage('<input type="file">'), '/models/*': models }, ISOLATION);
   const driver = new Driver(server.url, { hardware: !options.tiny, seconds: Number(options.limit) });
   const setting = await describeSetting(driver);
   console.log(`${JSON.stringify(setting.gpu)}, Chromium ${setting.chromium}`);

@@ -4,7 +4,7 @@
 export interface RuntimeInfo {
   /** As the browser tells it: any text may be empty. */
   readonly adapter: { vendor: string; architecture: string; device: string; description: string };
-  /** The optional WebGPU features that kernels may use. */
+  /** The optional WebGPU and WGSL features in use. */
   readonly features: readonly string[];
   /** The device's limits, by their WebGPU names. */
   readonly limits: Readonly<Record<string, number>>;

@@ -3,10 +3,14 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { cache, main, root } from '../../scripts/lib/shell.mjs';
+import { syntheticPath, writeMissingModels } from '../synthetic.mjs';
+import { report } from './browser.mjs';
 import { withLargeVocabulary } from './large-vocabulary.mjs';
-import { report, syntheticModel } from './session.mjs';
 
 const readJson = (/** @type {string} */ path) => JSON.parse(readFileSync(path, 'utf8'));
+
+/** @param {string} name */
+const synthetic = (name) => writeMissingModels([name]).then(() => syntheticPath(name));
 
 /** @type {Record<string, (...args: string[]) => Promise<unknown>>} */
 const COMMANDS = {
@@ -17,10 +21,10 @@ const COMMANDS = {
   },
   answer: () => report('answer', {}),
   embeddings: () => report('embeddings', { expected: readJson(join(root, 'tests/llm/fixtures/minilm.json')) }),
-  write: async (...models) => models.map(syntheticModel),
-  load: (model = '8b-q4_k_m') => report('load', { name: model }, syntheticModel(model)),
+  write: (...models) => writeMissingModels(models),
+  load: async (model = '8b-q4_k_m') => report('load', { name: model }, await synthetic(model)),
   vocabulary: async () => report('load', { name: 'vocabulary' }, await withLargeVocabulary()),
-  soak: (model = '135m-q8_0', runs = '2000') => report('soak', { runs: Number(runs) }, syntheticModel(model)),
+  soak: async (model = '135m-q8_0', runs = '2000') => report('soak', { runs: Number(runs) }, await synthetic(model)),
 };
 
 await main(async () => {

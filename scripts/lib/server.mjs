@@ -46,6 +46,12 @@ export function html(text) {
   return (_, response) => response.writeHead(200, { 'Content-Type': TYPES['.html'] }).end(text);
 }
 
+/** A handler for a page that imports the package from `/dist/` by its public names. @param {string} body */
+export function packagePage(body) {
+  const imports = { weftml: '/dist/index.js', 'weftml/llm': '/dist/llm.js' };
+  return html(`<!doctype html><script type="importmap">${JSON.stringify({ imports })}</script>${body}`);
+}
+
 /**
  * Starts a server. A route's key is an exact path, or a prefix if it ends in `/*`; the longest match wins.
  * Its value is a file, a folder or a handler. `routes` may be changed while the server runs.

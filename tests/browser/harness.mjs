@@ -2,15 +2,12 @@
 import { join } from 'node:path';
 import { after, before } from 'node:test';
 import { launchChromium } from '../../scripts/lib/chromium.mjs';
-import { html, serve } from '../../scripts/lib/server.mjs';
+import { packagePage, serve } from '../../scripts/lib/server.mjs';
 import { cache, root } from '../../scripts/lib/shell.mjs';
 
 export { download } from '../../scripts/lib/download.mjs';
 export { sendFile, serve } from '../../scripts/lib/server.mjs';
 export { cache, root };
-
-const imports = { weftml: '/dist/index.js', 'weftml/llm': '/dist/llm.js' };
-const BLANK = `<!doctype html><link rel="icon" href="data:,"><script type="importmap">${JSON.stringify({ imports })}</script>`;
 
 /**
  * Call once at the top of a test file. The server has `/dist/`, `/tests/`, `/cache/` (the `.cache` folder),
@@ -53,7 +50,7 @@ export function useBrowser({ routes = {}, flags = [] } = {}) {
   };
   before(async () => {
     session.server = await serve({
-      '/': html(BLANK),
+      '/': packagePage('<link rel="icon" href="data:,">'),
       '/dist/*': join(root, 'dist'),
       '/tests/*': join(root, 'tests'),
       '/cache/*': cache,

@@ -14,6 +14,7 @@ export const GPT2_PATTERN = String.raw`'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+
 const PUNCTUATION = /[\p{P}!-/:-@[-`{-~]/gu;
 const MARK_OR_WORD = /[\p{P}!-/:-@[-`{-~]|[^\p{P}!-/:-@[-`{-~\p{White_Space}]+/gu;
 const WHITE_SPACE = /\p{White_Space}+/gu;
+
 /** The character that stands for each byte in a byte-level vocabulary: itself if it is visible, else the next free one. */
 export const BYTE_SIGNS: readonly string[] = /* @__PURE__ */ (() => {
   let free = 256;
