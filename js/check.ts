@@ -94,3 +94,12 @@ export function checkOptions<Checks extends Record<string, Check<unknown>>>(
   }
   return checked as { [Key in keyof Checks]?: ReturnType<Checks[Key]> };
 }
+
+/** Refuses the arguments after a function's last, which JavaScript would drop in silence. `undefined` counts as absent. */
+export function refuseSurplus(call: string, surplus: readonly unknown[]): void {
+  const extra = surplus.find((value) => value !== undefined);
+  if (extra === undefined) return;
+  const keys = isPlainObject(extra) ? Object.keys(extra) : [];
+  const found = keys.length > 0 ? `the option ${keys.map(describe).join(', ')}` : describe(extra);
+  throw invalid(`${call}: too many arguments; it has no place for ${found}`);
+}
