@@ -1,20 +1,16 @@
 // Everything that a model's headers and small files tell, with none of its weights downloaded.
-import { arrayOf, boolean, describe, integer, invalid, string } from '../check.js';
+import { boolean, describe, invalid, string } from '../check.js';
 import { readCheckpoint, type WeightFile } from '../files/checkpoint.js';
 import { optional, unsupported } from '../files/file.js';
 import type { Folder } from '../files/folder.js';
-import { Fields, type Json, parseJson, readJson, readText, readUtf8 } from '../files/json.js';
+import { Fields, parseJson, readJson, readText } from '../files/json.js';
 import { downloadSize } from '../files/upload.js';
 import type { Config } from './config/config.js';
 import { configFromGguf } from './config/from-gguf.js';
 import { configFromJson, type SentenceFiles } from './config/from-json.js';
 import { planWeights, type WeightPlan } from './config/weights.js';
+import { readTextFiles, type TextSource } from './text/source.js';
 import type { MemoryOptions, ModelInfo } from './types.js';
-
-/** What the tokenizer and the chat template are made from. It can be sent between threads. */
-export type TextSource =
-  | { format: 'gguf'; label: string; metadata: Json }
-  | { format: 'json'; label: string; tokenizer: Uint8Array; settings: Json; template?: string; endIds: number[] };
 
 export interface Description {
   config: Config;
@@ -44,25 +40,6 @@ async function readSentenceFiles(folder: Folder): Promise<SentenceFiles> {
   const pooling = readJson(folder.file(`${path}/config.json`));
   // A list of modules promises the pooling file.
   return { settings, pooling: await (modules.length > 0 ? pooling : optional(pooling)) };
-}
-
-async function readTextFiles(folder: Folder, config: Fields, chats: boolean): Promise<TextSource> {
-  const file = folder.file('tokenizer.json');
-  const [tokenizer, settings, generation] = await Promise.all([
-    readUtf8(file),
-    optional(readJson(folder.file('tokenizer_config.json'))),
-    chats ? optional(readJson(folder.file('generation_config.json'))) : undefined,
-  ]);
-  let template: string | undefined;
-  if (chats && settings?.raw('chat_template') === undefined) {
-    template = await optional(readText(folder.file('chat_template.jinja')));
-    template ??= (await optional(readJson(folder.file('chat_template.json'))))?.get('chat_template', string);
-  }
-  const ids = (value: unknown, what: string) => arrayOf(integer(-1))([value].flat(), what);
-  const endIds = [config, config.child('text_config'), generation].flatMap(
-    (fields) => fields?.get('eos_token_id', ids) ?? [],
-  );
-  return { format: 'json', label: file.label, tokenizer, settings: settings?.values ?? {}, template, endIds };
 }
 
 type Found = Omit<Description, 'info'>;

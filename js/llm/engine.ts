@@ -11,8 +11,9 @@ import { createRuntime, type Runtime } from '../runtime.js';
 import { ModelWeights, TextEncoderModel, TextGenerator } from '../wasm/weft.js';
 import type { Config } from './config/config.js';
 import { Decoder, type Sampling } from './decoder.js';
-import { type Description, describeModel, type TextSource } from './describe.js';
+import { type Description, describeModel } from './describe.js';
 import { embedBatch } from './embedding.js';
+import type { TextSource } from './text/source.js';
 import type { MemoryOptions, ModelInfo } from './types.js';
 import { warmUp } from './warm-up.js';
 

@@ -2,10 +2,10 @@
 import { arrayOf, boolean, describe, integer, isPlainObject, string } from '../../check.js';
 import { badFile, unsupported } from '../../files/file.js';
 import { Fields } from '../../files/json.js';
-import type { TextSource } from '../describe.js';
 import type { AddedToken } from './added-tokens.js';
 import { type SplitJson, splitJson } from './json-pieces.js';
 import { allOf, readNormalizer } from './normalizers.js';
+import type { TextSource } from './source.js';
 import { inTurn, prependScheme, readSplitter } from './splitters.js';
 import { steps } from './steps.js';
 import { type TextTools, Tokenizer, type TokenizerParts } from './tokenizer.js';
