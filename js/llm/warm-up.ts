@@ -8,8 +8,7 @@ import type { Runtime } from '../runtime.js';
 import { ModelWeights, TextGenerator } from '../wasm/weft.js';
 import type { Description } from './describe.js';
 
-/** Binding 0 is the uniforms; `writable` describes the storage bindings after it. */
-type Shader = [label: string, code: string, writable: boolean[]];
+type Shader = [label: string, code: string, layout: [binding: number, visibility: number, GPUBufferBindingType][]];
 
 const LAYER = /^blk\.(\d+)\./;
 
@@ -35,12 +34,8 @@ function standIn(runtime: Runtime, { config, plan }: Description, kvType: string
   }
 }
 
-function compile(device: GPUDevice, [label, code, writable]: Shader): Promise<GPUComputePipeline> {
-  const types: GPUBufferBindingType[] = [
-    'uniform',
-    ...writable.map((writes) => (writes ? 'storage' : 'read-only-storage')),
-  ];
-  const entries = types.map((type, binding) => ({ binding, visibility: GPUShaderStage.COMPUTE, buffer: { type } }));
+function compile(device: GPUDevice, [label, code, layout]: Shader): Promise<GPUComputePipeline> {
+  const entries = layout.map(([binding, visibility, type]) => ({ binding, visibility, buffer: { type } }));
   const bindGroupLayouts = [device.createBindGroupLayout({ label, entries })];
   return device.createComputePipelineAsync({
     label,

@@ -17,6 +17,8 @@ pub(crate) use buffers::Allocation;
 pub use device::{DeviceInfo, PowerPreference, RuntimeOptions};
 pub(crate) use executor::Executable;
 pub(crate) use lru::Lru;
+#[cfg(target_arch = "wasm32")]
+pub(crate) use pipelines::layout_entries;
 pub use profile::DispatchTime;
 pub(crate) use readback::Readback;
 

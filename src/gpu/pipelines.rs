@@ -39,16 +39,7 @@ impl Gpu {
 
     fn create_pipeline(&self, step: &Step) -> Pipeline {
         let label = Some(step.label.as_str());
-        let storage = step.bindings.iter().map(|it| wgpu::BufferBindingType::Storage { read_only: !it.writable });
-        let entries: Vec<_> = (0..)
-            .zip(std::iter::once(wgpu::BufferBindingType::Uniform).chain(storage))
-            .map(|(binding, ty)| wgpu::BindGroupLayoutEntry {
-                binding,
-                visibility: wgpu::ShaderStages::COMPUTE,
-                ty: wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None },
-                count: None,
-            })
-            .collect();
+        let entries = layout_entries(step);
         let layout =
             self.device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor { label, entries: &entries });
         let pipeline_layout = self.device.create_pipeline_layout(&wgpu::PipelineLayoutDescriptor {
@@ -68,4 +59,18 @@ impl Gpu {
         self.counters.update(|stats| stats.pipelines_created += 1);
         Pipeline { raw, layout }
     }
+}
+
+/// The bind group layout of a step: the uniforms, then the storage bindings.
+pub fn layout_entries(step: &Step) -> Vec<wgpu::BindGroupLayoutEntry> {
+    let storage = step.bindings.iter().map(|it| wgpu::BufferBindingType::Storage { read_only: !it.writable });
+    (0..)
+        .zip(std::iter::once(wgpu::BufferBindingType::Uniform).chain(storage))
+        .map(|(binding, ty)| wgpu::BindGroupLayoutEntry {
+            binding,
+            visibility: wgpu::ShaderStages::COMPUTE,
+            ty: wgpu::BindingType::Buffer { ty, has_dynamic_offset: false, min_binding_size: None },
+            count: None,
+        })
+        .collect()
 }

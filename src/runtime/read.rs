@@ -63,7 +63,7 @@ impl Tensor {
     }
 
     /// Submits the tensor's work, unless a trace is recording it.
-    #[cfg(target_arch = "wasm32")]
+    #[allow(dead_code)]
     pub(crate) fn submit(&self) -> Result<()> {
         if self.runtime.is_tracing() { Ok(()) } else { self.runtime.evaluate(&self.nodes("tensor")?, &[]) }
     }

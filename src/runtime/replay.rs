@@ -22,12 +22,12 @@ pub struct Replay {
     preparing: RefCell<Option<(Signature, super::trace::Compiling)>>,
 }
 
-/// What it takes to make a pipeline: binding 0 is the uniforms, and `writable` describes the storage bindings after it.
+/// What it takes to make a pipeline.
 #[cfg(target_arch = "wasm32")]
 pub(crate) struct ShaderSource {
     pub label: String,
     pub code: Rc<str>,
-    pub writable: Vec<bool>,
+    pub layout: Vec<wgpu::BindGroupLayoutEntry>,
 }
 
 /// A function that [`Runtime::compile`] made.
@@ -112,8 +112,8 @@ impl Replay {
         let mut shaders: Vec<ShaderSource> = Vec::new();
         for step in &self.traced(signature_apart(arguments), arguments, function)?.executable.plan.steps {
             if !shaders.iter().any(|known| known.code == step.shader) {
-                let writable = step.bindings.iter().map(|binding| binding.writable).collect();
-                shaders.push(ShaderSource { label: step.label.clone(), code: step.shader.clone(), writable });
+                let layout = crate::gpu::layout_entries(step);
+                shaders.push(ShaderSource { label: step.label.clone(), code: step.shader.clone(), layout });
             }
         }
         Ok(shaders)

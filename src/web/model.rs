@@ -13,6 +13,19 @@ fn floats(reading: impl Future<Output = Result<Vec<f32>>> + 'static) -> Promise 
     promise(async { Ok(Float32Array::from(reading.await?.as_slice())) })
 }
 
+fn describe_shader(shader: ShaderSource) -> JsValue {
+    let entries = shader.layout.iter().filter_map(|entry| {
+        let wgpu::BindingType::Buffer { ty, .. } = entry.ty else { return None };
+        let name = match ty {
+            wgpu::BufferBindingType::Uniform => "uniform",
+            wgpu::BufferBindingType::Storage { read_only: true } => "read-only-storage",
+            wgpu::BufferBindingType::Storage { read_only: false } => "storage",
+        };
+        Some(array([entry.binding.into(), entry.visibility.features_webgpu.bits().into(), name.into()]))
+    });
+    array([shader.label.into(), (*shader.code).into(), array(entries)])
+}
+
 fn read_config(config: JsValue) -> Result<Config> {
     serde_wasm_bindgen::from_value(config).map_err(|cause| error!(BadFile, "the model's config is not valid: {cause}"))
 }
@@ -75,12 +88,9 @@ impl TextGenerator {
         all_ready(session, &self.0.buffers().cloned().collect::<Vec<_>>())
     }
 
-    /// Gives `[label, code, writable]` for each shader of a plan.
+    /// Gives a `Shader` (see `js/llm/warm-up.ts`) for each shader of a plan.
     pub fn shaders(&self, plan: usize) -> Result<JsValue> {
-        let describe = |shader: ShaderSource| {
-            array([shader.label.into(), (*shader.code).into(), array(shader.writable.into_iter().map(JsValue::from))])
-        };
-        Ok(self.0.shaders(plan)?.map(|shaders| array(shaders.into_iter().map(describe))).into())
+        Ok(self.0.shaders(plan)?.map(|shaders| array(shaders.into_iter().map(describe_shader))).into())
     }
 
     pub fn idle(&self) -> Promise {
