@@ -6,14 +6,16 @@
 mod compile;
 mod dtype;
 mod error;
-#[cfg(any(target_arch = "wasm32", test))]
+#[cfg(not(fuzzing))]
 mod formats;
 #[cfg(fuzzing)]
 pub mod formats;
+mod generate;
 mod gpu;
 mod graph;
-#[cfg(target_arch = "wasm32")]
-mod model;
+// Embeddings and the warm-up are reached only from the browser, whose build finds any code that is dead.
+#[cfg_attr(not(target_arch = "wasm32"), allow(dead_code, unused_imports))]
+mod models;
 mod ops;
 mod runtime;
 mod shader_file;
@@ -33,4 +35,12 @@ pub use runtime::{BindingSummary, Compiled, DispatchSummary, Element, PlanSummar
 /// Calls ops by their JavaScript names, for programs that choose them at run time.
 pub mod by_name {
     pub use crate::ops::{Setting, Settings, call, names};
+}
+
+/// Language models: open a [`Model`](llm::Model), and generate tokens in a [`Session`](llm::Session) of it.
+///
+/// These deal in token ids. `examples/chat` adds a tokenizer and a chat template.
+pub mod llm {
+    pub use crate::generate::{Sampling, Session};
+    pub use crate::models::{LoadOptions, Model, ModelInfo};
 }

@@ -25,6 +25,8 @@ export interface StoredTensor {
 export interface WeightFile {
   file: ModelFile;
   format: 'gguf' | 'safetensors';
+  /** The file's first bytes, which hold the whole header. */
+  head: Uint8Array;
   /** GGUF arrays are `StoredArray`s. */
   metadata: Json;
   /** In the order of their bytes. */
@@ -77,7 +79,15 @@ async function readHeader(file: ModelFile): Promise<WeightFile> {
     const tensors = parsed[1].map(([name, dtype, shape, start, end]) => ({ name, dtype, shape, start, end }));
     tensors.sort((a, b) => a.start - b.start || a.end - b.end);
     const dataEnd = tensors.reduce((last, { end }) => Math.max(last, end), 0);
-    return { file, format, metadata: Object.fromEntries(entries), tensors, dataEnd, size: size ?? dataEnd };
+    return {
+      file,
+      format,
+      head: bytes,
+      metadata: Object.fromEntries(entries),
+      tensors,
+      dataEnd,
+      size: size ?? dataEnd,
+    };
   }
 }
 

@@ -1,7 +1,6 @@
-// Drives a text generator: which prompt tokens its KV cache holds, and which steps are in flight.
+// Drives a session in slices that let the page run, with enough work in flight to keep the GPU busy.
 import { afterSlices } from '../files/tasks.js';
 import type { TextGenerator } from '../wasm/weft.js';
-import { LARGEST_CHUNK } from './describe.js';
 import { Pacer } from './pacer.js';
 
 export interface Sampling {
@@ -24,12 +23,8 @@ function unwatched<T>(promise: Promise<T>): Promise<T> {
 
 export class Decoder {
   readonly #pacer = new Pacer();
-  /** The prompt, then the tokens read since. */
-  #tokens: number[] = [];
-  /** How many of them have their keys and values in the cache. */
-  #cached = 0;
   #lastChunk: Promise<unknown> | undefined;
-  #reads: Promise<Float32Array>[] = [];
+  #reads: Promise<Uint32Array>[] = [];
   #steps = { allowed: 0, submitted: 0, read: 0 };
 
   /** `freed` aborts when the generator is freed. */
@@ -40,46 +35,40 @@ export class Decoder {
 
   /** Starts on a prompt, and gives how many of its tokens need not be computed again. */
   setPrompt(prompt: number[]): number {
-    // The last token always runs, since its logits are needed.
-    const most = Math.min(this.#cached, prompt.length - 1);
-    let common = 0;
-    while (common < most && this.#tokens[common] === prompt[common]) common++;
-    [this.#tokens, this.#cached, this.#reads, this.#lastChunk] = [[...prompt], common, [], undefined];
+    const cached = this.generator.setPrompt(Uint32Array.from(prompt));
+    [this.#reads, this.#lastChunk] = [[], undefined];
     const start = performance.now();
     unwatched(this.generator.idle().then(() => this.#pacer.sawRoundTrip(performance.now() - start)));
-    return common;
+    return cached;
   }
 
   /** Submits the next chunk of the prompt, with at most one other in flight. Tells whether any is left. */
   async prefill(): Promise<boolean> {
-    const end = this.#tokens.length - 1;
-    if (this.#cached >= end) return false;
-    const chunk = Int32Array.from(this.#tokens.slice(this.#cached, Math.min(end, this.#cached + LARGEST_CHUNK)));
+    if (this.generator.unread() === 0) return false;
     const previous = this.#lastChunk;
-    const submit = (): void => {
-      this.#cached += this.generator.prefill(chunk, this.#cached);
-      if (this.#cached < end) this.#lastChunk = unwatched(this.generator.idle());
+    const submit = (): boolean => {
+      this.generator.prefill();
+      if (this.generator.unread() === 0) return false;
+      this.#lastChunk = unwatched(this.generator.idle());
+      return true;
     };
-    await afterSlices(() => this.generator.preparePrefill(chunk.length), submit, this.freed);
-    if (this.#cached === end) return false;
+    if (!(await afterSlices(() => this.generator.preparePrefill(), submit, this.freed))) return false;
     await previous;
     return true;
   }
 
-  async logits(): Promise<Float32Array> {
-    const logits: Float32Array = await afterSlices(
-      () => this.generator.prepareLogits(this.#tokens.length),
-      () => this.generator.logits(Int32Array.from(this.#tokens)),
+  logits(): Promise<Float32Array> {
+    return afterSlices(
+      () => this.generator.prepareLogits(),
+      () => this.generator.logits(),
       this.freed,
     );
-    this.#cached = this.#tokens.length;
-    return logits;
   }
 
   /** Prepares to generate up to `maxTokens` after the prompt. */
   begin({ temperature, topK, topP, minP, repeatPenalty, seed }: Sampling, maxTokens: number): void {
     const settings = Float32Array.of(temperature, topK, topP, minP, repeatPenalty);
-    this.generator.begin(Int32Array.from(this.#tokens), settings, seed);
+    this.generator.begin(settings, seed);
     this.#steps = { allowed: maxTokens, submitted: 0, read: 0 };
   }
 
@@ -96,8 +85,6 @@ export class Decoder {
     }
     const tokens = Array.from((await this.#reads.shift()) ?? []);
     this.#steps.read += tokens.length;
-    this.#tokens.push(...tokens);
-    this.#cached = this.#tokens.length - 1;
     return tokens;
   }
 
@@ -115,16 +102,11 @@ export class Decoder {
     // Until the first token is back, a read also waits for the prompt.
     const timed = steps.read > 0;
     const start = performance.now();
-    const reading = this.generator.decode(count).then((tokens: Float32Array) => {
+    const reading = this.generator.decode(count).then((tokens: Uint32Array) => {
       if (timed) this.#pacer.sawSteps(inFlight + count, performance.now() - start);
       return tokens;
     });
     steps.submitted += count;
     this.#reads.push(unwatched(reading));
-  }
-
-  /** After a failure, nothing in the cache can be trusted. */
-  forget(): void {
-    this.#cached = 0;
   }
 }

@@ -1,13 +1,27 @@
-// Lays out texts for an encoder, and finishes its vectors.
+// Turns texts into batches for an encoder, and finishes its vectors.
 import { afterSlices } from '../files/tasks.js';
-import type { TextEncoderModel } from '../wasm/weft.js';
-import type { Config } from './config/config.js';
+import type { TextEmbedder } from '../wasm/weft.js';
+import type { ModelInfo } from './types.js';
+
+/** What sentence-transformers does to a text before this model sees it. */
+export interface EmbeddingRules {
+  /** Goes before every text. */
+  prompt: string;
+  /** Whether the pooling leaves out the prompt's tokens. */
+  skipsPrompt: boolean;
+  lowercase: boolean;
+}
 
 /** Bounds the activations, and the time of one submission. */
 const BATCH_TOKENS = 4096;
 /** Lengths are rounded up to this, so that similar batches share a plan. */
 const LENGTH_STEP = 16;
-const PADDING = -1;
+
+/** A text as the tokenizer is to see it. */
+export function withPrompt(text: string, rules: EmbeddingRules | undefined): string {
+  const prompted = (rules?.prompt ?? '') + text;
+  return rules?.lowercase ? prompted.toLowerCase() : prompted;
+}
 
 function padded(length: number): number {
   return Math.ceil(length / LENGTH_STEP) * LENGTH_STEP;
@@ -25,26 +39,19 @@ export function batches(texts: number[][]): number[][] {
   return groups;
 }
 
-/** One unit vector for each text of a batch. `freed` aborts when the encoder is freed. */
+/** One unit vector for each text of a batch, from all but its first `skipped` tokens. `freed` aborts with the embedder. */
 export async function embedBatch(
-  encoder: TextEncoderModel,
-  config: Config,
+  embedder: TextEmbedder,
+  { embeddingSize, maxContextLength }: ModelInfo,
   texts: number[][],
+  skipped: number,
   freed: AbortSignal,
 ): Promise<Float32Array[]> {
-  const { embeddingSize, maxContextLength, pooling } = config;
-  const length = Math.min(padded(Math.max(...texts.map((ids) => ids.length))), maxContextLength);
-  const ids = new Int32Array(texts.length * length).fill(PADDING);
-  const shares = new Float32Array(ids.length);
-  for (const [row, text] of texts.entries()) {
-    const [start, end] = [row * length, row * length + text.length];
-    ids.set(text, start);
-    if (pooling === 'mean') shares.fill(1 / text.length, start, end);
-    else shares[pooling === 'first' ? start : end - 1] = 1;
-  }
+  const counts = Uint32Array.from(texts, (ids) => ids.length);
+  const length = Math.min(padded(Math.max(...counts)), maxContextLength);
   const pooled: Float32Array = await afterSlices(
-    () => encoder.prepare(texts.length, length),
-    () => encoder.embed(ids, shares, texts.length),
+    () => embedder.prepare(texts.length, length),
+    () => embedder.embed(Uint32Array.from(texts.flat()), counts, length, skipped),
     freed,
   );
   return texts.map((_, row) => {

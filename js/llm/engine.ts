@@ -8,19 +8,25 @@ import { abortable } from '../files/tasks.js';
 import type { Progress } from '../files/types.js';
 import { uploadTensors } from '../files/upload.js';
 import { createRuntime, type Runtime } from '../runtime.js';
-import { ModelWeights, TextEncoderModel, TextGenerator } from '../wasm/weft.js';
-import type { Config } from './config/config.js';
+import { type LoadedModel, TextEmbedder, TextGenerator } from '../wasm/weft.js';
 import { Decoder, type Sampling } from './decoder.js';
 import { type Description, describeModel } from './describe.js';
-import { embedBatch } from './embedding.js';
+import { type EmbeddingRules, embedBatch } from './embedding.js';
 import type { TextSource } from './text/source.js';
 import type { MemoryOptions, ModelInfo } from './types.js';
 import { warmUp } from './warm-up.js';
 
+/** What is known of a model before its weights arrive. */
+export interface Opening {
+  info: ModelInfo;
+  text: TextSource;
+  embedding?: EmbeddingRules;
+}
+
 /** All of it can be sent between threads. The caller makes one call at a time, except that it may always `close`. */
 export interface Engine {
   /** Reads the headers and the small files. */
-  open(location: Location, access: Access, options: MemoryOptions): Promise<{ info: ModelInfo; text: TextSource }>;
+  open(location: Location, access: Access, options: MemoryOptions): Promise<Opening>;
   /** Streams the weights to the GPU. */
   load(): Promise<void>;
   /** Starts on a prompt, and gives how many of its tokens were cached. Call `prefill` until it gives false. */
@@ -30,7 +36,8 @@ export interface Engine {
   /** Starts to generate. Call `next` until enough tokens have come. */
   begin(sampling: Sampling, maxTokens: number): Promise<void>;
   next(): Promise<number[]>;
-  embed(texts: number[][]): Promise<Float32Array[]>;
+  /** The pooling leaves out the first `skipped` tokens of each text. */
+  embed(texts: number[][], skipped: number): Promise<Float32Array[]>;
   /** Frees everything, and stops a load. `failure` tells how a load failed, which bears on what the cache keeps. */
   close(failure?: { badFile: boolean }): Promise<void>;
 }
@@ -38,7 +45,6 @@ export interface Engine {
 interface Opened {
   runtime: Runtime;
   description: Description;
-  options: MemoryOptions;
 }
 
 export class LocalEngine implements Engine {
@@ -50,7 +56,7 @@ export class LocalEngine implements Engine {
   #opened: Opened | undefined;
   #loading: Promise<void> | undefined;
   #decoder: Decoder | undefined;
-  #encoder: { model: TextEncoderModel; config: Config } | undefined;
+  #encoder: { embedder: TextEmbedder; info: ModelInfo } | undefined;
 
   constructor(
     private readonly givenRuntime: Runtime | undefined,
@@ -71,15 +77,15 @@ export class LocalEngine implements Engine {
     return runtime;
   }
 
-  async open(location: Location, access: Access, options: MemoryOptions): ReturnType<Engine['open']> {
+  async open(location: Location, access: Access, options: MemoryOptions): Promise<Opening> {
     this.#folder = await openFolder(location, access, this.#closing.signal);
     const reading = describeModel(this.#folder, options).then(async (description) => ({
       description,
       text: await description.readText(),
     }));
     const [runtime, { description, text }] = await Promise.all([this.#runtime(), reading]);
-    this.#opened = { runtime, description, options };
-    return { info: description.info, text };
+    this.#opened = { runtime, description };
+    return { info: description.info, text, embedding: description.embedding };
   }
 
   load(): Promise<void> {
@@ -88,56 +94,47 @@ export class LocalEngine implements Engine {
     return this.#loading;
   }
 
-  async #load({ runtime, description, options }: Opened): Promise<void> {
-    const { config, files, plan, ropeTensor } = description;
+  async #load({ runtime, description }: Opened): Promise<void> {
+    const { files, loader } = description;
     const { signal } = this.#closing;
     const { session } = contextOf(runtime, 'loadModel: runtime');
-    const kvType = options.kvType ?? 'f16';
-    const weights = new ModelWeights();
-    const warming = warmUp(runtime, description, kvType, signal);
+    const warming = warmUp(runtime, description, signal);
+    let model: LoadedModel | undefined;
     try {
       await uploadTensors(runtime, files, {
-        wants: ({ name }) => plan.placements.has(name),
-        take(tensor, upload) {
-          const { name = '', dtype = '', expert } = plan.placements.get(tensor.name) ?? {};
-          weights.add(upload, name, dtype, expert, config.experts?.count ?? 0);
-        },
+        wants: ({ name }) => loader.wantsTensor(name),
+        take: ({ name }, upload) => loader.addTensor(name, upload),
         onProgress: this.onProgress,
         signal,
       });
-      const [factors] = await Promise.all([ropeTensor ? weights.read(ropeTensor) : undefined, weights.ready(session)]);
+      model = (await loader.finish(session)) as LoadedModel;
       signal.throwIfAborted();
-      await this.#build(runtime, withRopeFactors(config, factors), weights, kvType);
+      await this.#start(model, description);
       const pipelines = await abortable(warming, signal);
       this.#own(() => pipelines.splice(0));
     } finally {
-      weights.free();
+      loader.free();
+      model?.free();
     }
   }
 
-  async #build(runtime: Runtime, config: Config, weights: ModelWeights, kvType: string): Promise<void> {
-    const { session } = contextOf(runtime, 'loadModel: runtime');
-    if (config.pooling) {
-      const encoder = new TextEncoderModel(config, weights);
-      this.#own(() => encoder.free());
-      this.#encoder = { model: encoder, config };
-    } else {
-      const generator = new TextGenerator(session, config, weights, kvType);
+  async #start(model: LoadedModel, { generates, info }: Description): Promise<void> {
+    if (generates) {
+      const generator = new TextGenerator(model);
       this.#own(() => generator.free());
       this.#decoder = new Decoder(generator, this.#closing.signal);
-      await generator.ready(session);
+      await generator.ready();
+    } else {
+      const embedder = new TextEmbedder(model);
+      this.#own(() => embedder.free());
+      this.#encoder = { embedder, info };
     }
   }
 
   async #decode<T>(work: (decoder: Decoder) => T | Promise<T>): Promise<T> {
     this.#closing.signal.throwIfAborted();
     if (!this.#decoder) throw unsupported('this model is an encoder: it has embed, but generates no text');
-    try {
-      return await work(this.#decoder);
-    } catch (error) {
-      this.#decoder.forget();
-      throw error;
-    }
+    return work(this.#decoder);
   }
 
   setPrompt(prompt: number[]): Promise<number> {
@@ -160,10 +157,10 @@ export class LocalEngine implements Engine {
     return this.#decode((decoder) => decoder.next());
   }
 
-  async embed(texts: number[][]): Promise<Float32Array[]> {
+  async embed(texts: number[][], skipped: number): Promise<Float32Array[]> {
     this.#closing.signal.throwIfAborted();
     if (!this.#encoder) throw unsupported('embed needs an encoder such as BERT, and this model generates text');
-    return embedBatch(this.#encoder.model, this.#encoder.config, texts, this.#closing.signal);
+    return embedBatch(this.#encoder.embedder, this.#encoder.info, texts, skipped, this.#closing.signal);
   }
 
   async close(failure?: { badFile: boolean }): Promise<void> {
@@ -176,14 +173,4 @@ export class LocalEngine implements Engine {
 
 export function disposedError(): WeftError {
   return new WeftError('disposed', 'the model was disposed');
-}
-
-/** Adds the divisors that a GGUF file keeps in a tensor. */
-function withRopeFactors(config: Config, stored: Float32Array | undefined): Config {
-  if (!stored) return config;
-  if (!stored.every((factor) => factor > 0 && factor < Infinity)) {
-    throw new WeftError('bad-file', "the model's RoPE factors are not all positive numbers");
-  }
-  const factors = Array.from(stored, (factor, pair) => factor * (config.rope.factors?.[pair] ?? 1));
-  return { ...config, rope: { ...config.rope, factors } };
 }

@@ -8,7 +8,6 @@ import { locate } from '../files/source.js';
 import { abortable, follow } from '../files/tasks.js';
 import type { ModelSource } from '../files/types.js';
 import type { Runtime } from '../runtime.js';
-import { QUANTIZED_BITS, type QuantizeType } from './config/weights.js';
 import { describeModel } from './describe.js';
 import { type Engine, LocalEngine } from './engine.js';
 import { Model } from './model.js';
@@ -22,7 +21,7 @@ import { workerEngine } from './worker-engine.js';
 const { onProgress: _, ...FETCH_OPTIONS } = DOWNLOAD_OPTIONS;
 const MEMORY_OPTIONS = {
   contextLength: integer(1),
-  quantize: oneOf(...(Object.keys(QUANTIZED_BITS) as QuantizeType[])),
+  quantize: oneOf('f16', 'q8_0', 'q5_1', 'q5_0', 'q4_1', 'q4_0', 'iq4_nl'),
   kvType: oneOf('f16', 'q8_0'),
 };
 
@@ -69,11 +68,11 @@ export async function loadModel(source: ModelSource, options?: LoadOptions): Pro
   const loading = follow(signal, life.signal);
   try {
     const opening = engine.open(location, { cache: cache ? 'write' : 'off', headers }, memory);
-    const { info, text } = await abortable(opening, loading.signal);
+    const { info, text, embedding } = await abortable(opening, loading.signal);
     // A tokenizer that is not supported is refused here. One that is gets built while the weights arrive.
     const buildText = await abortable(prepareText(text), loading.signal);
     const [, tools] = await abortable(Promise.all([engine.load(), buildText()]), loading.signal);
-    return new Model(info, engine, tools, life);
+    return new Model(info, engine, tools, life, embedding);
   } catch (error) {
     await engine.close({ badFile: isBadFile(error) });
     life.abort();
@@ -92,7 +91,8 @@ export async function inspectModel(source: ModelSource, options?: InspectOptions
   try {
     reading.signal.throwIfAborted();
     const folder = await openFolder(location, { cache: cache ? 'read' : 'off', headers }, reading.signal);
-    const { info, files, readText } = await describeModel(folder, memory);
+    const { info, files, loader, readText } = await describeModel(folder, memory);
+    loader.free();
     // A GGUF header also shows whether the tokenizer is supported.
     if (files[0].format === 'gguf') await prepareText(await readText());
     return info;

@@ -16,7 +16,7 @@ import { WeftError } from '../errors.js';
 import { badFile } from '../files/file.js';
 import { abortable, breathe, follow } from '../files/tasks.js';
 import { answer, prefill, stream } from './answer.js';
-import { batches } from './embedding.js';
+import { batches, type EmbeddingRules, withPrompt } from './embedding.js';
 import { disposedError, type Engine } from './engine.js';
 import { Chat } from './text/chat.js';
 import type { TextTools } from './text/tokenizer.js';
@@ -55,17 +55,19 @@ export class Model implements Disposable {
   readonly #engine: Engine;
   readonly #text: TextTools;
   readonly #chat: Chat;
+  readonly #embedding: EmbeddingRules | undefined;
   /** Aborted, with the error that calls then get, when the model or its runtime is disposed. */
   readonly #life: AbortController;
   #queue: Promise<unknown> = Promise.resolve();
 
   /** @internal */
-  constructor(info: ModelInfo, engine: Engine, text: TextTools, life: AbortController) {
+  constructor(info: ModelInfo, engine: Engine, text: TextTools, life: AbortController, embedding?: EmbeddingRules) {
     this.info = Object.freeze(info);
     this.#engine = engine;
     this.#text = text;
     this.#chat = new Chat(text);
     this.#life = life;
+    this.#embedding = embedding;
     collected.register(this, life);
   }
 
@@ -117,18 +119,26 @@ export class Model implements Disposable {
     const { truncate, signal: given } = checkOptions('embed', options, { truncate: boolean, signal });
     const checked = arrayOf(string)(texts, 'embed: texts');
     const { tokenizer } = this.#text;
+    const rules = this.#embedding;
+    const encode = (text: string, most: number) =>
+      tokenizer.wrap(tokenizer.encode(withPrompt(text, rules), true), most);
+    // All that the prompt alone gives, but for the token that ends every text.
+    const skipped = rules?.skipsPrompt && rules.prompt ? encode('', Infinity).length - 1 : 0;
     const control = follow(given, this.#life.signal);
     const embedding = this.#inTurn(control.signal, async () => {
       const all: number[][] = [];
       for (const [index, text] of checked.entries()) {
-        const ids = tokenizer.wrap(tokenizer.encode(text, true), truncate ? this.info.contextLength : Infinity);
+        const ids = encode(text, truncate ? this.info.contextLength : Infinity);
         all.push(this.#checkPrompt(`embed: texts[${index}]`, ids, 'set truncate'));
         await breathe();
       }
       const vectors: Float32Array[] = new Array(all.length);
       for (const batch of batches(all)) {
         control.signal.throwIfAborted();
-        const results = await this.#engine.embed(batch.map((index) => all[index]));
+        const results = await this.#engine.embed(
+          batch.map((index) => all[index]),
+          skipped,
+        );
         for (const [row, index] of batch.entries()) vectors[index] = results[row];
       }
       return vectors;

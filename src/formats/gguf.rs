@@ -4,20 +4,31 @@ use super::{Head, Header, MAX_ENTRIES, MAX_NAME_BYTES, MAX_RANK, Parsed, TensorI
 use crate::DType;
 use crate::error::{Result, ensure, error};
 
+/// The first bytes of every GGUF file.
+pub const MAGIC: &[u8] = b"GGUF";
+/// As long as the largest vocabulary that a model may have.
 const MAX_ARRAY_LENGTH: usize = 1 << 22;
+/// Far past any page size.
 const MAX_ALIGNMENT: u32 = 1 << 20;
-const DEFAULT_ALIGNMENT: u32 = 32;
 
+// From the GGUF specification: the default alignment, and the numbers of the types of values.
+const DEFAULT_ALIGNMENT: u32 = 32;
+const I8: u32 = 1;
+const I16: u32 = 3;
 const U32: u32 = 4;
+const I32: u32 = 5;
+const F32: u32 = 6;
 const STRING: u32 = 8;
 const ARRAY: u32 = 9;
+const I64: u32 = 11;
+const F64: u32 = 12;
 /// The size of a value of each type; for a string, of its length.
 const VALUE_BYTES: [u8; 13] = [1, 1, 2, 2, 4, 4, 4, 1, 8, 0, 8, 8, 8];
 
 /// Parses the header at the start of a file.
 pub fn parse(head: Head) -> Parsed<Header> {
     let mut reader = Reader { head, at: 0 };
-    if reader.take(4, "the magic number")? != b"GGUF" {
+    if reader.take(4, "the magic number")? != MAGIC {
         return Err(error!(BadFile, "the magic number is not GGUF").into());
     }
     check_version(reader.u32("the version")?)?;
@@ -34,6 +45,28 @@ pub fn parse(head: Head) -> Parsed<Header> {
     let tensors = (0..tensor_count).map(|_| reader.tensor()).collect::<Parsed<_>>()?;
     let data_start = (reader.at as u64).next_multiple_of(alignment.into());
     Ok(Header::new(metadata, tensors, data_start, head)?)
+}
+
+/// A [`Value::Stored`] as JSON. A flag becomes 0 or 1, and an array of strings is left empty.
+pub(crate) fn decode(kind: u32, count: Option<usize>, bytes: &[u8]) -> serde_json::Value {
+    let size = usize::from(VALUE_BYTES[kind as usize]);
+    // JSON has no NaN, and `null` would pass for a missing key.
+    let float = |value: f64| if value.is_finite() { value.into() } else { value.to_string().into() };
+    let number = |bytes: &[u8]| -> serde_json::Value {
+        let (bits, spare_bits) = (little_endian(bytes), u64::BITS - u8::BITS * size as u32);
+        match kind {
+            F32 => float(f32::from_bits(bits as u32).into()),
+            F64 => float(f64::from_bits(bits)),
+            I8 | I16 | I32 | I64 => ((bits << spare_bits) as i64 >> spare_bits).into(),
+            _ => bits.into(),
+        }
+    };
+    match (kind, count) {
+        (STRING, None) => String::from_utf8_lossy(&bytes[size..]).into(),
+        (STRING, Some(_)) => serde_json::Value::Array(Vec::new()),
+        (_, None) => number(bytes),
+        (_, Some(_)) => bytes.chunks_exact(size).map(number).collect(),
+    }
 }
 
 fn check_version(version: u32) -> Result<()> {

@@ -2,7 +2,7 @@
 //! is checked against a limit before anything is allocated for it.
 
 pub mod gguf;
-mod json;
+pub(crate) mod json_text;
 pub mod safetensors;
 #[cfg(test)]
 mod tests;
@@ -13,8 +13,11 @@ use crate::DType;
 use crate::error::{Error, Result, ensure};
 use crate::graph::{MAX_ELEMENTS, MAX_RANK};
 
+/// Twice the header of a GGUF file with the largest vocabulary in use.
 const MAX_HEADER_BYTES: u64 = 32 << 20;
+/// Of tensors or keys. A checkpoint of a mixture of experts has tens of thousands, over all its shards.
 const MAX_ENTRIES: usize = 1 << 16;
+/// Ten times the longest name in real files.
 const MAX_NAME_BYTES: usize = 1 << 10;
 /// Offsets cross to JavaScript as doubles, which hold them exactly below this.
 const MAX_FILE_BYTES: u64 = 1 << 50;
@@ -34,12 +37,12 @@ pub enum Value {
     /// A string, decoded.
     Text(String),
     /// One GGUF value of the type numbered `kind`, or an array of `count` of them, left undecoded in the header.
-    /// A vocabulary is megabytes of these, and only JavaScript needs it.
+    /// A vocabulary is megabytes of these, and only the tokenizer needs it.
     Stored { kind: u32, count: Option<usize>, bytes: Range<usize> },
 }
 
 /// Where a tensor lies in its file.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct TensorInfo {
     /// The file's name for it.
     pub name: String,

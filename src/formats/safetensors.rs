@@ -1,54 +1,69 @@
 //! The header of a safetensors file: a length, then that many bytes of JSON.
 
-use super::json::Json;
-use super::{Head, Header, MAX_ENTRIES, MAX_NAME_BYTES, MAX_RANK, Parsed, TensorInfo, Value, check_limit};
+use serde::Deserializer as _;
+use serde::de::{MapAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::{Head, Header, MAX_ENTRIES, MAX_NAME_BYTES, MAX_RANK, Parsed, TensorInfo, Value, check_limit, json_text};
 use crate::DType;
-use crate::error::{Result, ensure, error};
+use crate::error::{Error, Result, ensure, error};
+
+/// The format itself nests three deep.
+const MAX_DEPTH: usize = 16;
+const LENGTH_BYTES: usize = size_of::<u64>();
 
 /// Parses the header at the start of a file.
 pub fn parse(head: Head) -> Parsed<Header> {
-    let length: u64 = bytemuck::pod_read_unaligned(head.get(0, 8, "the header length")?);
-    let mut json = Json::new(head.get(8, length, "the JSON header")?);
+    let length: u64 = bytemuck::pod_read_unaligned(head.get(0, LENGTH_BYTES as u64, "the header length")?);
+    let json = std::str::from_utf8(head.get(LENGTH_BYTES, length, "the JSON header")?).map_err(not_json)?;
+    let (metadata, tensors) = read_entries(json.trim_end_matches(|it: char| it == '\0' || it.is_ascii_whitespace()))?;
+    Ok(Header::new(metadata, tensors, LENGTH_BYTES as u64 + length, head)?)
+}
+
+type Metadata = Vec<(String, Value)>;
+
+fn read_entries(json: &str) -> Result<(Metadata, Vec<TensorInfo>)> {
+    ensure!(json_text::depth(json) <= MAX_DEPTH, BadFile, "the header's JSON nests past the limit of {MAX_DEPTH}");
     let (mut metadata, mut tensors) = (Vec::new(), Vec::new());
-    json.object(&mut |json, name| {
+    for_each_member(json, &mut |name, value| {
         if name == "__metadata__" {
-            return read_metadata(json, &mut metadata);
+            return read_metadata(value, &mut metadata);
         }
         check_limit(name.len() as u64, MAX_NAME_BYTES, "the length of a tensor name")?;
         check_limit(tensors.len() as u64 + 1, MAX_ENTRIES, "the tensor count")?;
-        tensors.push(read_tensor(json, name)?);
+        tensors.push(read_tensor(value, name)?);
         Ok(())
     })?;
-    json.end()?;
-    Ok(Header::new(metadata, tensors, 8 + length, head)?)
+    Ok((metadata, tensors))
 }
 
 /// The format allows only strings here. Some writers put other values, which are left out.
-fn read_metadata(json: &mut Json, metadata: &mut Vec<(String, Value)>) -> Result<()> {
-    if json.peek() != Some(b'{') {
-        return json.skip(1);
+fn read_metadata(json: &str, metadata: &mut Metadata) -> Result<()> {
+    if !json.starts_with('{') {
+        return Ok(());
     }
-    json.object(&mut |json, key| {
-        if json.peek() != Some(b'"') {
-            return json.skip(2);
+    for_each_member(json, &mut |key, value| {
+        if let Ok(text) = serde_json::from_str(value) {
+            check_limit(metadata.len() as u64 + 1, MAX_ENTRIES, "the metadata count")?;
+            metadata.push((key, Value::Text(text)));
         }
-        check_limit(metadata.len() as u64 + 1, MAX_ENTRIES, "the metadata count")?;
-        metadata.push((key, Value::Text(json.string()?)));
         Ok(())
     })
 }
 
-fn read_tensor(json: &mut Json, name: String) -> Result<TensorInfo> {
+fn read_tensor(json: &str, name: String) -> Result<TensorInfo> {
     let (mut dtype, mut shape, mut offsets) = (None, None, None);
-    json.object(&mut |json, key| {
-        match key.as_str() {
-            "dtype" => dtype = Some(json.string()?),
-            "shape" => shape = Some(json.integers(MAX_RANK, &format!("the shape of tensor {name}"))?),
-            "data_offsets" => offsets = Some(json.integers(2, &format!("the data_offsets of tensor {name}"))?),
-            _ => json.skip(2)?,
-        }
-        Ok(())
-    })?;
+    if json.starts_with('{') {
+        for_each_member(json, &mut |key, value| {
+            match key.as_str() {
+                "dtype" => dtype = serde_json::from_str::<String>(value).ok(),
+                "shape" => shape = Some(whole_numbers(value, MAX_RANK, &key, &name)?),
+                "data_offsets" => offsets = Some(whole_numbers(value, 2, &key, &name)?),
+                _ => {}
+            }
+            Ok(())
+        })?;
+    }
     let (Some(dtype), Some(shape), Some(&[start, end])) = (dtype, shape, offsets.as_deref()) else {
         return Err(error!(BadFile, "tensor {name} needs a dtype, a shape and two data_offsets"));
     };
@@ -63,4 +78,44 @@ fn read_tensor(json: &mut Json, name: String) -> Result<TensorInfo> {
         tensor.name
     );
     Ok(tensor)
+}
+
+fn whole_numbers(json: &str, limit: usize, key: &str, tensor: &str) -> Result<Vec<u64>> {
+    let numbers = (json.matches(',').count() < limit).then(|| serde_json::from_str(json).ok()).flatten();
+    numbers.ok_or_else(|| error!(BadFile, "the {key} of tensor {tensor} must be at most {limit} whole numbers"))
+}
+
+fn not_json(cause: impl std::fmt::Display) -> Error {
+    error!(BadFile, "the header is not valid JSON: {cause}")
+}
+
+/// Visits an object's keys in the file's order, each with the text of its value. No tree is built, so the limits hold
+/// before any memory is taken.
+fn for_each_member(json: &str, visit: &mut dyn FnMut(String, &str) -> Result<()>) -> Result<()> {
+    let (mut reader, mut refusal) = (serde_json::Deserializer::from_str(json), None);
+    let read = reader.deserialize_map(Members { visit, refusal: &mut refusal }).and_then(|()| reader.end());
+    refusal.map_or(read.map_err(not_json), Err)
+}
+
+struct Members<'a> {
+    visit: &'a mut dyn FnMut(String, &str) -> Result<()>,
+    /// Kept apart, since an error of serde's has no code.
+    refusal: &'a mut Option<Error>,
+}
+
+impl<'de> Visitor<'de> for Members<'_> {
+    type Value = ();
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<Map: MapAccess<'de>>(self, mut map: Map) -> std::result::Result<(), Map::Error> {
+        while self.refusal.is_none()
+            && let Some((key, value)) = map.next_entry::<String, &RawValue>()?
+        {
+            *self.refusal = (self.visit)(key, value.get()).err();
+        }
+        Ok(())
+    }
 }

@@ -127,7 +127,7 @@ fn safetensors_refusals_name_the_field() {
             (entry("F32", "[2]", "[0]"), BadFile, "two data_offsets"),
             (entry("F32", "[2]", "[100,108]"), BadFile, "tensor w ends at"),
             (safetensors_file(&format!(r#"{{"__metadata__":{}"#, "[".repeat(9999))), BadFile, "nests past"),
-            (safetensors_file("{} x"), BadFile, "its end"),
+            (safetensors_file("{} x"), BadFile, "trailing characters"),
         ],
     );
 }

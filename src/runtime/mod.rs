@@ -29,7 +29,6 @@ pub use upload::Upload;
 pub(crate) use self::builder::OpBuilder;
 #[cfg(target_arch = "wasm32")]
 pub(crate) use self::interop::TensorBuffer;
-#[allow(unused_imports)]
 pub(crate) use self::replay::Replay;
 #[cfg(target_arch = "wasm32")]
 pub(crate) use self::replay::ShaderSource;

@@ -63,7 +63,6 @@ impl Tensor {
     }
 
     /// Submits the tensor's work, unless a trace is recording it.
-    #[allow(dead_code)]
     pub(crate) fn submit(&self) -> Result<()> {
         if self.runtime.is_tracing() { Ok(()) } else { self.runtime.evaluate(&self.nodes("tensor")?, &[]) }
     }

@@ -4,6 +4,7 @@
 //! called while another is pending.
 
 mod model;
+mod model_loader;
 mod replay;
 mod session;
 mod table;

@@ -1,16 +1,20 @@
 //! Language models for JavaScript. Every method submits its work before it returns, and no promise borrows its object.
 
-use js_sys::{Float32Array, Promise};
+use js_sys::{Float32Array, Promise, Uint32Array};
 use wasm_bindgen::prelude::*;
 
-use super::weights::TensorUpload;
-use super::{Session, all_ready, array, dtype_named, promise};
+use super::{array, promise};
 use crate::error::{Result, error};
-use crate::model::{Config, Encoder, Generator, Sampling, Weights};
+use crate::generate::{Embedder, Sampling, Session};
+use crate::models::Model;
 use crate::runtime::ShaderSource;
 
 fn floats(reading: impl Future<Output = Result<Vec<f32>>> + 'static) -> Promise {
     promise(async { Ok(Float32Array::from(reading.await?.as_slice())) })
+}
+
+fn done<T>(work: impl Future<Output = Result<T>> + 'static) -> Promise {
+    promise(async { work.await.map(|_| JsValue::UNDEFINED) })
 }
 
 fn describe_shader(shader: ShaderSource) -> JsValue {
@@ -26,66 +30,22 @@ fn describe_shader(shader: ShaderSource) -> JsValue {
     array([shader.label.into(), (*shader.code).into(), array(entries)])
 }
 
-fn read_config(config: JsValue) -> Result<Config> {
-    serde_wasm_bindgen::from_value(config).map_err(|cause| error!(BadFile, "the model's config is not valid: {cause}"))
-}
-
-/// The tensors of a model that is loading.
 #[wasm_bindgen]
-#[derive(Default)]
-pub struct ModelWeights(Weights);
+pub struct LoadedModel(pub(super) Model);
 
+/// A [`Session`], in steps short enough for a page's main thread.
 #[wasm_bindgen]
-impl ModelWeights {
-    #[wasm_bindgen(constructor)]
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// `expert` is the tensor's place in a stack of `experts`.
-    pub fn add(
-        &mut self,
-        upload: TensorUpload,
-        name: String,
-        dtype: &str,
-        expert: Option<usize>,
-        experts: usize,
-    ) -> Result<()> {
-        let (tensor, dtype) = (upload.into_tensor()?, dtype_named(dtype)?);
-        match expert {
-            Some(index) => self.0.add_expert(name, &tensor, dtype, index, experts),
-            None => self.0.add(name, tensor, dtype),
-        }
-    }
-
-    /// Adds a tensor that has a shape and a type, but takes no memory as long as nothing is run on it.
-    #[wasm_bindgen(js_name = addStandIn)]
-    pub fn add_stand_in(&mut self, session: &Session, name: String, shape: &[usize], dtype: &str) -> Result<()> {
-        let dtype = dtype_named(dtype)?;
-        self.0.add(name, session.runtime().zeros(shape, dtype)?, dtype)
-    }
-
-    pub fn read(&self, name: &str) -> Option<Promise> {
-        self.0.find(name).map(|tensor| floats(tensor.read()))
-    }
-
-    pub fn ready(&self, session: &Session) -> Promise {
-        all_ready(session, &self.0.all().cloned().collect::<Vec<_>>())
-    }
-}
-
-#[wasm_bindgen]
-pub struct TextGenerator(Generator);
+pub struct TextGenerator(Session);
 
 #[wasm_bindgen]
 impl TextGenerator {
     #[wasm_bindgen(constructor)]
-    pub fn new(session: &Session, config: JsValue, weights: &ModelWeights, kv_type: &str) -> Result<Self> {
-        Ok(Self(Generator::new(session.runtime(), read_config(config)?, &weights.0, dtype_named(kv_type)?)?))
+    pub fn new(model: &LoadedModel) -> Result<Self> {
+        Session::new(&model.0).map(Self)
     }
 
-    pub fn ready(&self, session: &Session) -> Promise {
-        all_ready(session, &self.0.buffers().cloned().collect::<Vec<_>>())
+    pub fn ready(&self) -> Promise {
+        done(self.0.ready())
     }
 
     /// Gives a `Shader` (see `js/llm/warm-up.ts`) for each shader of a plan.
@@ -94,18 +54,43 @@ impl TextGenerator {
     }
 
     pub fn idle(&self) -> Promise {
-        let idle = self.0.idle();
-        promise(async { idle.await.map(|_| JsValue::UNDEFINED) })
+        done(self.0.idle())
+    }
+
+    #[wasm_bindgen(js_name = setPrompt)]
+    pub fn set_prompt(&mut self, prompt: &[u32]) -> Result<usize> {
+        self.0.set_prompt(prompt)
+    }
+
+    pub fn unread(&self) -> usize {
+        self.0.unread()
     }
 
     #[wasm_bindgen(js_name = preparePrefill)]
-    pub fn prepare_prefill(&self, tokens: usize) -> Result<bool> {
-        self.0.prepare_prefill(tokens)
+    pub fn prepare_prefill(&self) -> Result<bool> {
+        self.0.prepare_prefill()
+    }
+
+    pub fn prefill(&mut self) -> Result<()> {
+        self.0.prefill()
     }
 
     #[wasm_bindgen(js_name = prepareLogits)]
-    pub fn prepare_logits(&self, prompt_length: usize) -> Result<bool> {
-        self.0.prepare_logits(prompt_length)
+    pub fn prepare_logits(&self) -> Result<bool> {
+        self.0.prepare_logits()
+    }
+
+    pub fn logits(&mut self) -> Result<Promise> {
+        Ok(floats(self.0.last_logits()?))
+    }
+
+    /// `settings` are the temperature, top-k, top-p, min-p and repeat penalty.
+    pub fn begin(&mut self, settings: &[f32], seed: u32) -> Result<()> {
+        let &[temperature, top_k, top_p, min_p, repeat_penalty] = settings else {
+            return Err(error!(InvalidArgument, "sampling has five settings"));
+        };
+        let top_k = top_k as usize;
+        self.0.begin(&Sampling { temperature, top_k, top_p, min_p, repeat_penalty, seed, bias: Vec::new() })
     }
 
     #[wasm_bindgen(js_name = prepareDecode)]
@@ -113,43 +98,30 @@ impl TextGenerator {
         self.0.prepare_decode(steps)
     }
 
-    pub fn prefill(&self, tokens: &[i32], start: usize) -> Result<usize> {
-        self.0.prefill(tokens, start)
-    }
-
-    pub fn logits(&mut self, prompt: &[i32]) -> Result<Promise> {
-        self.0.seek(prompt, None)?;
-        Ok(floats(self.0.logits()?.read()))
-    }
-
-    /// `settings` are the temperature, top-k, top-p, min-p and repeat penalty.
-    pub fn begin(&mut self, prompt: &[i32], settings: &[f32], seed: i32) -> Result<()> {
-        let &[temperature, top_k, top_p, min_p, repeat_penalty] = settings else {
-            return Err(error!(InvalidArgument, "sampling has five settings"));
-        };
-        self.0.seek(prompt, Some(&Sampling { temperature, top_k: top_k as usize, top_p, min_p, repeat_penalty, seed }))
-    }
-
-    pub fn decode(&mut self, steps: usize) -> Result<Promise> {
-        Ok(floats(self.0.decode(steps)?))
+    pub fn decode(&mut self, steps: usize) -> Promise {
+        let reading = self.0.next_tokens(steps);
+        promise(async { Ok(Uint32Array::from(reading.await?.as_slice())) })
     }
 }
 
 #[wasm_bindgen]
-pub struct TextEncoderModel(Encoder);
+pub struct TextEmbedder(Embedder);
 
 #[wasm_bindgen]
-impl TextEncoderModel {
+impl TextEmbedder {
     #[wasm_bindgen(constructor)]
-    pub fn new(config: JsValue, weights: &ModelWeights) -> Result<Self> {
-        Ok(Self(Encoder::new(read_config(config)?, &weights.0)?))
+    pub fn new(model: &LoadedModel) -> Self {
+        Self(Embedder::new(&model.0))
     }
 
-    pub fn prepare(&self, batch: usize, length: usize) -> Result<bool> {
-        self.0.prepare(batch, length)
+    pub fn prepare(&self, texts: usize, length: usize) -> Result<bool> {
+        self.0.prepare(texts, length)
     }
 
-    pub fn embed(&self, ids: &[i32], pooling: &[f32], batch: usize) -> Result<Promise> {
-        Ok(floats(self.0.embed(ids, pooling, batch)?.read()))
+    /// `tokens` holds the texts one after another, and `counts` the length of each.
+    pub fn embed(&self, tokens: &[u32], counts: &[usize], length: usize, skipped: usize) -> Result<Promise> {
+        let mut rest = tokens;
+        let texts: Vec<_> = counts.iter().map(|&count| rest.split_off(..count).unwrap_or_default()).collect();
+        Ok(floats(self.0.embed(&texts, length, skipped)?.read()))
     }
 }

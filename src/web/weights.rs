@@ -14,11 +14,15 @@ pub fn slots_ready(session: &Session, slots: &[u32]) -> Result<Promise> {
     Ok(all_ready(session, &session.tensors(slots)?))
 }
 
+pub(super) fn parse_head(is_gguf: bool, bytes: &[u8], file_size: Option<f64>) -> std::result::Result<Header, Stop> {
+    let parse = if is_gguf { gguf::parse } else { safetensors::parse };
+    parse(Head { bytes, file_size: file_size.map(|size| size as u64) })
+}
+
 /// Gives a `ParsedHeader` (see `js/files/checkpoint.ts`), or how many bytes it needs at least.
 #[wasm_bindgen(js_name = parseHeader)]
 pub fn parse_header(is_gguf: bool, bytes: &[u8], file_size: Option<f64>) -> Result<JsValue> {
-    let parse = if is_gguf { gguf::parse } else { safetensors::parse };
-    let Header { metadata, tensors } = match parse(Head { bytes, file_size: file_size.map(|size| size as u64) }) {
+    let Header { metadata, tensors } = match parse_head(is_gguf, bytes, file_size) {
         Ok(header) => header,
         Err(Stop::Needs(length)) => return Ok(length.into()),
         Err(Stop::Refused(error)) => return Err(error),

@@ -1,7 +1,5 @@
 // The parts of `weftml/llm` that need no GPU, for tests in Node.
 export { Fields } from '../../../js/files/json.js';
-export { configFromGguf } from '../../../js/llm/config/from-gguf.js';
-export { configFromJson } from '../../../js/llm/config/from-json.js';
 export { Pacer } from '../../../js/llm/pacer.js';
 export { Chat } from '../../../js/llm/text/chat.js';
 export { prepareFromGguf } from '../../../js/llm/text/from-gguf.js';

@@ -1,0 +1,16 @@
+//! Runs models: sessions that generate text, their sampler, and embeddings of texts.
+
+#[cfg(target_arch = "wasm32")]
+mod embedder;
+mod plans;
+#[cfg(target_arch = "wasm32")]
+mod prepare;
+mod sampler;
+mod session;
+#[cfg(all(test, not(target_arch = "wasm32")))]
+mod tests;
+
+#[cfg(target_arch = "wasm32")]
+pub use embedder::Embedder;
+pub use sampler::Sampling;
+pub use session::Session;

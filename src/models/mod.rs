@@ -1,0 +1,38 @@
+//! Language models, written on the public ops alone: the compiler does all the fusing.
+//!
+//! An architecture is one file. Its `build` reads the settings of either format, and makes layers that declare their
+//! weights and their state. That needs no GPU, so one function gives a model's checks, its size and its forward pass.
+
+mod architecture;
+mod config;
+mod layers;
+mod load;
+mod model;
+pub mod state;
+#[cfg(all(test, not(target_arch = "wasm32")))]
+pub mod tests;
+
+mod bert;
+mod gemma3;
+mod llama;
+mod phi3;
+mod qwen2;
+mod qwen3;
+mod qwen3_moe;
+
+pub use architecture::{Decoder, Encoder, Network};
+pub use config::{Pooling, SentenceEmbedding};
+pub use load::{Loader, ModelFiles};
+pub use model::{LoadOptions, Model, ModelInfo};
+
+use self::architecture::Architecture;
+
+const ARCHITECTURES: &[Architecture] = &[
+    llama::ARCHITECTURE,
+    qwen2::ARCHITECTURE,
+    qwen3::ARCHITECTURE,
+    qwen3_moe::ARCHITECTURE,
+    gemma3::ARCHITECTURE,
+    phi3::ARCHITECTURE,
+    bert::ARCHITECTURE,
+];

@@ -1,0 +1,66 @@
+//! The keys and values of causal self-attention.
+
+use super::{Pass, Ring, StateKind};
+use crate::error::{Result, ensure};
+use crate::models::config::Sizes;
+use crate::models::load::Builder;
+use crate::{AttentionOptions, Runtime, Tensor};
+
+pub struct KvCache {
+    index: usize,
+    window: Option<usize>,
+    ring: Option<Ring>,
+}
+
+impl KvCache {
+    /// With a `window`, a token sees only that many, itself included, and no more are kept than that takes.
+    pub fn new(builder: &mut Builder, sizes: &Sizes, window: Option<usize>) -> Result<Self> {
+        let (dtype, head_size) = (builder.kv_type(), sizes.head_size);
+        ensure!(
+            head_size.is_multiple_of(dtype.block_len()),
+            Unsupported,
+            "kvType '{dtype}' needs a head size that is a multiple of {}, not {head_size}; use 'f16'",
+            dtype.block_len()
+        );
+        let window = window.filter(|&window| window < sizes.context);
+        let ring = window.map(|window| Ring { lookback: window - 1 }).filter(|ring| ring.rows() < sizes.context);
+        Ok(Self { index: builder.state(StateKind::Kv { heads: sizes.kv_heads, head_size, dtype, ring }), window, ring })
+    }
+
+    /// Stores the tokens' keys and values, and attends over all that they may see. Each is `[1, heads, tokens, size]`.
+    pub fn attend(&self, [query, key, value]: [Tensor; 3], options: &AttentionOptions, pass: &Pass) -> Result<Tensor> {
+        let (query, key) = match pass.state.rotations.iter().find(|it| it.shape()[0] == key.shape()[3]) {
+            Some(rotation) => (query.linear(rotation, None)?, key.linear(rotation, None)?),
+            None => (query, key),
+        };
+        let (place, mut options) = (&pass.place, AttentionOptions { causal: true, ..options.clone() });
+        let (rows, readable) = match self.ring {
+            Some(ring) => {
+                let in_ring = pass.in_ring(ring)?;
+                (options.mask, options.query_start) = (Some(in_ring.visible.clone()), Some(place.start.clone()));
+                (&in_ring.rows, in_ring.visible.shape()[1])
+            }
+            None => {
+                (options.window, options.key_length) = (self.window, Some(place.end.clone()));
+                // A lone token has no padding after it, so it stands at the last key.
+                options.query_start = (place.positions.len() > 1).then(|| place.start.clone());
+                (&place.positions, place.key_bound)
+            }
+        };
+        let caches = &pass.state.tensors[self.index];
+        let store = |cache: &Tensor, new| cache.set_rows(rows, new)?.slice(2, 0, readable as isize, 1);
+        query.attention(&store(&caches[0], &key)?, &store(&caches[1], &value)?, &options)
+    }
+}
+
+/// An orthonormal matrix of Hadamard blocks, as large as divide `size`. Queries and keys that are rotated by it keep
+/// their dot products, but a key's few large values are spread over the head, and do not set a quantised block's step.
+pub(super) fn hadamard(runtime: &Runtime, size: usize) -> Result<Tensor> {
+    let block = 1 << size.trailing_zeros();
+    let entry = |row: usize, column: usize| {
+        let sign = if (row & column & (block - 1)).count_ones().is_multiple_of(2) { 1.0 } else { -1.0 };
+        if row / block == column / block { sign / (block as f32).sqrt() } else { 0.0 }
+    };
+    let entries: Vec<f32> = (0..size * size).map(|index| entry(index / size, index % size)).collect();
+    runtime.tensor(&entries, &[size, size])
+}

@@ -1,0 +1,184 @@
+//! What a model remembers of one sequence. Each layer declares its kind of state, and a session holds the tensors.
+//!
+//! | Kind | Holds | Goes back to a prefix |
+//! |---|---|---|
+//! | KV cache | Every token's keys and values | Always: later rows are not read |
+//! | KV ring, convolution | The latest rows, in a [`Ring`] | While the rows before the prefix's end are still there |
+//! | Recurrent | One state, and checkpoints of it | To the latest checkpoint within the prefix |
+//! | Cross-attention | Keys and values of a source | Always: tokens do not change them |
+//!
+//! Steps that were in flight past a stop count as tokens like any other, so going back undoes them too.
+
+#[allow(dead_code, reason = "for hybrids and encoder-decoders, which only the tests have")]
+mod carried;
+mod kv_cache;
+mod pass;
+mod ring;
+
+#[allow(unused_imports)]
+pub use carried::{ConvolutionInputs, CrossAttentionCache, RecurrentState};
+pub use kv_cache::KvCache;
+pub use pass::{Pass, Place};
+
+use std::rc::Rc;
+
+use self::ring::Ring;
+use crate::error::Result;
+use crate::{DType, Runtime, Tensor};
+
+/// The most tokens that go through a model at once.
+pub const LARGEST_CHUNK: usize = 512;
+/// Those of the last two prompts, so that a chat's latest turn can be both continued and edited.
+const CHECKPOINTS: usize = 2;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum StateKind {
+    /// Keys and values of the whole context, or if there is a ring, of a sliding window.
+    Kv {
+        heads: usize,
+        head_size: usize,
+        dtype: DType,
+        ring: Option<Ring>,
+    },
+    Convolution {
+        width: usize,
+        ring: Ring,
+    },
+    Recurrent {
+        shape: Vec<usize>,
+    },
+    CrossAttention {
+        shape: [usize; 4],
+    },
+}
+
+impl StateKind {
+    /// How many tensors it has, and their shape and type. One more row than the tokens need takes the writes of padding.
+    fn tensors(&self, context: usize) -> (usize, Vec<usize>, DType) {
+        match *self {
+            Self::Kv { heads, head_size, dtype, ring } => {
+                (2, vec![1, heads, ring.map_or(context, Ring::rows) + 1, head_size], dtype)
+            }
+            Self::Convolution { width, ring } => (1, vec![ring.rows() + 1, width], DType::F32),
+            Self::Recurrent { ref shape } => (1 + CHECKPOINTS, shape.clone(), DType::F32),
+            Self::CrossAttention { shape } => (2, shape.to_vec(), DType::F16),
+        }
+    }
+
+    fn ring(&self) -> Option<Ring> {
+        match *self {
+            Self::Kv { ring, .. } => ring,
+            Self::Convolution { ring, .. } => Some(ring),
+            Self::Recurrent { .. } | Self::CrossAttention { .. } => None,
+        }
+    }
+}
+
+/// The state that a model's layers have declared.
+pub struct StateLayout {
+    pub context: usize,
+    pub kinds: Vec<StateKind>,
+}
+
+impl StateLayout {
+    pub fn bytes(&self) -> u64 {
+        let all = self.kinds.iter().map(|kind| kind.tensors(self.context));
+        all.map(|(count, shape, dtype)| count as u64 * tensor_bytes(&shape, dtype)).sum()
+    }
+}
+
+pub fn tensor_bytes(shape: &[usize], dtype: DType) -> u64 {
+    let (width, outer) = shape.split_last().unwrap_or((&1, &[]));
+    outer.iter().fold(dtype.file_row_bytes(*width), |bytes, &size| bytes * size as u64)
+}
+
+/// The state of one sequence.
+pub struct State {
+    layout: Rc<StateLayout>,
+    /// For each of the layout's kinds.
+    tensors: Vec<Vec<Tensor>>,
+    /// One for each head size of a quantised cache; see [`kv_cache::hadamard`].
+    rotations: Vec<Tensor>,
+    /// How many tokens it has taken in.
+    length: usize,
+    /// The greatest `length` since it was last empty, which tells what the rings have overwritten.
+    furthest: usize,
+    /// The `length` at each checkpoint; 0 for one that is free.
+    checkpoints: [usize; CHECKPOINTS],
+}
+
+impl State {
+    /// Takes no memory until it is used.
+    pub fn new(runtime: &Runtime, layout: Rc<StateLayout>) -> Result<Self> {
+        let (mut tensors, mut rotations) = (Vec::new(), Vec::<Tensor>::new());
+        for kind in &layout.kinds {
+            let (count, shape, dtype) = kind.tensors(layout.context);
+            tensors.push((0..count).map(|_| runtime.zeros(&shape, dtype)).collect::<Result<_>>()?);
+            if let StateKind::Kv { head_size, .. } = *kind
+                && dtype.is_quantized()
+                && !rotations.iter().any(|rotation| rotation.shape()[0] == head_size)
+            {
+                rotations.push(kv_cache::hadamard(runtime, head_size)?);
+            }
+        }
+        Ok(Self { layout, tensors, rotations, length: 0, furthest: 0, checkpoints: [0; CHECKPOINTS] })
+    }
+
+    pub fn tensors(&self) -> impl Iterator<Item = &Tensor> {
+        self.tensors.iter().flatten()
+    }
+
+    pub fn length(&self) -> usize {
+        self.length
+    }
+
+    /// Notes that a pass over this many tokens was submitted.
+    pub fn advance(&mut self, tokens: usize) {
+        self.length += tokens;
+        self.furthest = self.furthest.max(self.length);
+    }
+
+    /// Lets recurrent layers come back to the present length. It takes the place of the earliest checkpoint.
+    pub fn save_checkpoint(&mut self) -> Result<()> {
+        if self.length == 0 || self.checkpoints.contains(&self.length) {
+            return Ok(());
+        }
+        let slot = (0..CHECKPOINTS).min_by_key(|&slot| self.checkpoints[slot]).unwrap_or(0);
+        for (live, saved) in self.recurrent() {
+            saved[slot].copy_from(live)?;
+        }
+        self.checkpoints[slot] = self.length;
+        Ok(())
+    }
+
+    /// Goes back to at most `prefix` tokens: to as many as every kind can.
+    pub fn rewind(&mut self, prefix: usize) -> Result<()> {
+        if prefix >= self.length {
+            return Ok(());
+        }
+        let latest_checkpoint = self.checkpoints.into_iter().filter(|&at| at <= prefix).max().unwrap_or(0);
+        let target = if self.recurrent().next().is_some() { latest_checkpoint } else { prefix };
+        let mut rings = self.layout.kinds.iter().filter_map(StateKind::ring);
+        let target = if rings.all(|ring| ring.can_resume(target, self.furthest)) { target } else { 0 };
+
+        let slot = self.checkpoints.iter().position(|&at| at == target && at > 0);
+        for (live, saved) in self.recurrent() {
+            match slot {
+                Some(slot) => live.copy_from(&saved[slot])?,
+                None => live.copy_from(0.0)?,
+            };
+        }
+        self.checkpoints = self.checkpoints.map(|at| if at <= target { at } else { 0 });
+        self.length = target;
+        if target == 0 {
+            self.furthest = 0;
+        }
+        Ok(())
+    }
+
+    /// Each recurrent state, with its checkpoints.
+    fn recurrent(&self) -> impl Iterator<Item = (&Tensor, &[Tensor])> {
+        let all = self.layout.kinds.iter().zip(&self.tensors);
+        all.filter(|(kind, _)| matches!(kind, StateKind::Recurrent { .. })).filter_map(|(_, it)| it.split_first())
+    }
+}

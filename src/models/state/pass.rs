@@ -1,0 +1,61 @@
+//! One run of a model over some tokens of a sequence.
+
+use super::{Ring, State, StateKind};
+use crate::Tensor;
+use crate::error::{Result, error};
+
+/// Where the tokens stand in the context. These are tensors, so that one plan serves every place.
+pub struct Place {
+    /// One for each token. Padding follows the tokens, and has the length of the context for its position.
+    pub positions: Tensor,
+    /// The first token's position.
+    pub start: Tensor,
+    /// The last token's position plus one.
+    pub end: Tensor,
+    /// A bound on `end`, from which attention chooses how to divide its work.
+    pub key_bound: usize,
+}
+
+/// The tokens' places in a ring, which all layers with that ring share.
+pub(super) struct RingPlace {
+    ring: Ring,
+    /// The row that each token writes.
+    pub rows: Tensor,
+    /// The rows that each token reads.
+    pub visible: Tensor,
+}
+
+pub struct Pass<'a> {
+    pub(super) state: &'a State,
+    pub(super) place: Place,
+    rings: Vec<RingPlace>,
+}
+
+impl<'a> Pass<'a> {
+    /// Call it right after embedding the tokens: the rings' indices then share that dispatch.
+    pub fn new(state: &'a State, place: Place) -> Result<Self> {
+        let mut pass = Self { state, place, rings: Vec::new() };
+        for ring in state.layout.kinds.iter().filter_map(StateKind::ring) {
+            if !pass.rings.iter().any(|known| known.ring == ring) {
+                let rows = ring.row_of(pass.positions())?.where_or(&pass.is_token()?, ring.rows() as i32)?;
+                let visible = ring.visible(pass.positions(), ring.rows().min(pass.place.key_bound))?;
+                pass.rings.push(RingPlace { ring, rows, visible });
+            }
+        }
+        Ok(pass)
+    }
+
+    pub fn positions(&self) -> &Tensor {
+        &self.place.positions
+    }
+
+    /// `[tokens]`, false for padding.
+    pub fn is_token(&self) -> Result<Tensor> {
+        self.positions().lt(self.state.layout.context as i32)
+    }
+
+    pub(super) fn in_ring(&self, ring: Ring) -> Result<&RingPlace> {
+        let found = self.rings.iter().find(|known| known.ring == ring);
+        found.ok_or_else(|| error!(InvalidArgument, "a layer was run with the state of another model"))
+    }
+}
