@@ -11,11 +11,11 @@ const SUITES = {
     // Mesa spends most of these tests optimising shaders that run once.
     process.env.GALLIVM_PERF = 'nopt';
     // One thread, so that each test finds the shaders of the last in Mesa's cache.
-    await run('cargo test -- --test-threads=1', { env: { LP_NATIVE_VECTOR_WIDTH: '256' } });
+    await run('cargo test --package weftml -- --test-threads=1', { env: { LP_NATIVE_VECTOR_WIDTH: '256' } });
     // Mesa's software driver has subgroups of 4, 8 or 16 lanes at these vector widths. Its cache must not mix them.
     for (const width of ['128', '512']) {
       const env = { LP_NATIVE_VECTOR_WIDTH: width, MESA_SHADER_CACHE_DISABLE: 'true', WEFT_SWEEP_STEP: '4' };
-      await run('cargo test --test ops every_row_with_all_features', { env });
+      await run('cargo test --package weftml --test ops every_row_with_all_features', { env });
     }
   },
   async wasm() {

@@ -13,7 +13,7 @@ const dist = join(root, 'dist');
 async function buildWasm(dev) {
   await rust();
   const profile = dev ? 'debug' : 'release';
-  const compile = `cargo rustc --lib --crate-type cdylib --target ${WASM_TARGET}${dev ? '' : ' --release'}`;
+  const compile = `cargo rustc --package weftml --lib --crate-type cdylib --target ${WASM_TARGET}${dev ? '' : ' --release'}`;
   await Promise.all([wasmBindgen(), run(compile)]);
   const wasm = resolve(root, process.env.CARGO_TARGET_DIR ?? 'target', WASM_TARGET, profile, 'weftml.wasm');
   const strip = dev ? '' : ' --remove-name-section --remove-producers-section';

@@ -85,6 +85,20 @@ test('a prompt of several chunks matches transformers', async () => {
   });
 });
 
+test('a sliding window keeps a ring, and a prompt is right whether or not the ring reaches back to it', async () => {
+  const folder = models.host(modelFiles(tinyModel('mistral', { max_position_embeddings: 2048 })));
+  // Two layers with a window of 8 see only the last 15 tokens, and RoPE only their distances.
+  const after = (count) => [...Array(count).fill(3), ...PROMPT.slice(-16)];
+  // The first has its last tokens on both sides of the ring's end. The third is within the ring, and the fourth past it.
+  const prompts = [after(510), after(560), after(550), after(20)];
+  for (const logits of await logitsOf(folder, { prompts, contextLength: 2048 })) {
+    assertClose(everyFourth(logits), expected.mistral.transformers, BOUND);
+  }
+  const bytes = async (contextLength) =>
+    (await models.run(([url, options]) => weft.inspectModel(url, options), [folder, { contextLength }])).gpuBytes;
+  assert.equal(await bytes(2048), await bytes(1024));
+});
+
 function assertAgree(rows, references, bound, what) {
   const divergence = (row, index) => {
     const [p, q] = [softmax(references[index]), softmax(row)];

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { useModels } from './support/browser.mjs';
 import { gguf } from './support/files.mjs';
-import { tinyModel } from './support/models.mjs';
+import { modelFiles, tinyModel } from './support/models.mjs';
 
 const models = useModels();
 
@@ -37,6 +37,22 @@ test('a llama layer decodes in six dispatches, and in seven with a long context'
     deep.map((count, index) => (count - shallow[index]) / 3),
     [6, 7],
   );
+});
+
+test('a decode step takes no more dispatches for keeping a ring', async () => {
+  const { run } = await models.open({ init });
+  const countStep = async (url) => {
+    const model = await weft.loadModel(url, { runtime: rt, cache: false });
+    await model.logits(Array(600).fill(1));
+    const before = rt.stats().dispatches;
+    await model.logits(Array(601).fill(1));
+    return rt.stats().dispatches - before;
+  };
+  for (const architecture of ['mistral', 'gemma3']) {
+    const withWindow = (sliding_window) =>
+      models.host(modelFiles(tinyModel(architecture, { sliding_window, max_position_embeddings: 2048 })));
+    assert.equal(await run(countStep, withWindow(8)), await run(countStep, withWindow(2000)), architecture);
+  }
 });
 
 test('the page runs while each kind of plan compiles, and may dispose the model meanwhile', async () => {

@@ -2,6 +2,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { CONFIGS, modelFiles, otherLayouts, PROMPT, SENTENCES, tinyModel } from './models.mjs';
+import { SENTENCE, SENTENCE_MODELS } from './sentences.mjs';
 import { TEMPLATES } from './templates.mjs';
 import { TEXTS } from './texts.mjs';
 import { allTokenizers } from './tokenizers.mjs';
@@ -14,6 +15,10 @@ function write(path, data) {
 
 for (const name of Object.keys(CONFIGS)) {
   for (const [file, data] of Object.entries(modelFiles(tinyModel(name)))) write(`models/${name}/${file}`, data);
+}
+for (const [name, files] of Object.entries(SENTENCE_MODELS)) {
+  for (const [file, data] of Object.entries({ ...files(), 'text.txt': SENTENCE }))
+    write(`sentences/${name}/${file}`, data);
 }
 for (const [file, data] of Object.entries(otherLayouts(tinyModel('llama3')))) write(`layouts/${file}`, data);
 for (const [kind, { json }] of Object.entries(await allTokenizers()))
