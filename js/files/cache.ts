@@ -1,205 +1,166 @@
 // Downloads kept in the origin private file system. Every later release must open this layout:
 //
-//   weftml/v1/<SHA-256 of the model's URL>/model.json             { url }
-//                                         /<SHA-256 of a file's name>/file.json   { state, version, size }
-//                                                                    /0, 1, ...   the file's bytes, in parts
+//   weftml/v1/<SHA-256 of a spelling of the model's URL>/model.json      { url }
+//            /<the same>/<SHA-256 of a file's name>/file.json            a FileRecord
+//                                                  /0, 1, ...            the file's bytes, in parts
+//                                                  /0.xxh64, ...         if present, a line for each 8 MiB of the part
 //
 // A write is atomic, so a part is either whole or empty. Storage that fails never fails a load.
-import { WeftError } from '../errors.js';
-import type { Edition } from './http.js';
+import { CacheWriter, type FileRecord, RECORD_FILE } from './cache-writer.js';
+import { RunningHash, sha256 } from './hashes.js';
+import { addChecksums, intactBytes, openParts, type Part, totalBytes } from './parts.js';
+import { spellings } from './source.js';
+import { directory, lock, read, remove, subfolders, type Unlock, write, writing } from './storage.js';
 
-const ROOT = 'weftml';
 export const LAYOUT = 'v1';
-const PART_BYTES = 16 << 20;
 
-export type Directory = FileSystemDirectoryHandle;
-
-/** What is known of a file. A `missing` one is remembered so that a load with no network need not ask for it. */
-export interface FileRecord extends Edition {
-  state: 'partial' | 'complete' | 'missing';
+export interface CachedFile {
+  record: FileRecord;
+  parts: Part[];
 }
 
-export interface CachedFile extends FileRecord {
-  parts: File[];
+/** How a load failed. */
+export interface Failure {
+  badFile: boolean;
+  reachedWeights: boolean;
 }
 
-async function hash(text: string): Promise<string> {
-  const digest = await crypto.subtle.digest('SHA-256', new TextEncoder().encode(text));
-  return Array.from(new Uint8Array(digest), (byte) => byte.toString(16).padStart(2, '0')).join('');
-}
-
-export async function directory(path: string[], create = false): Promise<Directory> {
-  let current = await navigator.storage.getDirectory();
-  for (const name of [ROOT, ...path]) current = await current.getDirectoryHandle(name, { create });
-  return current;
-}
-
-export async function read(parent: Directory, name: string): Promise<File> {
-  return (await parent.getFileHandle(name)).getFile();
-}
-
-async function write(parent: Directory, name: string, data: Blob | string): Promise<void> {
-  const stream = await (await parent.getFileHandle(name, { create: true })).createWritable();
+async function readRecord(path: string[]): Promise<FileRecord | undefined> {
   try {
-    await stream.write(data);
-    await stream.close();
-  } catch (error) {
-    await stream.abort().catch(() => {});
-    throw error;
-  }
-}
-
-export async function remove(path: string[], name: string): Promise<boolean> {
-  try {
-    await (await directory(path)).removeEntry(name, { recursive: true });
-    return true;
-  } catch (cause) {
-    if ((cause as Error).name !== 'NoModificationAllowedError') return false;
-    throw new WeftError('invalid-argument', 'the cache is being written to; abort the load, then delete', { cause });
-  }
-}
-
-/** Takes a lock that other tabs see, and gives the function that frees it; `undefined` if it is taken. */
-function tryLock(name: string): Promise<(() => void) | undefined> {
-  return new Promise((resolve, reject) => {
-    const hold = (lock: Lock | null) => (lock ? new Promise<void>((free) => resolve(free)) : resolve(undefined));
-    navigator.locks.request(name, { ifAvailable: true }, hold).catch(reject);
-  });
-}
-
-/** The place of one file of one model. */
-export class CacheSlot {
-  constructor(
-    private readonly modelUrl: string,
-    private readonly fileName: string,
-  ) {}
-
-  async #path(): Promise<string[]> {
-    return [LAYOUT, await hash(this.modelUrl), await hash(this.fileName)];
-  }
-
-  async lookup(): Promise<CachedFile | undefined> {
-    try {
-      const folder = await directory(await this.#path());
-      const record: FileRecord = JSON.parse(await (await read(folder, 'file.json')).text());
-      const parts: File[] = [];
-      for (;;) {
-        const part = await read(folder, String(parts.length)).catch(() => undefined);
-        if (!part?.size) break;
-        parts.push(part);
-      }
-      return record.state === 'complete' && new Blob(parts).size !== record.size ? undefined : { ...record, parts };
-    } catch {
-      return undefined;
-    }
-  }
-
-  /** The right to write, or `undefined` if another load has it or there is no storage. */
-  async claim(): Promise<CacheWriter | undefined> {
-    try {
-      const path = await this.#path();
-      const unlock = await tryLock([ROOT, ...path].join('/'));
-      return unlock && new CacheWriter(this.modelUrl, path, unlock);
-    } catch {
-      return undefined;
-    }
-  }
-}
-
-/** Stores a download as it arrives. After a failure, such as a full disk, it frees what it wrote and does nothing. */
-export class CacheWriter {
-  #steps: Promise<void> = Promise.resolve();
-  #failed = false;
-  #chunks: Uint8Array[] = [];
-  #buffered = 0;
-  #parts = 0;
-
-  constructor(
-    private readonly modelUrl: string,
-    private readonly path: string[],
-    private readonly unlock: () => void,
-  ) {}
-
-  #enqueue(step: () => Promise<unknown>): void {
-    this.#steps = this.#steps.then(async () => {
-      try {
-        if (!this.#failed) await step();
-      } catch {
-        this.#failed = true;
-        await this.#withdraw().catch(() => {});
-      }
-    });
-  }
-
-  #remove(): Promise<boolean> {
-    return remove(this.path.slice(0, -1), this.path[2]);
-  }
-
-  /** Removes the file, and the model's entry too if it has no other. */
-  async #withdraw(): Promise<void> {
-    await this.#remove();
-    for await (const entry of (await directory(this.path.slice(0, -1))).values())
-      if (entry.kind === 'directory') return;
-    await remove([LAYOUT], this.path[1]);
-  }
-
-  /** Empties the slot. */
-  discard(): void {
-    this.#chunks = [];
-    this.#buffered = this.#parts = 0;
-    this.#enqueue(() => this.#remove());
-  }
-
-  /** Goes on after the parts of an unfinished download. */
-  resumeAfter(parts: number): void {
-    this.#parts = parts;
-  }
-
-  /** Sets what is known of the file, once the bytes so far are stored. */
-  record(record: FileRecord): void {
-    this.#flush();
-    this.#enqueue(async () => {
-      await write(await directory(this.path.slice(0, -1), true), 'model.json', JSON.stringify({ url: this.modelUrl }));
-      await write(await directory(this.path, record.state !== 'complete'), 'file.json', JSON.stringify(record));
-    });
-  }
-
-  /** Waits only when storage is a whole part behind. */
-  async append(chunk: Uint8Array): Promise<void> {
-    if (this.#failed) return;
-    this.#chunks.push(chunk);
-    this.#buffered += chunk.length;
-    if (this.#buffered < PART_BYTES) return;
-    await this.#steps;
-    this.#flush();
-  }
-
-  #flush(): void {
-    if (this.#buffered === 0) return;
-    const [name, chunks] = [String(this.#parts++), this.#chunks.splice(0)];
-    this.#buffered = 0;
-    this.#enqueue(async () => write(await directory(this.path), name, new Blob(chunks as BlobPart[])));
-  }
-
-  /** Stores what is left, so that an interrupted download resumes where it stopped. */
-  async close(): Promise<void> {
-    this.#flush();
-    await this.#steps;
-    this.unlock();
-  }
-}
-
-export async function hasModel(url: string): Promise<boolean> {
-  try {
-    await directory([LAYOUT, await hash(url)]);
-    return true;
+    return JSON.parse(await (await read(await directory(path), RECORD_FILE)).text()) ?? undefined;
   } catch {
-    return false;
+    return undefined;
   }
+}
+
+async function completeBytes(path: string[]): Promise<number> {
+  const records = await Promise.all((await subfolders(path)).map((name) => readRecord([...path, name])));
+  return records.reduce((total, record) => total + (record?.state === 'complete' ? (record.size ?? 0) : 0), 0);
+}
+
+/** The folders that hold a model. The first release made one for each spelling of its URL. */
+async function foldersOf(url: string): Promise<string[][]> {
+  const present = await subfolders([LAYOUT]);
+  if (present.length === 0) return [];
+  const names = await Promise.all([...new Set([url, ...spellings(url)])].map(sha256));
+  return names.filter((name) => present.includes(name)).map((name) => [LAYOUT, name]);
 }
 
 /** Removes one model, and tells whether it was there. */
 export async function removeModel(url: string): Promise<boolean> {
-  // A page that is not secure has no hash function, and no cache either.
-  return globalThis.crypto.subtle !== undefined && remove([LAYOUT], await hash(url));
+  return (await Promise.all((await foldersOf(url)).map(remove))).includes(true);
+}
+
+/** One load's access to the files of one model. */
+export class ModelCache {
+  /** By the names of their files' folders. */
+  readonly #writers = new Map<string, CacheWriter>();
+  readonly #suspects = new Set<string>();
+  #unpin: Unlock | undefined;
+
+  private constructor(
+    private readonly url: string,
+    private readonly path: string[],
+    private readonly isNew: boolean,
+    readonly writable: boolean,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  /** Gives `undefined` in a page that is not secure, which has no storage. */
+  static async open(url: string, writable: boolean, signal: AbortSignal): Promise<ModelCache | undefined> {
+    if (!globalThis.navigator?.storage) return undefined;
+    const folders = await foldersOf(url);
+    const sizes = folders.length > 1 ? await Promise.all(folders.map(completeBytes)) : [0];
+    const path = folders[sizes.indexOf(Math.max(...sizes))] ?? [LAYOUT, await sha256(spellings(url)[0])];
+    const cache = new ModelCache(url, path, folders.length === 0, writable, signal);
+    if (writable) cache.#unpin = await lock(path, { mode: 'shared' });
+    signal.addEventListener('abort', () => cache.unpin());
+    if (signal.aborted) await cache.unpin();
+    return cache;
+  }
+
+  /** Until this, another load that fails leaves the model's files alone. */
+  async unpin(): Promise<void> {
+    await this.#unpin?.();
+  }
+
+  async #pathOf(name: string): Promise<string[]> {
+    return [...this.path, await sha256(name)];
+  }
+
+  async isComplete(name: string): Promise<boolean> {
+    return (await readRecord(await this.#pathOf(name)))?.state === 'complete';
+  }
+
+  async lookup(name: string): Promise<CachedFile | undefined> {
+    try {
+      const path = await this.#pathOf(name);
+      const [record, parts] = [await readRecord(path), await openParts(await directory(path))];
+      return !record || (record.state === 'complete' && totalBytes(parts) !== record.size)
+        ? undefined
+        : { record, parts };
+    } catch {
+      return undefined;
+    }
+  }
+
+  /** The right to write a file, or `undefined` if another load has it. */
+  async claim(name: string): Promise<CacheWriter | undefined> {
+    const path = await this.#pathOf(name);
+    const unlock = this.writable ? await lock(path, { ifAvailable: true }) : undefined;
+    if (!unlock || this.signal.aborted) return void unlock?.();
+    const writer = new CacheWriter(this.url, path, unlock);
+    this.#writers.set(path[2], writer);
+    return writer;
+  }
+
+  /**
+   * Whether a complete file has this SHA-256. If it has, its parts get checksums, so that a file of the first release
+   * is read for this only once.
+   */
+  async matches(name: string, { record, parts }: CachedFile, expected: string): Promise<boolean> {
+    if (record.sha256) return record.sha256 === expected;
+    const hash = new RunningHash();
+    for await (const chunk of intactBytes(parts)) {
+      await hash.add(chunk);
+      this.signal.throwIfAborted();
+    }
+    if ((await hash.finish()) !== expected) return false;
+    const path = await this.#pathOf(name);
+    const unlock = await lock(path, { ifAvailable: true });
+    try {
+      if (!unlock || (await readRecord(path))?.version !== record.version) return true;
+      const folder = await directory(path);
+      for (const [index, part] of parts.entries()) await writing(() => addChecksums(folder, index, part));
+      await writing(() => write(folder, RECORD_FILE, JSON.stringify({ ...record, sha256: expected })));
+    } catch {
+      // The file stays as it was, and the next load checks it again.
+    } finally {
+      await unlock?.();
+    }
+    return true;
+  }
+
+  /** Marks a stored file that may be the cause, should the load fail with `bad-file`. */
+  suspect(name: string): void {
+    this.#suspects.add(name);
+  }
+
+  /**
+   * Nothing is kept of a new model that has a bad file or did not get as far as its weights. Of a model that was there
+   * before, a bad file costs only the suspects.
+   */
+  async tidyUp({ badFile, reachedWeights }: Failure): Promise<void> {
+    await Promise.all([this.unpin(), ...Array.from(this.#writers.values(), (writer) => writer.idle)]);
+    const unlock = this.writable ? await lock(this.path, { ifAvailable: true }) : undefined;
+    if (!unlock) return;
+    try {
+      const ownsAll = this.isNew && (await subfolders(this.path)).every((name) => this.#writers.has(name));
+      if (badFile) for (const name of this.#suspects) await remove(await this.#pathOf(name));
+      const isEmpty = (await subfolders(this.path)).length === 0;
+      if (isEmpty || (ownsAll && (badFile || !reachedWeights))) await remove(this.path);
+    } finally {
+      await unlock();
+    }
+  }
 }

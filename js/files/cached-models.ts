@@ -1,6 +1,9 @@
 // The public calls that list, size and empty the download cache.
-import { type Directory, directory, LAYOUT, read, remove, removeModel } from './cache.js';
+import { refuseSurplus } from '../check.js';
+import { LAYOUT, removeModel } from './cache.js';
+import { MODEL_FILE } from './cache-writer.js';
 import { locate } from './source.js';
+import { type Directory, directory, read, remove, subfolders } from './storage.js';
 import type { ModelSource } from './types.js';
 
 /** A model in the download cache. */
@@ -22,13 +25,14 @@ async function bytesIn(parent: Directory): Promise<number> {
 }
 
 /** The models in this origin's download cache. */
-export async function listCachedModels(): Promise<CachedModel[]> {
+export async function listCachedModels(...surplus: never[]): Promise<CachedModel[]> {
+  refuseSurplus('listCachedModels', surplus);
   const models: CachedModel[] = [];
-  const layout = await directory([LAYOUT]).catch(() => undefined);
-  for await (const entry of layout?.values() ?? []) {
+  for (const name of await subfolders([LAYOUT])) {
     try {
-      const { url } = JSON.parse(await (await read(entry as Directory, 'model.json')).text());
-      models.push({ url, bytes: await bytesIn(entry as Directory) });
+      const folder = await directory([LAYOUT, name]);
+      const { url } = JSON.parse(await (await read(folder, MODEL_FILE)).text());
+      models.push({ url, bytes: await bytesIn(folder) });
     } catch {
       // Not yet a model, or no longer one.
     }
@@ -37,17 +41,20 @@ export async function listCachedModels(): Promise<CachedModel[]> {
 }
 
 /** The bytes that the download cache takes. */
-export async function cacheSize(): Promise<number> {
+export async function cacheSize(...surplus: never[]): Promise<number> {
+  refuseSurplus('cacheSize', surplus);
   return directory([]).then(bytesIn, () => 0);
 }
 
-/** Removes every model from the download cache. */
-export async function clearCache(): Promise<void> {
-  await remove([], LAYOUT);
+/** Removes every model from the download cache. A load in progress goes on from the network. */
+export async function clearCache(...surplus: never[]): Promise<void> {
+  refuseSurplus('clearCache', surplus);
+  await remove([LAYOUT]);
 }
 
 /** Removes a model from the download cache, and tells whether it was there. */
-export async function deleteCachedModel(source: ModelSource): Promise<boolean> {
+export async function deleteCachedModel(source: ModelSource, ...surplus: never[]): Promise<boolean> {
+  refuseSurplus('deleteCachedModel', surplus);
   const location = locate(source, 'deleteCachedModel');
   return 'url' in location && removeModel(location.url);
 }

@@ -3,14 +3,20 @@ import { describe, integer, string } from '../check.js';
 import { WeftError } from '../errors.js';
 import { loadWasm } from '../load.js';
 import { parseHeader } from '../wasm/weft.js';
-import { badFile, Missing, type ModelFile, optional, refuseImpostor, unsupported } from './file.js';
+import { badFile, Missing, type ModelFile, optional, refuseWrongContent, unsupported } from './file.js';
 import type { Folder } from './folder.js';
 import { Fields, type Json, readJson } from './json.js';
 import { decodeScalar } from './metadata.js';
 import { SPLIT_NAME } from './source.js';
 
+/** Holds the header of most safetensors files, and of a GGUF file with no vocabulary. */
 const FIRST_READ_BYTES = 256 << 10;
+/** A GGUF header's length is unknown, so each further read doubles, by at most this, and adds the least step. */
+const MAX_GROWTH_BYTES = 4 << 20;
+const LEAST_STEP_BYTES = 1 << 20;
+/** Several times the shards of the largest published checkpoints. */
 const MAX_FILES = 1024;
+/** Below the six connections that a browser opens to an HTTP/1.1 host. */
 const HEADERS_AT_ONCE = 4;
 
 /** A tensor in a file. */
@@ -46,7 +52,7 @@ type ParsedHeader = [
 ];
 
 function formatOf(label: string, bytes: Uint8Array): WeightFile['format'] {
-  refuseImpostor(label, bytes);
+  refuseWrongContent(label, bytes);
   const start = String.fromCharCode(...bytes.subarray(0, 9));
   if (start.startsWith('GGUF')) return 'gguf';
   if (start[8] === '{' || /\.safetensors$/i.test(label)) return 'safetensors';
@@ -67,7 +73,8 @@ async function readHeader(file: ModelFile): Promise<WeightFile> {
     }
     if (typeof parsed === 'number') {
       // A safetensors header states its length. A GGUF header only shows it bit by bit.
-      length = format === 'gguf' ? Math.max(parsed, Math.min(2 * length, length + (4 << 20))) + (1 << 20) : parsed;
+      const grown = length + Math.min(length, MAX_GROWTH_BYTES);
+      length = format === 'gguf' ? Math.max(parsed, grown) + LEAST_STEP_BYTES : parsed;
       continue;
     }
     const entries = parsed[0].map((entry): [string, unknown] => {

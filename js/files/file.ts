@@ -22,6 +22,15 @@ export interface ModelFile {
   from?(offset: number): ModelFile;
 }
 
+/** The files of a model, by their paths in its folder. */
+export interface Files {
+  /** The weight file that the source names, if it names one. */
+  readonly entry: string | undefined;
+  /** The source taken as one file, where its URL leaves open whether it is a file or a folder. */
+  readonly itself?: ModelFile;
+  file(path: string): ModelFile;
+}
+
 /** There is no such file. That is no failure if the file is optional. */
 export class Missing extends WeftError {}
 
@@ -29,8 +38,16 @@ export function badFile(message: string, cause?: unknown): WeftError {
   return new WeftError('bad-file', message, { cause });
 }
 
+export function absentFile(path: string): ModelFile {
+  const fail = (): never => {
+    throw new Missing('bad-file', `${path} is not among the files given; pass every file of the model`);
+  };
+  return { label: path, head: async () => fail(), chunks: fail };
+}
+
+/** Whether a file's contents are at fault. A web page in its place says nothing about them. */
 export function isBadFile(error: unknown): boolean {
-  return error instanceof WeftError && error.code === 'bad-file';
+  return error instanceof WeftError && error.code === 'bad-file' && !(error instanceof Missing);
 }
 
 export function unsupported(message: string): WeftError {
@@ -47,13 +64,18 @@ export async function optional<T>(reading: Promise<T>): Promise<T | undefined> {
   }
 }
 
+/** How much of a file is looked at to tell what it is: the resource header of the MIME Sniffing standard. */
+export const SNIFF_BYTES = 1445;
+
+export function htmlPage(label: string): Missing {
+  const remedy = label.includes('/blob/') ? 'replace /blob/ with /resolve/' : 'use the address of the file itself';
+  return new Missing('bad-file', `${label} is an HTML page, not a model file; ${remedy}`);
+}
+
 /** Recognises what people get by mistake in place of a model's file. */
-export function refuseImpostor(label: string, start: Uint8Array): void {
-  const text = new TextDecoder().decode(start.subarray(0, 256));
-  if (/^\s*<(!doctype|html|head|body|\?xml|!--)/i.test(text)) {
-    const remedy = label.includes('/blob/') ? 'replace /blob/ with /resolve/' : 'use the address of the file itself';
-    throw new Missing('bad-file', `${label} is an HTML page, not a model file; ${remedy}`);
-  }
+export function refuseWrongContent(label: string, start: Uint8Array): void {
+  const text = new TextDecoder().decode(start.subarray(0, SNIFF_BYTES));
+  if (/^\s*<(!--|(!doctype|\?xml|html|head|body|div|script|meta|link|title)[\s>])/i.test(text)) throw htmlPage(label);
   if (text.startsWith('version https://git-lfs')) {
     throw badFile(`${label} is a Git LFS pointer, not the file itself; run "git lfs pull", or use a /resolve/ address`);
   }
@@ -71,10 +93,11 @@ export async function concat(chunks: Uint8Array[]): Promise<Uint8Array> {
   return joined;
 }
 
+/** Reads in flight hide the disk's delay. These hold 40 MiB. */
 const PIECE_BYTES = 8 << 20;
 const PIECES_AHEAD = 5;
 
-/** A file on the user's disk, in memory or in the cache. */
+/** A file on the user's disk, or in memory. */
 export class BlobFile implements ModelFile {
   constructor(
     readonly label: string,
@@ -83,42 +106,69 @@ export class BlobFile implements ModelFile {
   ) {}
 
   async head(length: number): Promise<Head> {
-    return { bytes: await this.read(0, length), size: this.blob.size };
+    const bytes = await this.blob
+      .slice(0, length)
+      .arrayBuffer()
+      .catch((cause) => this.#fail(cause));
+    this.signal.throwIfAborted();
+    return { bytes: new Uint8Array(bytes), size: this.blob.size };
   }
 
   from(offset: number): ModelFile {
     return new BlobFile(this.label, this.blob.slice(offset), this.signal);
   }
 
-  /** Reads several pieces at once, into a few buffers that go round: fresh memory costs more than the reading. */
   async *chunks(): AsyncIterable<Uint8Array> {
-    const { size } = this.blob;
-    const ahead: Promise<Uint8Array<ArrayBuffer>>[] = [];
-    let start = 0;
-    const readNext = (buffer: ArrayBuffer): void => {
-      const piece = this.#checked(readInto(this.blob.slice(start, start + PIECE_BYTES), buffer));
-      // The consumer may leave before it gets to a piece that fails.
-      piece.catch(() => {});
-      ahead.push(piece);
-      start += PIECE_BYTES;
-    };
-    while (start < size && ahead.length < PIECES_AHEAD) readNext(new ArrayBuffer(Math.min(size - start, PIECE_BYTES)));
-    for (let piece = await ahead.shift(); piece; piece = await ahead.shift()) {
-      yield piece;
-      if (start < size) readNext(piece.buffer);
+    try {
+      for await (const piece of readPieces(slices(this.blob, PIECE_BYTES))) {
+        this.signal.throwIfAborted();
+        yield piece;
+      }
+    } catch (cause) {
+      this.#fail(cause);
     }
   }
 
-  async read(start: number, end: number): Promise<Uint8Array> {
-    return new Uint8Array(await this.#checked(this.blob.slice(start, end).arrayBuffer()));
-  }
-
-  async #checked<T>(reading: Promise<T>): Promise<T> {
-    const result = await reading.catch((cause) => {
-      throw badFile(`${this.label} cannot be read; it may have been changed or removed since it was opened`, cause);
-    });
+  #fail(cause: unknown): never {
     this.signal.throwIfAborted();
-    return result;
+    throw badFile(`${this.label} cannot be read; it may have been changed or removed since it was opened`, cause);
+  }
+}
+
+export function slices(blob: Blob, size: number): Blob[] {
+  return Array.from({ length: Math.ceil(blob.size / size) }, (_, index) =>
+    blob.slice(index * size, (index + 1) * size),
+  );
+}
+
+type Piece = Uint8Array<ArrayBuffer>;
+
+/**
+ * Reads and checks several pieces at once, into a few buffers that are reused: fresh memory costs more than the reading.
+ * A piece is valid only until the next is asked for.
+ */
+export async function* readPieces(
+  pieces: Blob[],
+  check?: (piece: Piece, index: number) => Promise<void>,
+): AsyncIterable<Piece> {
+  const bufferBytes = pieces.reduce((most, { size }) => Math.max(most, size), 0);
+  const read = async (index: number, buffer: ArrayBuffer): Promise<Piece> => {
+    const piece = await readInto(pieces[index], buffer);
+    await check?.(piece, index);
+    return piece;
+  };
+  const ahead: Promise<Piece>[] = [];
+  let next = 0;
+  const readNext = (buffer: ArrayBuffer): void => {
+    const piece = read(next++, buffer);
+    // The consumer may leave before it gets to a piece that fails.
+    piece.catch(() => {});
+    ahead.push(piece);
+  };
+  while (next < Math.min(pieces.length, PIECES_AHEAD)) readNext(new ArrayBuffer(bufferBytes));
+  for (let piece = await ahead.shift(); piece; piece = await ahead.shift()) {
+    yield piece;
+    if (next < pieces.length) readNext(piece.buffer);
   }
 }
 

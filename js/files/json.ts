@@ -1,11 +1,12 @@
 // The small files of a checkpoint, and checked access to what they hold.
 import { type Check, isPlainObject } from '../check.js';
 import { WeftError } from '../errors.js';
-import { badFile, concat, type ModelFile, refuseImpostor } from './file.js';
+import { badFile, concat, type ModelFile, refuseWrongContent } from './file.js';
 import { breathe } from './tasks.js';
 
 export type Json = Record<string, unknown>;
 
+/** Well above the largest tokenizer.json of a supported model, Gemma 3's. */
 const MAX_TEXT_BYTES = 64 << 20;
 
 /** A text file as UTF-8, even if it was saved as UTF-16. It may start with a BOM. */
@@ -19,7 +20,7 @@ export async function readUtf8(file: ModelFile): Promise<Uint8Array> {
     await breathe();
   }
   const bytes = await concat(chunks);
-  refuseImpostor(file.label, bytes);
+  refuseWrongContent(file.label, bytes);
   const encoding = { '255,254': 'utf-16le', '254,255': 'utf-16be' }[bytes.subarray(0, 2).join()];
   return encoding ? new TextEncoder().encode(new TextDecoder(encoding).decode(bytes)) : bytes;
 }

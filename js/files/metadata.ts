@@ -10,9 +10,12 @@ export interface StoredArray {
   bytes: Uint8Array;
 }
 
+/** GGUF's numbers for the types of values, which also index `NUMBER_ARRAYS`. */
 const BOOL = 7;
 export const STRING = 8;
+/** A string starts with its length as a u64. */
 const LENGTH_BYTES = 8;
+/** Decoded at one go, between two turns of the page. */
 const BLOCK = 4096;
 const NUMBER_ARRAYS = [
   Uint8Array,

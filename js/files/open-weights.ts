@@ -1,4 +1,4 @@
-import { boolean, callback, checkOptions, signal } from '../check.js';
+import { boolean, callback, checkOptions, refuseSurplus, signal } from '../check.js';
 import { contextOf, disposeSymbol } from '../context.js';
 import type { Runtime } from '../runtime.js';
 import type { Tensor } from '../tensor.js';
@@ -31,7 +31,13 @@ export const DOWNLOAD_OPTIONS = {
 };
 
 /** Streams a GGUF or safetensors file, or all parts of a split one, to the GPU. */
-export async function openWeights(rt: Runtime, source: ModelSource, options?: DownloadOptions): Promise<Weights> {
+export async function openWeights(
+  rt: Runtime,
+  source: ModelSource,
+  options?: DownloadOptions,
+  ...surplus: never[]
+): Promise<Weights> {
+  refuseSurplus('openWeights', surplus);
   const context = contextOf(rt, 'openWeights: rt');
   const location = locate(source, 'openWeights');
   const { cache = true, headers = {}, onProgress, signal } = checkOptions('openWeights', options, DOWNLOAD_OPTIONS);
@@ -39,7 +45,8 @@ export async function openWeights(rt: Runtime, source: ModelSource, options?: Do
   const tensors = new Map<string, Tensor>();
   const owned: Tensor[] = [];
   const slots: number[] = [];
-  const dispose = (): void => {
+  const dispose = (...surplus: never[]): void => {
+    refuseSurplus('Weights.dispose', surplus);
     for (const tensor of owned.splice(0)) tensor.dispose();
   };
   let folder: Folder | undefined;

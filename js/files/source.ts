@@ -1,10 +1,15 @@
-// Checks what a caller points at, and gives each model one address.
+// Checks what a caller points at, and knows the ways to spell its address.
 import { check, checkOptions, isPlainObject, mismatch, string } from '../check.js';
 
 /** A checked source, in a form that can be sent to a worker. */
 export type Location = { url: string } | { files: [path: string, blob: Blob][] };
 
 const HUB = 'https://huggingface.co';
+const HUB_ORIGINS = [HUB, 'https://hf.co'];
+export const CONFIG_FILE = 'config.json';
+/** What transformers looks for in a folder. */
+export const DEFAULT_WEIGHTS = ['model.safetensors', 'model.safetensors.index.json'];
+export const WEIGHT_FILE = /\.(gguf|safetensors|safetensors\.index\.json)$/i;
 /** The part number and the part count in the name of a split GGUF file. */
 export const SPLIT_NAME = /-(\d{5})(-of-(\d{5})\.gguf)$/i;
 
@@ -31,12 +36,18 @@ export function encodePath(path: string): string {
 
 function hubUrl(source: unknown, what: string): string {
   const path = check<string>('a relative path', (value) => typeof value === 'string' && staysInside(value));
-  const { repo, file = '', revision = 'main' } = checkOptions(what, source, { repo: path, file: path, revision: path });
+  const fileOrFolder = (value: unknown, what: string) =>
+    path(typeof value === 'string' ? value.replace(/\/$/, '') : value, what);
+  const {
+    repo,
+    file = '',
+    revision = 'main',
+  } = checkOptions(what, source, { repo: path, file: fileOrFolder, revision: path });
   const name = encodePath(string(repo, `${what}: repo`));
   return `${HUB}/${name}/resolve/${encodePath(revision).replaceAll('/', '%2F')}/${encodePath(file)}`;
 }
 
-/** One address for each model, so that its cache entry is found however the caller spells it. */
+/** The address to download from, given that of a web page, a config or any part of a split file. */
 function canonicalUrl(text: string, what: string): string {
   let url: URL;
   try {
@@ -48,7 +59,7 @@ function canonicalUrl(text: string, what: string): string {
     throw mismatch(what, 'an http, https or blob URL', text);
   }
   url.hash = '';
-  if (url.origin === HUB || url.origin === 'https://hf.co') {
+  if (HUB_ORIGINS.includes(url.origin)) {
     // The addresses of the Hub's pages, as people copy them.
     url.pathname = url.pathname
       .replace(/^(\/[^/]+\/[^/]+)\/(blob|tree|raw)\//, '$1/resolve/')
@@ -57,6 +68,18 @@ function canonicalUrl(text: string, what: string): string {
   }
   url.pathname = url.pathname.replace(/\/config\.json$/, '/').replace(SPLIT_NAME, '-00001$2');
   return url.href;
+}
+
+/** The addresses that mean the same model as `address`. Whichever is given, the same one comes first. */
+export function spellings(address: string): string[] {
+  const { origin, pathname, search } = new URL(address);
+  const name = pathname.slice(pathname.lastIndexOf('/') + 1);
+  const folder = (DEFAULT_WEIGHTS.includes(name) ? pathname.slice(0, -name.length) : pathname).replace(/\/+$/, '');
+  const paths = WEIGHT_FILE.test(folder)
+    ? [pathname]
+    : [`${folder}/`, folder, ...DEFAULT_WEIGHTS.map((name) => `${folder}/${name}`)];
+  const origins = HUB_ORIGINS.includes(origin) ? HUB_ORIGINS : [origin];
+  return origins.flatMap((origin) => paths.map((path) => origin + path + search));
 }
 
 /** Checks a source. */

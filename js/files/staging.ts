@@ -1,7 +1,8 @@
-// The way of a large upload to the GPU. `writeBuffer` takes fresh memory for each write, twice over; a few mapped
-// buffers that go round are several times faster, and bound what is in flight.
+// Staging buffers for a large upload. `writeBuffer` takes fresh memory for each write, twice over; a few mapped
+// buffers that are reused are several times faster, and bound what is in flight.
 import { breathe } from './tasks.js';
 
+/** 32 MiB in flight in all. */
 const BUFFER_BYTES = 4 << 20;
 const BUFFERS = 8;
 /** Smaller uploads, and smaller writes, are left to `writeBuffer`. */

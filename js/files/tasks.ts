@@ -1,6 +1,9 @@
 // Keeps long work from freezing the page.
 
+/** About one frame at 60 Hz. */
 const SLICE_MS = 15;
+/** Reading the clock costs more than a small step, so it is read once for this many. */
+const STEPS_PER_CHECK = 4096;
 let sliceStart = 0;
 
 /** Lets the page run if it has not for a while. Call it often in a long loop. */
@@ -20,7 +23,7 @@ export async function breathe(): Promise<void> {
 export async function forEachIndex(count: number, visit: (index: number) => void): Promise<void> {
   for (let index = 0; index < count; index++) {
     visit(index);
-    if (index % 4096 === 4095) await breathe();
+    if ((index + 1) % STEPS_PER_CHECK === 0) await breathe();
   }
 }
 

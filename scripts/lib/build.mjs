@@ -6,7 +6,7 @@ import { root, run } from './shell.mjs';
 
 const ENTRIES = { index: 'js/index.ts', llm: 'js/llm/index.ts', worker: 'js/llm/worker.ts' };
 // Bundled, so that a page with no bundler and no import map can load the package.
-const BUNDLED = ['@huggingface/tokenizers', '@huggingface/jinja'];
+const BUNDLED = ['@huggingface/tokenizers', '@huggingface/jinja', 'hash-wasm'];
 const dist = join(root, 'dist');
 
 /** @param {boolean} dev */

@@ -1,66 +1,32 @@
-// Bad networks, and the cache.
+// Bad networks and bad servers.
 import assert from 'node:assert/strict';
-import { createHash } from 'node:crypto';
 import { test } from 'node:test';
 import { serve } from '../browser/harness.mjs';
-import { sendBytes, useModels } from './support/browser.mjs';
-import { safetensors } from './support/files.mjs';
-import { modelFiles, tinyModel } from './support/models.mjs';
+import { sendBytes } from './support/browser.mjs';
+import {
+  CHAT_PROMPT,
+  CHECKPOINT,
+  counting,
+  FILE,
+  firstValue,
+  HALF,
+  HTML,
+  resumedFrom,
+  useDownloads,
+} from './support/downloads.mjs';
 
-const models = useModels();
-
-/** A file whose tensor counts up from `first`. */
-function counting(first, length = 500_000) {
-  return safetensors({
-    values: { shape: [length], type: 'i32', data: Int32Array.from({ length }, (_, i) => first + i) },
-  });
-}
-const FILE = counting(0);
-const HALF = FILE.length >> 1;
-
-/** Gives the first value of a file from `counting`, if all the others follow it; or the failure. It runs in the page. */
-async function firstValue({ url, abortAt = Infinity, ...options }) {
-  const control = new AbortController();
-  globalThis.progress = [];
-  const onProgress = (report) => {
-    progress.push(report);
-    if (report.loaded >= abortAt) control.abort('enough');
-  };
-  const opening = weft.openWeights(rt, url, { onProgress, signal: control.signal, ...options });
-  const weights = await opening.catch(() => undefined);
-  if (!weights) return weft.outcome(opening);
-  const values = await weights.tensors.get('values').read();
-  weights.dispose();
-  return values.every((value, index) => value === values[0] + index) ? values[0] : 'garbled';
-}
-const open = (url, options) => models.run(firstValue, { url, ...options });
-
-/** Serves one file. `behave(request)` gives options for `sendBytes`, and may give `data`, `status` or `down`. */
-function server(behave = () => ({}), name = 'w.safetensors') {
-  const log = [];
-  const folder = models.host({}, (request, response) => {
-    const { data = FILE, status, down, ...options } = behave(request, log);
-    log.push(`${request.method} ${request.headers.range ?? 'all'}`);
-    if (down) response.destroy();
-    else if (status) response.writeHead(status).end();
-    else sendBytes(request, response, data, options);
-  });
-  return { url: folder + name, log };
-}
+const { models, open, chat, server } = useDownloads();
 
 /** A browser discards what it has not yet handed over when a connection breaks, so this waits for the page. */
 const halfArrived = () =>
   models.run(async (half) => {
     while (!(progress.at(-1)?.loaded >= half)) await new Promise((resolve) => setTimeout(resolve, 5));
   }, HALF);
-const resumedFrom = (log) => Number(/bytes=(\d+)-$/.exec(log.at(-1))?.[1]);
 const cutOnce = (options) => (_, log) => ({
   ...options,
   cutWhen: halfArrived,
   cutAt: log.length < 2 ? HALF : Infinity,
 });
-const cachedBytes = (url) =>
-  models.run(async (url) => (await weft.listCachedModels()).find((model) => model.url.endsWith(url))?.bytes ?? 0, url);
 
 test('a download cut at 50% resumes from there, with progress that only rises', async () => {
   const { url, log } = server(cutOnce());
@@ -114,124 +80,73 @@ test('an abort rejects with its reason and frees the GPU; the next load resumes 
   assert.equal(log.at(-1), 'HEAD all');
 });
 
-test('the cache serves a file until the server has another, and never keeps a bad one', async () => {
-  let state = { data: '<!doctype html><p>Log in' };
-  const { url, log } = server(() => state);
-  assert.match(await open(url), /^bad-file: .*HTML/);
-  assert.equal(await cachedBytes(url), 0);
-  state = {};
-  assert.equal(await open(url), 0);
-  log.length = 0;
-  assert.equal(await open(url), 0);
-  assert.deepEqual(log, ['HEAD all']);
-  state = { data: counting(5) };
-  assert.equal(await open(url), 5);
-  state = { down: true };
-  assert.equal(await open(url), 5);
-});
-
-test('a cached checkpoint loads with the network down, and can be listed, sized and deleted', async () => {
-  const files = modelFiles(tinyModel('llama'));
-  let down = false;
-  const url = models.host({}, (request, response, name) =>
-    down ? response.destroy() : sendBytes(request, response, files[name]),
-  );
-  const load = (cache) =>
-    models.run(
-      async ({ url, cache }) => {
-        const model = await weft.loadModel(url, { runtime: rt, cache });
-        const prompt = model.applyChatTemplate([{ role: 'user', content: 'Hi' }]);
-        model.dispose();
-        return prompt;
-      },
-      { url, cache },
-    );
-  await models.run(() => weft.clearCache());
-  await load(false);
-  for (const absent of [{}, { 'config.json': '{"model_type": "mamba"}' }]) {
-    assert.notEqual(
-      await models.run((url) => weft.outcome(weft.loadModel(url, { runtime: rt })), models.host(absent)),
-      'ok',
-    );
-  }
-  await models.run((url) => weft.inspectModel(url), url);
-  assert.deepEqual(await models.run(async () => [await weft.listCachedModels(), await weft.cacheSize()]), [[], 0]);
-
-  const online = await load(true);
-  down = true;
-  assert.equal(await load(true), online);
-  const bytes = await cachedBytes(url);
-  assert.ok(bytes > files['model.safetensors'].length && bytes < 1.1 * files['model.safetensors'].length);
-  const removal = async () => {
-    const [{ url }] = await weft.listCachedModels();
-    return [
-      await weft.cacheSize(),
-      await weft.deleteCachedModel(url),
-      await weft.deleteCachedModel(url),
-      await weft.cacheSize(),
-    ];
-  };
-  assert.deepEqual(await models.run(removal), [bytes, true, false, 0]);
-});
-
-test('a cache in the first layout opens', async () => {
-  const { url } = server(() => ({ down: true }));
-  const address = models.browser.server.url + url;
-  const hash = (text) => createHash('sha256').update(text).digest('hex');
-  const small = counting(4, 3);
-  const model = `weftml/v1/${hash(address)}`;
-  const entries = {
-    [`${model}/model.json`]: JSON.stringify({ url: address }),
-    [`${model}/${hash('w.safetensors')}/file.json`]: JSON.stringify({
-      state: 'complete',
-      version: '"a"',
-      size: small.length,
-    }),
-    [`${model}/${hash('w.safetensors')}/0`]: [...small.subarray(0, 50)],
-    [`${model}/${hash('w.safetensors')}/1`]: [...small.subarray(50)],
-  };
-  await models.run(async (entries) => {
-    for (const [path, data] of Object.entries(entries)) {
-      let folder = await navigator.storage.getDirectory();
-      const names = path.split('/');
-      for (const name of names.slice(0, -1)) folder = await folder.getDirectoryHandle(name, { create: true });
-      const stream = await (await folder.getFileHandle(names.at(-1), { create: true })).createWritable();
-      await stream.write(typeof data === 'string' ? data : Uint8Array.from(data));
-      await stream.close();
-    }
-  }, entries);
-  assert.equal(await open(url), 4);
-});
-
-test('with storage full or absent, a file loads uncached', async () => {
-  const full = () => {
-    const { write } = FileSystemWritableFileStream.prototype;
-    FileSystemWritableFileStream.prototype.write = function (data) {
-      return data.size > 1000 ? Promise.reject(new DOMException('full', 'QuotaExceededError')) : write.call(this, data);
+test('an unfinished download outlives every answer that does not prove a change', async () => {
+  let answer = {};
+  const { url, log } = server(() => answer);
+  answer = { cutAt: HALF, cutWhen: () => new Promise(() => {}) };
+  assert.equal(await open(url, { abortAt: HALF }), 'thrown enough');
+  const refusals = [400, 401, 403, 404, 410, 416].map((status) => ({ status }));
+  const pages = [{ data: '<!doctype html>Log in' }, { data: 'Log in', headers: HTML, ranges: false }];
+  for (answer of [...refusals, ...pages]) assert.match(await open(url), /^(network|bad-file): /);
+  // The same in the middle of a load: the header is sent, and the rest refused.
+  for (const refusal of [...refusals, ...pages]) {
+    answer = {};
+    log.length = 0;
+    log.push = (line) => {
+      answer = refusal;
+      return Array.prototype.push.call(log, line);
     };
+    assert.match(await open(url), /^(network|bad-file): /);
+  }
+  delete log.push;
+  answer = {};
+  assert.equal(await open(url), 0);
+  assert.ok(resumedFrom(log) > HALF / 2, `${log}`);
+});
+
+test('a download waits as Retry-After says, unless that is too long', async () => {
+  const init = () => {
+    const { setTimeout } = globalThis;
+    globalThis.waits = [];
+    globalThis.setTimeout = (call, ms) => setTimeout(call, ms > 5000 && ms < 25_000 && waits.push(ms) ? 0 : ms);
   };
-  const absent = () => {
-    StorageManager.prototype.getDirectory = () => Promise.reject(new DOMException('denied', 'SecurityError'));
-  };
-  for (const init of [full, absent]) {
-    const { page, run } = await models.open({ init });
-    const { url, log } = server();
-    assert.deepEqual([await run(firstValue, { url }), await run(firstValue, { url })], [0, 0]);
-    assert.equal(log.filter((line) => line === 'GET all').length, 2);
-    assert.deepEqual(await run(() => weft.listCachedModels()), []);
-    await page.close();
+  const { page, run } = await models.open({ init });
+  const busyOnce = (status, wait) =>
+    server((_, log) => (log.length > 0 ? {} : { status, headers: { 'Retry-After': wait() } })).url;
+  assert.equal(await run(firstValue, { url: busyOnce(429, () => '7') }), 0);
+  assert.equal(await run(firstValue, { url: busyOnce(503, () => new Date(Date.now() + 20_000).toUTCString()) }), 0);
+  assert.equal(await run(firstValue, { url: busyOnce(429, () => 'soon') }), 0);
+  assert.match(await run(firstValue, { url: busyOnce(429, () => '3600') }), /^network: .*HTTP 429.*3600 s/);
+  const waits = await run(() => waits);
+  await page.close();
+  assert.ok(waits.length === 2 && waits[0] === 7000 && waits[1] > 7000, `${waits}`);
+});
+
+test('however a host says that an optional file is missing, the model loads', async () => {
+  const statuses = [204, 400, 403, 405, 410, 451].map((status) => ({ status }));
+  const pages = ['<div id="app">{{ title }}</div>', 'Loading…', ''].map((data) => ({ data, headers: HTML }));
+  const files = { ...CHECKPOINT, 'tokenizer_config.json': '{}' };
+  files['chat_template.json'] = CHECKPOINT['tokenizer_config.json'];
+  for (const absent of [...statuses, ...pages, { data: '<div id="app"></div>' }]) {
+    const { folder } = server((_, __, name) => (files[name] ? { data: files[name] } : absent));
+    assert.equal(await chat(folder, { cache: false }), CHAT_PROMPT, JSON.stringify(absent));
   }
 });
 
-test('two tabs load one file at once, and leave a good copy', async () => {
-  const context = await models.browser.browser.newContext();
-  const tabs = await Promise.all([models.open({ context }), models.open({ context })]);
-  let down = false;
-  const { url } = server(() => ({ down }));
-  assert.deepEqual(await Promise.all(tabs.map(({ run }) => run(firstValue, { url }))), [0, 0]);
-  down = true;
-  assert.equal(await tabs[1].run(firstValue, { url }), 0);
-  await context.close();
+test('files that are served as text/html by mistake load', async () => {
+  const template = `<|im_start|>user\nHi<|im_end|>\n<|im_start|>{% if true %}assistant\n{% endif %}`;
+  const files = { ...CHECKPOINT, 'tokenizer_config.json': '\ufeff {}', 'chat_template.jinja': template };
+  const { folder } = server((_, __, name) => ({ data: files[name] ?? 'Not found', headers: HTML }));
+  for (const url of [folder, folder, `${folder}model.gguf`]) assert.equal(await chat(url), CHAT_PROMPT);
+});
+
+test('an optional file that is refused half way is not taken for missing', async () => {
+  let asked = 0;
+  const { folder } = server((_, __, name) => {
+    if (name !== 'tokenizer_config.json') return CHECKPOINT[name] ? { data: CHECKPOINT[name] } : { status: 404 };
+    return asked++ ? { status: 403 } : { data: CHECKPOINT[name], cutAt: 20 };
+  });
+  assert.match(await chat(folder), /^network: .*tokenizer_config.json: HTTP 403/);
 });
 
 test('another origin may refuse Range, and gets none of the headers that were meant for the source', async (t) => {
@@ -265,4 +180,33 @@ test('another origin may refuse Range, and gets none of the headers that were me
   assert.equal(await open(`${folder}w.safetensors`, { headers }), 0);
   assert.deepEqual([atSource[0].authorization, atSource[0]['x-key']], ['Bearer secret', 'secret']);
   assert.ok(seen.length > 0 && !JSON.stringify(seen).includes('secret'));
+});
+
+test('a browser that would pass a token on to another origin follows no redirect with it', async (t) => {
+  const other = await serve(
+    { '/*': (request, response) => sendBytes(request, response, FILE) },
+    { 'Access-Control-Allow-Origin': '*', 'Access-Control-Allow-Headers': 'range' },
+  );
+  t.after(other.close);
+  const redirect = { status: 302, headers: { Location: `${other.url}/w.safetensors` } };
+  const ifAllowed = (answer) => server(({ headers }) => (headers.authorization ? answer : { status: 401 })).url;
+  const headers = { Authorization: 'Bearer secret' };
+  assert.equal(await open(ifAllowed(redirect), { headers }), 0);
+
+  const init = () => {
+    delete Response.prototype.bytes;
+    const { fetch } = globalThis;
+    globalThis.leaks = 0;
+    globalThis.fetch = async (url, options) => {
+      const response = await fetch(url, options);
+      if (response.redirected && new Headers(options.headers).has('authorization')) leaks++;
+      return response;
+    };
+  };
+  const { page, run } = await models.open({ init });
+  assert.equal(await run(firstValue, { url: server(() => redirect).url, headers }), 0);
+  assert.equal(await run(firstValue, { url: ifAllowed({}), headers }), 0);
+  assert.match(await run(firstValue, { url: ifAllowed(redirect), headers }), /^network: .*update the browser/);
+  assert.equal(await run(() => leaks), 0);
+  await page.close();
 });

@@ -273,7 +273,7 @@ test('the addresses of Hub pages, and { repo }, lead to the files', async () => 
     const [original, requested] = [fetch, []];
     globalThis.fetch = async (url) => {
       requested.push(String(url));
-      return new Response('', { status: 400 });
+      return new Response('', { status: 429, headers: { 'Retry-After': '3600' } });
     };
     const hub = 'https://huggingface.co/a/b';
     const sources = [
@@ -281,6 +281,7 @@ test('the addresses of Hub pages, and { repo }, lead to the files', async () => 
       hub,
       `${hub}/tree/v1`,
       { repo: 'a/b' },
+      { repo: 'a/b', file: 'd/' },
       { repo: 'a/b', file: 'd/c #.gguf', revision: 'refs/pr/1' },
     ];
     for (const source of sources) await weft.outcome(weft.inspectModel(source));
@@ -292,6 +293,7 @@ test('the addresses of Hub pages, and { repo }, lead to the files', async () => 
     'main/config.json',
     'v1/config.json',
     'main/config.json',
+    'main/d/config.json',
     'refs%2Fpr%2F1/d/c%20%23.gguf',
   ];
   assert.deepEqual(

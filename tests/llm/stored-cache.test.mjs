@@ -4,11 +4,12 @@ import { createHash } from 'node:crypto';
 import { test } from 'node:test';
 import { fixture, sendBytes, useModels } from './support/browser.mjs';
 import { dumpStorage, fillStorage, serveLastingAddress } from './support/cache.mjs';
+import { CHAT_PROMPT, chatPrompt } from './support/downloads.mjs';
 
 const models = useModels();
 const { models: listed, stored, served } = fixture('cache-v1');
 const WHOLE = ['whole.gguf', 'slash/', 'bare', 'both/', 'both'];
-const PROMPT = '<|im_start|>user\nHi<|im_end|>\n<|im_start|>assistant\n';
+const CHECKPOINT = { url: 'https://models.test/checkpoint/' };
 
 /** A page whose storage holds `files`. While `host.status` is set, the server answers with it; 0 drops the connection. */
 async function visit(context, files = stored) {
@@ -35,19 +36,12 @@ async function countValues(path) {
   return values.every((value, index) => value === index) && values.length;
 }
 
-async function chatPrompt(path) {
-  const model = await weft.loadModel(`https://models.test/${path}`, { runtime: rt });
-  const prompt = model.applyChatTemplate([{ role: 'user', content: 'Hi' }]);
-  model.dispose();
-  return prompt;
-}
-
 test('it is listed, and opens offline with nothing changed', async (context) => {
   const { host, run } = await visit(context);
   host.status = 0;
   assert.deepEqual(await run(() => weft.listCachedModels()), listed);
   for (const path of WHOLE) assert.equal(await run(countValues, path), 8);
-  assert.equal(await run(chatPrompt, 'checkpoint/'), PROMPT);
+  assert.equal(await run(chatPrompt, CHECKPOINT), CHAT_PROMPT);
   assert.deepEqual(await run(dumpStorage), stored);
 });
 
@@ -56,9 +50,35 @@ test('online, only the rest of the unfinished file is downloaded', async (contex
   for (const status of [undefined, 0]) {
     host.status = status;
     for (const path of WHOLE) assert.equal(await run(countValues, path), 8);
-    assert.equal(await run(chatPrompt, 'checkpoint/'), PROMPT);
+    assert.equal(await run(chatPrompt, CHECKPOINT), CHAT_PROMPT);
     assert.equal(await run(countValues, 'unfinished.gguf'), 4000);
   }
   // 9,000 bytes were stored, of which the last 4,096 are fetched again and compared.
   assert.deepEqual(host.downloads, ['unfinished.gguf bytes=4904-']);
+});
+
+test('a folder opens offline by its other spelling, and is deleted under both', async (context) => {
+  const { host, run } = await visit(context);
+  host.status = 0;
+  for (const path of ['slash', 'bare/']) assert.equal(await run(countValues, path), 8);
+  const left = await run(async () => {
+    for (const path of ['slash', 'bare/', 'both']) await weft.deleteCachedModel(`https://models.test/${path}`);
+    return (await weft.listCachedModels()).map(({ url }) => url.split('/')[3]);
+  });
+  assert.deepEqual(left, ['checkpoint', 'unfinished.gguf', 'whole.gguf']);
+});
+
+test('it opens offline without an optional file that it never asked for', async (context) => {
+  const known = Object.entries(stored).filter(([, base64]) => !atob(base64).includes('"missing"'));
+  const { host, run } = await visit(context, Object.fromEntries(known));
+  host.status = 0;
+  assert.equal(await run(chatPrompt, CHECKPOINT), CHAT_PROMPT);
+});
+
+test("a damaged file of it is found out by the server's hash", async (context) => {
+  const [path] = Object.entries(stored).find(([, base64]) => base64 === served['whole.gguf']);
+  const damaged = Buffer.from(stored[path], 'base64').fill(1, 120, 121).toString('base64');
+  const { host, run } = await visit(context, { ...stored, [path]: damaged });
+  assert.deepEqual([await run(countValues, 'whole.gguf'), await run(countValues, 'whole.gguf')], [8, 8]);
+  assert.deepEqual(host.downloads, ['whole.gguf all']);
 });
