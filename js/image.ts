@@ -20,14 +20,19 @@ const SIZE_FIELDS: Record<string, [string, string] | undefined> = {
   HTMLVideoElement: ['videoWidth', 'videoHeight'],
   VideoFrame: ['displayWidth', 'displayHeight'],
 };
+/** Four channels of `f32`. */
 const PIXEL_BYTES = 16;
 /** Rows of a texture copy start at multiples of 256 bytes. */
 const ROW_PIXELS = 256 / PIXEL_BYTES;
 /** COPY_SRC, COPY_DST and RENDER_ATTACHMENT. */
 const TEXTURE_USAGE = 0x01 | 0x02 | 0x10;
 
+function kindOf(source: unknown): string {
+  return Object.prototype.toString.call(source).slice(8, -1);
+}
+
 function sizeOf(source: ImageSource, device: GPUDevice): number[] {
-  const fields = SIZE_FIELDS[Object.prototype.toString.call(source).slice(8, -1)];
+  const fields = SIZE_FIELDS[kindOf(source)];
   if (!fields) throw mismatch('fromImage: source', 'an image, canvas, video, video frame or ImageData', source);
   const size = fields.map((field): number => Reflect.get(source, field));
   if (!size.every((length) => length > 0)) throw invalid('fromImage: source is empty, closed or has not loaded yet');
@@ -39,6 +44,40 @@ function sizeOf(source: ImageSource, device: GPUDevice): number[] {
     );
   }
   return size;
+}
+
+/** Not by way of a canvas, which would round the colours of translucent pixels. */
+function writePixels(queue: GPUQueue, { data, width, height }: ImageData, texture: GPUTexture): void {
+  const floats = new Float32Array(data.length);
+  for (let index = 0; index < data.length; index++) floats[index] = data[index] / 255;
+  queue.writeTexture({ texture }, floats, { bytesPerRow: width * PIXEL_BYTES }, [width, height]);
+}
+
+function onCanvas(source: ImageSource, width: number, height: number): OffscreenCanvas {
+  const canvas = new OffscreenCanvas(width, height);
+  const context = canvas.getContext('2d') as OffscreenCanvasRenderingContext2D;
+  if (kindOf(source) === 'ImageData') context.putImageData(source as ImageData, 0, 0);
+  else context.drawImage(source as CanvasImageSource, 0, 0, width, height);
+  return canvas;
+}
+
+function isSrgbBytes(source: ImageSource): source is ImageData {
+  if (kindOf(source) !== 'ImageData') return false;
+  const { data, colorSpace = 'srgb' } = source as ImageData;
+  return data.BYTES_PER_ELEMENT === 1 && colorSpace === 'srgb';
+}
+
+function copyToTexture(queue: GPUQueue, source: ImageSource, texture: GPUTexture): void {
+  const { width, height } = texture;
+  const copy = (source: ImageSource) => queue.copyExternalImageToTexture({ source }, { texture }, [width, height]);
+  try {
+    copy(source);
+  } catch (error) {
+    // Firefox does not take an ImageData, a video or a video frame.
+    if (!(error instanceof TypeError)) throw error;
+    if (isSrgbBytes(source)) writePixels(queue, source, texture);
+    else copy(onCanvas(source, width, height));
+  }
 }
 
 /** @internal */
@@ -53,7 +92,7 @@ export function fromImage(runtime: Runtime, context: Context, source: ImageSourc
     const size = [width, height];
     const texture = device.createTexture({ label: 'fromImage', size, format: 'rgba32float', usage: TEXTURE_USAGE });
     try {
-      device.queue.copyExternalImageToTexture({ source }, { texture }, size);
+      copyToTexture(device.queue, source, texture);
       const encoder = device.createCommandEncoder({ label: 'fromImage' });
       encoder.copyTextureToBuffer({ texture }, { buffer, offset, bytesPerRow: paddedWidth * PIXEL_BYTES }, size);
       device.queue.submit([encoder.finish()]);

@@ -2,6 +2,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { findChromium } from './chromium.mjs';
+import { findFirefox } from './firefox.mjs';
 import { output, prependPath, root, run, tools, which } from './shell.mjs';
 
 export const WASM_TARGET = 'wasm32-unknown-unknown';
@@ -82,18 +83,19 @@ export async function ruff() {
   throw missing('ruff', 'pipx install ruff');
 }
 
-/** Chromium and its driver, and on Linux Mesa's software Vulkan for the native tests. */
+/** Chromium and its driver, Firefox, and on Linux Mesa's software Vulkan for Firefox and the native tests. */
 export async function testDevices() {
   const drivers = '/usr/share/vulkan/icd.d';
   const hasMesa = existsSync(drivers) && readdirSync(drivers).some((name) => name.startsWith('lvp_'));
   const packages = [
     ...(findChromium() ? [] : ['chromium']),
     ...(which('chromedriver') ? [] : ['chromium-driver']),
+    ...(findFirefox() ? [] : ['firefox-esr']),
     ...(hasMesa || process.platform !== 'linux' ? [] : ['mesa-vulkan-drivers', 'libvulkan1']),
   ].join(' ');
   if (!packages) return;
   if (process.platform === 'darwin')
-    throw missing('Chrome and its driver', 'brew install --cask google-chrome chromedriver');
+    throw missing('Chrome, its driver and Firefox', 'brew install --cask google-chrome chromedriver firefox');
   const install = `apt-get install -y --no-install-recommends ${packages} fonts-dejavu-core`;
   const canInstall = which('apt-get') && process.getuid?.() === 0;
   if (canInstall && (await attempt(`apt-get update -qq && ${install}`, { DEBIAN_FRONTEND: 'noninteractive' }))) return;

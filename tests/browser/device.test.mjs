@@ -197,3 +197,17 @@ test('any method may be called while reads are pending', async () => {
   });
   assert.deepEqual(found, [[2], [3], [4]]);
 });
+
+test('Chromium gets none of the empty submissions that Firefox needs', async () => {
+  const empty = await browser.withRuntime(async ({ rt, wrap, sleep }) => {
+    let empty = 0;
+    wrap(GPUBuffer, 'mapAsync', (map) => map().then(() => sleep(20)));
+    wrap(GPUQueue, 'submit', (submit, commands) => {
+      if (commands.length === 0) empty++;
+      submit();
+    });
+    await rt.tensor([1]).read();
+    return empty;
+  });
+  assert.equal(empty, 0);
+});
