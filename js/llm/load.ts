@@ -1,4 +1,4 @@
-import { boolean, checkOptions, integer, invalid, oneOf } from '../check.js';
+import { boolean, checkOptions, integer, invalid, oneOf, refuseSurplus } from '../check.js';
 import { contextOf } from '../context.js';
 import { WeftError } from '../errors.js';
 import { isBadFile } from '../files/file.js';
@@ -47,7 +47,9 @@ function lifeOf(engine: Engine, runtime: Runtime | undefined): AbortController {
 }
 
 /** Loads a GGUF file or a Hugging Face checkpoint onto the GPU. */
-export async function loadModel(source: ModelSource, options?: LoadOptions): Promise<Model> {
+export function loadModel(source: ModelSource, options?: LoadOptions): Promise<Model>;
+export async function loadModel(source: ModelSource, options?: LoadOptions, ...surplus: unknown[]): Promise<Model> {
+  refuseSurplus('loadModel', surplus);
   const location = locate(source, 'loadModel');
   const checks = { ...MEMORY_OPTIONS, ...DOWNLOAD_OPTIONS, runtime: liveRuntime, worker: boolean };
   const {
@@ -82,8 +84,14 @@ export async function loadModel(source: ModelSource, options?: LoadOptions): Pro
   }
 }
 
-/** Tells what a model is and what it would take, from its headers alone. It needs no GPU, and caches nothing. */
-export async function inspectModel(source: ModelSource, options?: InspectOptions): Promise<ModelInfo> {
+/** Tells what a model is and what it would take, from its headers and its tokenizer. It needs no GPU, and caches nothing. */
+export function inspectModel(source: ModelSource, options?: InspectOptions): Promise<ModelInfo>;
+export async function inspectModel(
+  source: ModelSource,
+  options?: InspectOptions,
+  ...surplus: unknown[]
+): Promise<ModelInfo> {
+  refuseSurplus('inspectModel', surplus);
   const location = locate(source, 'inspectModel');
   const checks = { ...MEMORY_OPTIONS, ...FETCH_OPTIONS };
   const { cache = true, headers = {}, signal, ...memory } = checkOptions('inspectModel', options, checks);
@@ -91,10 +99,11 @@ export async function inspectModel(source: ModelSource, options?: InspectOptions
   try {
     reading.signal.throwIfAborted();
     const folder = await openFolder(location, { cache: cache ? 'read' : 'off', headers }, reading.signal);
-    const { info, files, loader, readText } = await describeModel(folder, memory);
+    const { info, loader, readText } = await describeModel(folder, memory);
     loader.free();
-    // A GGUF header also shows whether the tokenizer is supported.
-    if (files[0].format === 'gguf') await prepareText(await readText());
+    // Whatever `loadModel` would refuse in the tokenizer is refused here too.
+    const buildText = await prepareText(await readText());
+    await abortable(buildText(), reading.signal);
     return info;
   } finally {
     reading.abort();

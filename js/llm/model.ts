@@ -8,6 +8,7 @@ import {
   isPlainObject,
   mismatch,
   number,
+  refuseSurplus,
   signal,
   string,
 } from '../check.js';
@@ -32,13 +33,18 @@ import type {
 
 const stopString = check<string>('a string that is not empty', (value) => typeof value === 'string' && value !== '');
 
+/** How far a temperature or a penalty may scale logits, which must stay finite as `f32`. */
+const MAX_SCALE = 1e6;
+/** 2³² over the golden ratio, the usual multiplier for mixing the bits of a hash. */
+const GOLDEN_RATIO_32 = 0x9e3779b1;
+
 const GENERATE_OPTIONS = {
   maxTokens: (value: unknown, what: string) => (value === Infinity ? value : integer(0)(value, what)),
-  temperature: number(0, 1e6),
+  temperature: number(0, MAX_SCALE),
   topK: integer(0),
   topP: number(0, 1),
   minP: number(0, 1),
-  repeatPenalty: number(1e-6, 1e6),
+  repeatPenalty: number(1 / MAX_SCALE, MAX_SCALE),
   seed: integer(Number.MIN_SAFE_INTEGER),
   stop: (value: unknown, what: string) =>
     Array.isArray(value) ? arrayOf(stopString)(value, what) : [stopString(value, what)],
@@ -72,56 +78,85 @@ export class Model implements Disposable {
   }
 
   /** The token ids of a text. */
-  tokenize(text: string, options?: TokenizeOptions): number[] {
+  tokenize(text: string, options?: TokenizeOptions): number[];
+  tokenize(text: string, options?: TokenizeOptions, ...surplus: unknown[]): number[] {
+    refuseSurplus('tokenize', surplus);
     this.#life.signal.throwIfAborted();
     const checked = checkOptions('tokenize', options, { addSpecial: boolean, parseSpecial: boolean });
     const ids = this.#text.tokenizer.encode(string(text, 'tokenize: text'), checked.parseSpecial ?? true);
-    return (checked.addSpecial ?? true) ? this.#text.tokenizer.wrap(ids) : ids;
+    return (checked.addSpecial ?? true) ? this.#text.tokenizer.addSpecialTokens(ids) : ids;
   }
 
   /** The text of token ids, special ones included. Bytes that are not UTF-8 become U+FFFD. */
-  detokenize(ids: TokenIds): string {
+  detokenize(ids: TokenIds): string;
+  detokenize(ids: TokenIds, ...surplus: unknown[]): string {
+    refuseSurplusUnlessMapped('detokenize', ids, surplus);
     this.#life.signal.throwIfAborted();
     const { tokenizer } = this.#text;
     return tokenizer.decode(checkIds(ids, 'detokenize: ids', Math.max(this.info.vocabSize, tokenizer.size)));
   }
 
   /** The prompt for a chat, ready for the assistant's turn. */
-  applyChatTemplate(messages: readonly ChatMessage[], templateArgs?: Record<string, unknown>): string {
+  applyChatTemplate(messages: readonly ChatMessage[], templateArgs?: Record<string, unknown>): string;
+  applyChatTemplate(
+    messages: readonly ChatMessage[],
+    templateArgs?: Record<string, unknown>,
+    ...surplus: unknown[]
+  ): string {
+    refuseSurplus('applyChatTemplate', surplus);
     this.#life.signal.throwIfAborted();
     return this.#chat.text('applyChatTemplate', messages, templateArgs);
   }
 
   /** The logits of the token after `ids`. */
-  async logits(ids: TokenIds): Promise<Float32Array> {
+  logits(ids: TokenIds): Promise<Float32Array>;
+  async logits(ids: TokenIds, ...surplus: unknown[]): Promise<Float32Array> {
+    refuseSurplusUnlessMapped('logits', ids, surplus);
     const prompt = this.#checkPrompt('logits', checkIds(ids, 'logits: ids', this.info.vocabSize));
     const { signal } = this.#life;
     return this.#inTurn(signal, () => prefill(this.#engine, prompt, signal).then(() => this.#engine.logits()));
   }
 
-  /** Continues a text. Nothing happens until the first chunk is asked for. */
-  async *generate(prompt: string | TokenIds, options?: GenerateOptions): AsyncGenerator<Chunk, void> {
+  /** Continues a text, which gets one BOS if the model expects it. Nothing happens until the first chunk is asked for. */
+  generate(prompt: string | TokenIds, options?: GenerateOptions): AsyncGenerator<Chunk, void>;
+  async *generate(
+    prompt: string | TokenIds,
+    options?: GenerateOptions,
+    ...surplus: unknown[]
+  ): AsyncGenerator<Chunk, void> {
+    refuseSurplus('generate', surplus);
     const settings = checkOptions('generate', options, GENERATE_OPTIONS);
+    this.#life.signal.throwIfAborted();
     const ids =
-      typeof prompt === 'string' ? this.tokenize(prompt) : checkIds(prompt, 'generate: prompt', this.info.vocabSize);
+      typeof prompt === 'string'
+        ? this.#text.tokenizer.encodePrompt(prompt)
+        : checkIds(prompt, 'generate: prompt', this.info.vocabSize);
     yield* this.#answer('generate', ids, settings);
   }
 
-  /** Answers a chat. The text of a special token inside a message stays text. */
-  async *chat(messages: readonly ChatMessage[], options?: GenerateOptions): AsyncGenerator<Chunk, void> {
+  /** Answers a chat. The text of a control token inside a message stays text. */
+  chat(messages: readonly ChatMessage[], options?: GenerateOptions): AsyncGenerator<Chunk, void>;
+  async *chat(
+    messages: readonly ChatMessage[],
+    options?: GenerateOptions,
+    ...surplus: unknown[]
+  ): AsyncGenerator<Chunk, void> {
+    refuseSurplus('chat', surplus);
     this.#life.signal.throwIfAborted();
     const settings = checkOptions('chat', options, GENERATE_OPTIONS);
     yield* this.#answer('chat', this.#chat.ids('chat', messages, settings.templateArgs), settings);
   }
 
   /** One vector of length 1 for each text. */
-  async embed(texts: readonly string[], options?: EmbedOptions): Promise<Float32Array[]> {
+  embed(texts: readonly string[], options?: EmbedOptions): Promise<Float32Array[]>;
+  async embed(texts: readonly string[], options?: EmbedOptions, ...surplus: unknown[]): Promise<Float32Array[]> {
+    refuseSurplus('embed', surplus);
     const { truncate, signal: given } = checkOptions('embed', options, { truncate: boolean, signal });
     const checked = arrayOf(string)(texts, 'embed: texts');
     const { tokenizer } = this.#text;
     const rules = this.#embedding;
     const encode = (text: string, most: number) =>
-      tokenizer.wrap(tokenizer.encode(withPrompt(text, rules), true), most);
+      tokenizer.addSpecialTokens(tokenizer.encode(withPrompt(text, rules), true), most);
     // All that the prompt alone gives, but for the token that ends every text.
     const skipped = rules?.skipsPrompt && rules.prompt ? encode('', Infinity).length - 1 : 0;
     const control = follow(given, this.#life.signal);
@@ -189,6 +224,7 @@ export class Model implements Disposable {
     prompt: number[],
     options: GenerateOptions & { stop?: string[] },
   ): AsyncGenerator<Chunk, void> {
+    // The defaults of temperature, topK and topP are llama.cpp's.
     const { maxTokens = Infinity, temperature = 0.8, topK = 40, topP = 0.95, minP = 0, repeatPenalty = 1 } = options;
     const { seed = Math.floor(Math.random() * 2 ** 32), stop = [] } = options;
     const { tokenizer, endIds } = this.#text;
@@ -196,11 +232,18 @@ export class Model implements Disposable {
     const request = {
       prompt: this.#checkPrompt(call, prompt),
       // The GPU takes 32 bits of seed, so the higher ones are folded in.
-      sampling: { temperature, topK, topP, minP, repeatPenalty, seed: seed ^ Math.imul(seed / 2 ** 32, 0x9e3779b1) },
+      sampling: {
+        temperature,
+        topK,
+        topP,
+        minP,
+        repeatPenalty,
+        seed: seed ^ Math.imul(seed / 2 ** 32, GOLDEN_RATIO_32),
+      },
       maxTokens,
       room: this.info.contextLength - prompt.length,
       stops: stop,
-      ends: (token: number) => endIds.includes(token) || tokenizer.endsTurn(token),
+      ends: (token: number) => endIds.has(token),
       decode: tokenizer.decoder(call === 'chat'),
     };
     const control = follow(options.signal, this.#life.signal);
@@ -214,6 +257,12 @@ export class Model implements Disposable {
 }
 
 Object.defineProperty(Model.prototype, disposeSymbol, { value: Model.prototype.dispose });
+
+/** A method of one argument may be the callback of `map`, which also passes the index and the array. */
+function refuseSurplusUnlessMapped(call: string, item: unknown, surplus: unknown[]): void {
+  const [index, array] = surplus;
+  if (!(Array.isArray(array) && typeof index === 'number' && array[index] === item)) refuseSurplus(call, surplus);
+}
 
 function checkIds(ids: unknown, what: string, vocabSize: number): number[] {
   const isList = Array.isArray(ids) || (ArrayBuffer.isView(ids) && !(ids instanceof DataView));

@@ -47,6 +47,7 @@ export interface TokenizeOptions {
 /** One turn of a chat. Other keys, such as `tool_calls`, reach the template as they are. */
 export interface ChatMessage {
   role: 'system' | 'user' | 'assistant' | (string & {});
+  /** A text, or parts such as `{ type: 'text', text }`. */
   content?: string | readonly unknown[] | null;
 }
 
@@ -67,7 +68,7 @@ export interface GenerateOptions {
   seed?: number;
   /** Text that ends the answer, and is not part of it. */
   stop?: string | readonly string[];
-  /** More variables for the chat template, such as `enable_thinking` or `tools`. */
+  /** For `chat`: more variables for the template, such as `enable_thinking` or `tools`. */
   templateArgs?: Record<string, unknown>;
   /** Stops the call, which then rejects with the signal's reason. */
   signal?: AbortSignal;

@@ -268,6 +268,20 @@ test('inspectModel, and the refusal of an unknown model, read only the header', 
   assert.ok(gpuBytes >= used && gpuBytes < 1.1 * used, `${gpuBytes} estimated, ${used} used`);
 });
 
+test('inspectModel refuses the tokenizers that loadModel does', async () => {
+  const withModel = (model) => JSON.stringify({ ...llama.tokenizer, model });
+  for (const [tokenizer, refusal] of [
+    [withModel({ type: 'Unigram', vocab: [['a', 0]] }), /^unsupported: .*"Unigram"/],
+    [withModel({ ...llama.tokenizer.model, merges: [7] }), /^bad-file: .*merges/],
+    [undefined, /^network: .*tokenizer.json/],
+  ]) {
+    const url = models.host({ ...files, 'tokenizer.json': tokenizer });
+    const inspected = await models.run((url) => weft.outcome(weft.inspectModel(url)), url);
+    assert.match(inspected, refusal);
+    assert.equal(await loadOutcome(url), inspected);
+  }
+});
+
 test('the addresses of Hub pages, and { repo }, lead to the files', async () => {
   const requested = await models.run(async () => {
     const [original, requested] = [fetch, []];

@@ -222,6 +222,30 @@ test('bad arguments are named', async () => {
     assert.match(outcomes[index], new RegExp(`^invalid-argument: .*${name}`));
 });
 
+test('a surplus argument is refused, except what `map` passes to its callback', async () => {
+  const { outcomes, mapped } = await run(async () => {
+    const [talk, surplus] = [[{ role: 'user', content: 'Hi' }], { stream: true }];
+    const calls = {
+      tokenize: () => model.tokenize('a', {}, surplus),
+      detokenize: () => model.detokenize([1], surplus),
+      applyChatTemplate: () => model.applyChatTemplate(talk, {}, surplus),
+      logits: () => model.logits([1], surplus),
+      generate: () => model.generate('a', {}, surplus).next(),
+      chat: () => model.chat(talk, {}, surplus).next(),
+      embed: () => model.embed(['a'], {}, surplus),
+      loadModel: () => weft.loadModel('a.gguf', {}, surplus),
+      inspectModel: () => weft.inspectModel('a.gguf', {}, surplus),
+    };
+    const outcomes = Object.entries(calls).map(async ([name, call]) => [
+      name,
+      await weft.outcome((async () => call())()),
+    ]);
+    return { outcomes: await Promise.all(outcomes), mapped: [[97], [98]].map(model.detokenize, model) };
+  });
+  for (const [name, outcome] of outcomes) assert.match(outcome, new RegExp(`^invalid-argument: ${name}: .*"stream"`));
+  assert.deepEqual(mapped, ['a', 'b']);
+});
+
 test('steady decoding creates nothing and reads no logits, and new prompt lengths compile nothing', async () => {
   const { created, largestRead, compiled } = await run(async () => {
     const methods = ['createComputePipeline', 'createBindGroup', 'createBuffer'];

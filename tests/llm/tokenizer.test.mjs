@@ -1,18 +1,16 @@
 import assert from 'node:assert/strict';
-import { createHash } from 'node:crypto';
 import { test } from 'node:test';
+import { random } from './support/files.mjs';
 import { fixture, sources, textFromGguf, textFromJson } from './support/node.mjs';
-import { TEXTS } from './support/texts.mjs';
-import { allTokenizers } from './support/tokenizers.mjs';
+import { digest, TEXTS } from './support/texts.mjs';
+import { allTokenizers, END_TOKENS, SETTINGS } from './support/tokenizers.mjs';
 
 const kinds = await allTokenizers();
 const expected = fixture('tokenizers');
 
-/** As scripts/fixtures/models.py makes it from Hugging Face's results. */
-function digest(tokenizer, text) {
-  const ids = tokenizer.wrap(tokenizer.encode(text, true));
-  const summary = `${ids};${tokenizer.encode(text, false)};${tokenizer.decode(ids)}`;
-  return createHash('sha256').update(summary).digest('hex').slice(0, 4);
+function resultOf(tokenizer, text) {
+  const ids = tokenizer.addSpecialTokens(tokenizer.encode(text, true));
+  return digest(`${ids};${tokenizer.encode(text, false)};${tokenizer.decode(ids)}`);
 }
 
 for (const [kind, { json, gguf }] of Object.entries(kinds)) {
@@ -20,11 +18,45 @@ for (const [kind, { json, gguf }] of Object.entries(kinds)) {
   for (const [route, load] of Object.entries(routes)) {
     test(`${kind} from ${route} gives Hugging Face's ids and text for ${TEXTS.length} strings`, async () => {
       const { tokenizer } = await load();
-      const wrong = TEXTS.filter((text, index) => digest(tokenizer, text) !== expected[kind].substr(4 * index, 4));
+      const wrong = TEXTS.filter((text, index) => resultOf(tokenizer, text) !== expected[kind].substr(4 * index, 4));
       assert.deepEqual(wrong, []);
     });
   }
 }
+
+for (const [name, [kind, modelType, settings]] of Object.entries(SETTINGS)) {
+  test(`tokenizer_config.json with ${name} gives the ids of transformers`, async () => {
+    const { tokenizer } = await textFromJson(kinds[kind].json, settings, modelType);
+    const both = (text) => [tokenizer.addSpecialTokens(tokenizer.encode(text, true)), tokenizer.encode(text, false)];
+    assert.equal(digest(TEXTS.flatMap(both).join(';')), fixture('tokenizer-settings')[name]);
+  });
+}
+
+test("a GGUF file's answers end where llama.cpp ends them, whatever the type of the token", async () => {
+  for (const [name, metadata] of Object.entries(END_TOKENS)) {
+    const { endIds } = await textFromGguf(metadata);
+    assert.deepEqual(endIds, new Set(fixture('end-tokens')[name]), name);
+  }
+  const { tokenizer } = await textFromGguf(END_TOKENS.turns);
+  assert.deepEqual(tokenizer.encode('<|eot_id|>', true), [257]);
+  assert.equal(tokenizer.encode('<|eot_id|>', false).length, '<|eot_id|>'.length);
+});
+
+test('long runs of combining marks are normalized as the engine would, but reach it in order', async (t) => {
+  const marks = [...'\u0301\u0323\u0334\u0345\u0344\u0f73\u0300\u093e\u0dd9\u0dcf\u05b0\uff9e\u{1d165}'];
+  const next = random(1);
+  const run = (count) => Array.from({ length: 400 }, () => marks[Math.floor(next() * count)]).join('');
+  const text = marks.map((_, index) => `é${run(index + 1)}`).join('');
+  for (const form of ['NFC', 'NFD', 'NFKC', 'NFKD'])
+    assert.equal(sources.normalizeUnicode(text, form), text.normalize(form), form);
+
+  // Marks out of order are what takes the engine quadratic time.
+  const tokenizers = await Promise.all(['qwen2', 'wordpiece'].map((kind) => textFromJson(kinds[kind].json)));
+  const normalize = t.mock.method(String.prototype, 'normalize');
+  for (const { tokenizer } of tokenizers) tokenizer.encode(`a${'\u0301\u0323'.repeat(100)}`, true);
+  const long = normalize.mock.calls.map((call) => String(call.this)).filter(({ length }) => length > 100);
+  assert.deepEqual(long, Array(2).fill(`a${'\u0323'.repeat(100)}${'\u0301'.repeat(100)}`));
+});
 
 test('streaming gives whole characters, and U+FFFD for bytes that are not UTF-8', async () => {
   for (const [kind, firstByte] of [

@@ -15,8 +15,19 @@ export interface AddedToken {
   singleWord?: boolean;
 }
 
-/** Tells whether the special token at an index of a text is to stay text. */
-export type StaysText = (text: string, index: number) => boolean;
+/** Where a text spells a token. */
+export interface Occurrence {
+  token: AddedToken;
+  start: number;
+  end: number;
+}
+
+/** Tells whether an occurrence is the token, rather than text. */
+export type Counts = (token: AddedToken, start: number, end: number) => boolean;
+
+/** Follows a control token that counts. It is a lone surrogate, which no well-formed text holds. */
+export const SEAL = '\udfff';
+export const LONE_SURROGATES = /\p{Surrogate}/gu;
 
 const WORD_CHARACTER = /[\p{Alphabetic}\p{M}\p{Nd}\p{Pc}]/u;
 
@@ -40,7 +51,7 @@ export class AddedTokens {
   }
 
   /** The longest token that starts at an index. */
-  at(text: string, index: number): AddedToken | undefined {
+  #at(text: string, index: number): AddedToken | undefined {
     const lengths = this.#lengths.get(text[index]);
     if (!lengths) return undefined;
     for (const length of lengths) {
@@ -50,29 +61,31 @@ export class AddedTokens {
     return undefined;
   }
 
-  /** Whether the text from an index to its end is the start of a token. */
-  startsAt(text: string, index: number): boolean {
-    if (text.length - index > (this.#lengths.get(text[index])?.[0] ?? 0)) return false;
-    const start = text.slice(index);
-    return [...this.#byContent.keys()].some((content) => content.startsWith(start));
+  /** The occurrences that count, from left to right. */
+  *find(text: string, counts: Counts = () => true): Generator<Occurrence> {
+    for (let start = 0; start < text.length && this.#lengths.size > 0; start++) {
+      const token = this.#at(text, start);
+      if (!token) continue;
+      const end = start + token.content.length;
+      if (token.singleWord && WORD_CHARACTER.test((text[start - 1] ?? '') + (text[end] ?? ''))) continue;
+      if (!counts(token, start, end)) continue;
+      yield { token, start, end };
+      start = end - 1;
+    }
   }
 
-  /** Cuts a text into tokens and the stretches between them. */
-  split(text: string, staysText: StaysText): (AddedToken | string)[] {
+  /** Cuts a text into tokens and the stretches between them. A token that `needsSeal` is text without one. */
+  split(text: string, needsSeal: (token: AddedToken) => boolean): (AddedToken | string)[] {
     const parts: (AddedToken | string)[] = [];
-    let [start, stripLeft] = [0, false];
-    const addStretch = (end: number, stripRight: boolean) => {
-      const stretch = trim(text.slice(start, end), stripLeft, stripRight);
+    let [from, stripLeft] = [0, false];
+    const addStretch = (to: number, stripRight: boolean) => {
+      const stretch = trim(text.slice(from, to), stripLeft, stripRight);
       if (stretch) parts.push(stretch);
     };
-    for (let index = 0; index < text.length && this.#lengths.size > 0; index++) {
-      const token = this.at(text, index);
-      if (!token || (token.special && staysText(text, index))) continue;
-      const end = index + token.content.length;
-      if (token.singleWord && WORD_CHARACTER.test((text[index - 1] ?? '') + (text[end] ?? ''))) continue;
-      addStretch(index, token.lstrip ?? false);
+    for (const { token, start, end } of this.find(text, (token, _, end) => text[end] === SEAL || !needsSeal(token))) {
+      addStretch(start, token.lstrip ?? false);
       parts.push(token);
-      [start, stripLeft, index] = [end, token.rstrip ?? false, end - 1];
+      [from, stripLeft] = [text[end] === SEAL ? end + 1 : end, token.rstrip ?? false];
     }
     addStretch(text.length, false);
     return parts;

@@ -1,96 +1,109 @@
-// Turns messages into a prompt, in which only the template's own special tokens count.
-import { invalid, isPlainObject, mismatch } from '../../check.js';
+// Turns messages into a prompt, in which only the template's own control tokens count.
+import { isPlainObject, mismatch } from '../../check.js';
+import { WeftError } from '../../errors.js';
 import { unsupported } from '../../files/file.js';
-import { trim } from './normalizers.js';
-import { compileTemplate } from './template.js';
+import type { Json } from '../../files/json.js';
+import type { AddedToken } from './added-tokens.js';
+import {
+  checkMessages,
+  joinTextParts,
+  type Message,
+  plainCopy,
+  refuseMedia,
+  withoutNulls,
+  withReasoningAliases,
+} from './conversation.js';
+import { Template } from './jinja/template.js';
+import { AUTHOR, type TracedText } from './jinja/traced-text.js';
+import { Dict, fromJson, type Value } from './jinja/values.js';
 import type { TextTools } from './tokenizer.js';
 
-/** Unicode keeps these 32 code points for use inside a program, and the 6,400 after `PRIVATE` for anyone's. */
-const NONCHARACTERS = 0xfdd0;
-const PRIVATE = 0xe000;
+const ROLES = ['system', 'user', 'assistant', 'tool'];
+const ANY_ROLE = new RegExp(ROLES.join('|'));
 
-/** A copy that holds only JSON's kinds of value, so that the template gets hold of no function or object of the page. */
-function plainCopy(value: unknown, what: string): string {
-  try {
-    return JSON.stringify(value);
-  } catch {
-    throw mismatch(what, 'plain data', value);
-  }
-}
-
-function checkMessages(messages: unknown, what: string): void {
-  if (!Array.isArray(messages) || messages.length === 0)
-    throw mismatch(what, 'an array of at least one message', messages);
-  for (const [index, message] of messages.entries()) {
-    if (typeof message !== 'object' || message === null) throw mismatch(`${what}[${index}]`, 'an object', message);
-    const { role, content, tool_calls } = message;
-    if (typeof role !== 'string') throw mismatch(`${what}[${index}].role`, 'a string', role);
-    const fits = typeof content === 'string' || Array.isArray(content) || (tool_calls && (content ?? null) === null);
-    if (!fits) throw mismatch(`${what}[${index}].content`, 'a string', content);
-  }
-}
-
-function unusedCharacter(text: string): string {
-  const used = new Set(text.match(/[\ue000-\ufdef]/g));
-  for (let index = 0; index < 32 + 6400; index++) {
-    const character = String.fromCharCode(index < 32 ? NONCHARACTERS + index : PRIVATE + index - 32);
-    if (!used.has(character)) return character;
-  }
-  throw invalid('the messages hold every private-use character; remove one');
+function messageValue(message: Message): Value {
+  const author = message.role === 'assistant' ? AUTHOR.assistant : AUTHOR.user;
+  // A template may build a token from the role, as in `'<|' + role + '|>'`.
+  const authorOf = (key: string) => (key === 'role' && /^\w+$/.test(message.role) ? AUTHOR.template : author);
+  return new Dict(
+    Object.entries(message).map(([key, value]) => [fromJson(key, author), fromJson(value, authorOf(key))]),
+  );
 }
 
 export class Chat {
-  #render: ((variables: Record<string, unknown>) => string) | undefined;
+  readonly #templates = new Map<string, Template>();
 
   constructor(private readonly tools: TextTools) {}
 
-  /** The template's variables, as JSON. */
-  #variables(call: string, messages: unknown, args: unknown = {}): [given: string, tokens: Record<string, unknown>] {
-    checkMessages(messages, `${call}: messages`);
-    if (!isPlainObject(args)) throw mismatch(`${call}: templateArgs`, 'an object', args);
-    const json = plainCopy({ add_generation_prompt: true, ...args, messages }, `${call}: messages and templateArgs`);
-    // Arguments such as `bos_token` are meant to be special tokens.
-    const tokens = Object.entries(JSON.parse(json)).filter(([key]) => key.endsWith('_token'));
-    return [json, { ...this.tools.namedTokens, ...Object.fromEntries(tokens) }];
-  }
-
-  #text(variables: Record<string, unknown>): string {
-    const { template } = this.tools;
-    if (template === undefined) throw unsupported('this model has no chat template; pass a prompt to generate instead');
-    this.#render ??= compileTemplate(template);
-    return this.#render(variables);
-  }
-
   text(call: string, messages: unknown, args: unknown): string {
-    const [json, tokens] = this.#variables(call, messages, args);
-    return this.#text({ ...JSON.parse(json), ...tokens });
+    return this.#prompt(call, checkMessages(messages, `${call}: messages`), args).prompt.text;
   }
 
-  /**
-   * The prompt's ids. A mark goes before any special token's text in the messages, passes through the template, and
-   * tells the tokenizer to leave that text alone. So the prompt is still tokenized as a whole.
-   */
-  ids(call: string, messages: unknown, args: unknown): number[] {
-    const [json, tokens] = this.#variables(call, messages, args);
-    const mark = unusedCharacter(json + this.tools.template);
-    const marked = JSON.parse(json, (_, value: unknown) => {
-      if (typeof value === 'string') return this.#mark(value, mark);
-      if (!isPlainObject(value)) return value;
-      return Object.fromEntries(Object.entries(value).map(([key, item]) => [this.#mark(key, mark), item]));
+  /** The prompt is tokenized as a whole, and the author of each character decides where a control token counts. */
+  ids(call: string, given: unknown, args: unknown): number[] {
+    const messages = checkMessages(given, `${call}: messages`);
+    refuseMedia(messages, `${call}: messages`);
+    const { prompt, template } = this.#prompt(call, messages, args);
+    const { tokenizer, chatNeedsBos } = this.tools;
+    const written = this.#tokensWritten(template, prompt);
+    const ids = tokenizer.encodeGuarded(prompt.text, {
+      isControl: (token) => token.special || written.has(token.id),
+      counts(token, start, end) {
+        const authors = prompt.authors.slice(start, end);
+        // An earlier answer holds tokens such as `<think>` because the model wrote them.
+        return !authors.includes(AUTHOR.user) && !(token.special && authors.includes(AUTHOR.assistant));
+      },
     });
-    return this.tools.tokenizer.encodeMarked(this.#text({ ...marked, ...tokens }), mark);
+    return chatNeedsBos ? tokenizer.withOneBos(ids) : ids;
   }
 
-  #mark(text: string, mark: string): string {
-    const { specials } = this.tools.tokenizer;
-    // The start of a token at the end of one message could be finished by the next.
-    const trimmed = trim(text, false, true);
-    let [marked, start] = ['', 0];
-    for (let index = 0; index < text.length; index++) {
-      if (!specials.at(text, index) && !specials.startsAt(trimmed, index)) continue;
-      marked += text.slice(start, index) + mark;
-      start = index;
+  /** The ids of the added tokens that the template writes, for these messages or for others. */
+  #tokensWritten(template: Template, prompt: TracedText): Set<number> {
+    const { added } = this.tools.tokenizer;
+    const tokensIn = (texts: string[]): AddedToken[] =>
+      texts.flatMap((text) => Array.from(added.find(text), ({ token }) => token));
+    const ownText = prompt.runs().flatMap(({ text, author }) => (author === AUTHOR.template ? text : []));
+    const found = tokensIn([...template.literals, ...new Set(ownText)]);
+    const forOtherRoles = tokensIn(
+      found.flatMap(({ content }) => ROLES.map((role) => content.replace(ANY_ROLE, role))),
+    );
+    // Gemma has added tokens for runs of white space, which are ordinary text.
+    return new Set([...found, ...forOtherRoles].filter(({ content }) => content.trim() !== '').map(({ id }) => id));
+  }
+
+  #template(hasTools: boolean): Template {
+    const { templates } = this.tools;
+    const source = (hasTools ? templates.toolUse : undefined) ?? templates.default;
+    if (source === undefined) {
+      const kind = templates.toolUse === undefined ? '' : ' for a chat without tools';
+      throw unsupported(`this model has no chat template${kind}; pass a prompt to generate instead`);
     }
-    return marked + text.slice(start);
+    const template = this.#templates.get(source) ?? new Template(source);
+    this.#templates.set(source, template);
+    return template;
+  }
+
+  #prompt(call: string, given: Message[], args: unknown = {}): { prompt: TracedText; template: Template } {
+    if (!isPlainObject(args)) throw mismatch(`${call}: templateArgs`, 'an object', args);
+    const defaults = { ...this.tools.namedTokens, add_generation_prompt: true, tools: null, documents: null };
+    const settings: Json = { ...defaults, ...plainCopy(args, `${call}: templateArgs`) };
+    const template = this.#template(settings.tools !== null);
+    const variables = Object.fromEntries(
+      // Arguments such as `bos_token` are meant to be tokens.
+      Object.entries(settings).map(([key, value]) => [
+        key,
+        fromJson(value, key.endsWith('_token') ? AUTHOR.template : AUTHOR.user),
+      ]),
+    );
+    const render = (messages: Message[]) => template.render({ ...variables, messages: messages.map(messageValue) });
+    const renderJoined = (messages: Message[]) => render(joinTextParts(messages, (trial) => render(trial).text));
+    try {
+      return { template, prompt: renderJoined(given.map(withoutNulls).map(withReasoningAliases)) };
+    } catch (error) {
+      // Transformers leaves out keys that are null, but DeepSeek's templates know a tool call by `content is none`.
+      const hasNull = given.some(({ content }) => content === null);
+      if (!hasNull || !(error instanceof WeftError) || error.code !== 'invalid-argument') throw error;
+      return { template, prompt: renderJoined(given.map(withReasoningAliases)) };
+    }
   }
 }

@@ -5,17 +5,25 @@ import { Fields } from '../../files/json.js';
 import { decodeNumbers, decodeStrings, isStoredArray, STRING, type StoredArray } from '../../files/metadata.js';
 import { forEachIndex } from '../../files/tasks.js';
 import type { AddedToken } from './added-tokens.js';
-import { allOf, bertNormalizer, nfc } from './normalizers.js';
-import type { TextSource } from './source.js';
-import { bertSplitter, byteLevel, GPT2_PATTERN, inTurn, SPACE_SIGN, splitAt } from './splitters.js';
+import { ggufEndIds } from './end-tokens.js';
+import { bertNormalizer, nfc, normalizerSequence } from './normalizers.js';
+import {
+  bertPreTokenizer,
+  byteLevel,
+  GPT2_PATTERN,
+  METASPACE,
+  preTokenizerSequence,
+  splitAt,
+} from './pre-tokenizers.js';
+import type { GgufSource } from './source.js';
 import { translate } from './steps.js';
-import { END_OF_TURN, type TextTools, Tokenizer, type TokenizerParts } from './tokenizer.js';
-import { bpe, Merges, wordPiece } from './words.js';
+import { bpe, Merges, wordPiece } from './subwords.js';
+import { type TextTools, Tokenizer, type TokenizerParts } from './tokenizer.js';
 
-interface PreTokenizer {
+interface NamedPreTokenizer {
   names: string[];
   patterns: string[];
-  wholeWords?: boolean;
+  ignoreMerges?: boolean;
   addsBos?: boolean;
   nfc?: boolean;
 }
@@ -30,18 +38,20 @@ const byLetters = (digits: number) => String.raw`${CONTRACTION}|${LEAD}\p{L}+|${
 const byCase = (ending: string, digits: number) =>
   `${LEAD}${UPPER}*${LOWER}+${ending}|${LEAD}${UPPER}+${LOWER}*${ending}|${rest(digits, '/')}`;
 
-const PRE_TOKENIZERS: PreTokenizer[] = [
+/** By the value of `tokenizer.ggml.pre`, the steps of that family's tokenizer.json. */
+const PRE_TOKENIZERS: NamedPreTokenizer[] = [
   { names: ['gpt-2', 'phi-2', 'mpt', 'olmo'], patterns: [GPT2_PATTERN] },
   { names: ['smollm', 'starcoder', 'refact'], patterns: [String.raw`\p{N}`, GPT2_PATTERN] },
-  { names: ['llama-bpe', 'llama3', 'llama-v3'], patterns: [byLetters(3)], wholeWords: true, addsBos: true },
+  { names: ['llama-bpe', 'llama3', 'llama-v3'], patterns: [byLetters(3)], ignoreMerges: true, addsBos: true },
   { names: ['dbrx', 'smaug-bpe'], patterns: [byLetters(3)] },
   { names: ['qwen2', 'deepseek-r1-qwen'], patterns: [byLetters(1)], nfc: true },
-  { names: ['tekken'], patterns: [byCase('', 1)], wholeWords: true, addsBos: true },
+  { names: ['tekken'], patterns: [byCase('', 1)], ignoreMerges: true, addsBos: true },
   { names: ['gpt-4o'], patterns: [byCase(`${CONTRACTION}?`, 3)] },
   // What llama.cpp does for a file from before the key existed.
   { names: ['default'], patterns: [String.raw`[\p{P}$+<=>^~|]+`, GPT2_PATTERN, String.raw`\p{N}+`, '[0-9]{3}'] },
 ];
 
+/** GGUF's token types. */
 const [NORMAL, UNKNOWN, CONTROL, USER_DEFINED] = [1, 2, 3, 4];
 /** Some converters mark the tokens that frame a turn as ordinary added ones. */
 const FRAMES_TURN = /^(<\|\w+\|>|<start_of_turn>|\[\/?INST\])$/;
@@ -60,6 +70,7 @@ interface Vocabulary {
   /** Without the control tokens, which no text may spell by accident. */
   ids: Map<string, number>;
   added: AddedToken[];
+  endIds: Set<number>;
   /** The id under a key such as `bos_token_id`. */
   idOf(name: string): number | undefined;
 }
@@ -68,10 +79,7 @@ type Steps = Omit<TokenizerParts, 'tokens' | 'added'>;
 type Maker = (fields: Fields, vocabulary: Vocabulary) => Promise<Steps>;
 
 /** Refuses at once what is not supported. The function that it gives does the slow work. */
-export function prepareFromGguf({
-  metadata,
-  label,
-}: Extract<TextSource, { format: 'gguf' }>): () => Promise<TextTools> {
+export function prepareFromGguf({ metadata, label }: GgufSource): () => Promise<TextTools> {
   const prefix = 'tokenizer.ggml.';
   const all = new Fields(metadata, label);
   const own = Object.entries(metadata).filter(([key]) => key.startsWith(prefix));
@@ -84,10 +92,14 @@ export function prepareFromGguf({
   const make = model === 'gpt2' ? byteLevelMaker(fields) : model === 'llama' ? sentencePiece : model === 'bert' && bert;
   if (!make) throw unsupported(`${label}: the tokenizer model ${describe(model)} is not supported`);
   const stored = fields.need('tokens', strings);
+  const templates = {
+    default: all.get('tokenizer.chat_template', string),
+    toolUse: all.get('tokenizer.chat_template.tool_use', string),
+  };
 
   return async () => {
-    const vocabulary = await readVocabulary(fields, stored, model === 'bert');
-    const { tokens, added, idOf } = vocabulary;
+    const vocabulary = await readVocabulary(fields, stored, model);
+    const { tokens, added, endIds, idOf } = vocabulary;
     if (model === 'llama' && all.raw('general.architecture') === 'phi3') {
       // Phi-3's tokens swallow the white space after them, which GGUF has no key for.
       for (const token of added) token.rstrip = !['<unk>', '<s>', '<|endoftext|>'].includes(token.content);
@@ -97,8 +109,9 @@ export function prepareFromGguf({
     const named = Object.entries(names).map(([key, name]) => [key, tokens[idOf(name) ?? -1]]);
     return {
       tokenizer,
-      endIds: ['eos', 'eot', 'eom'].flatMap((name) => idOf(name) ?? []),
-      template: all.get('tokenizer.chat_template', string),
+      endIds,
+      templates,
+      chatNeedsBos: true,
       namedTokens: Object.fromEntries(named.filter(([, token]) => token !== undefined)),
     };
   };
@@ -111,36 +124,44 @@ function perToken(fields: Fields, key: string, count: number): ArrayLike<number 
   return stored && decodeNumbers(stored);
 }
 
-async function readVocabulary(fields: Fields, stored: StoredArray, isBert: boolean): Promise<Vocabulary> {
+/** What llama.cpp takes for SentencePiece's ids where the file has no key. */
+const SENTENCEPIECE_IDS: Record<string, number> = { unknown: 0, bos: 1, eos: 2 };
+
+async function readVocabulary(fields: Fields, stored: StoredArray, model: string): Promise<Vocabulary> {
   const tokens = await decodeStrings(stored);
   const types = perToken(fields, 'token_type', tokens.length);
-  const ids = new Map<string, number>();
-  const added: AddedToken[] = [];
-  await forEachIndex(tokens.length, (id) => {
-    const type = Number(types?.[id] ?? NORMAL);
-    const content = isBert ? wordPieceSpelling(tokens[id], type) : tokens[id];
-    tokens[id] = content;
-    if (type === UNKNOWN || type === CONTROL || type === USER_DEFINED) {
-      const special = type !== USER_DEFINED || FRAMES_TURN.test(content) || END_OF_TURN.test(content);
-      added.push({ id, content, special });
-      if (special && type !== UNKNOWN) return;
-    }
-    ids.set(content, id);
-  });
+  const typeOf = (id: number) => Number(types?.[id] ?? NORMAL);
   const idOf = (name: string) => {
     const id = fields.get(`${name}_token_id`, integer(-1));
-    return id !== undefined && id in tokens ? id : undefined;
+    return id !== undefined && id in tokens ? id : model === 'llama' ? SENTENCEPIECE_IDS[name] : undefined;
   };
-  return { tokens, ids, added, idOf };
+  const ids = new Map<string, number>();
+  await forEachIndex(tokens.length, (id) => {
+    if (model === 'bert') tokens[id] = wordPieceSpelling(tokens[id], typeOf(id));
+    ids.set(tokens[id], id);
+  });
+  const endIds = new Set(model === 'bert' ? [] : ggufEndIds(ids, idOf));
+  // As in llama.cpp, a token that ends an answer is a control token whatever its type. But in Qwen's and Gemma's
+  // vocabularies `</s>` is a piece of HTML.
+  const isControl = (id: number) => endIds.has(id) && (tokens[id] !== '</s>' || id === idOf('eos'));
+  const added: AddedToken[] = [];
+  await forEachIndex(tokens.length, (id) => {
+    const [type, content] = [isControl(id) && typeOf(id) !== UNKNOWN ? CONTROL : typeOf(id), tokens[id]];
+    if (type !== UNKNOWN && type !== CONTROL && type !== USER_DEFINED) return;
+    const special = type !== USER_DEFINED || FRAMES_TURN.test(content);
+    added.push({ id, content, special });
+    if (special && type !== UNKNOWN && ids.get(content) === id) ids.delete(content);
+  });
+  return { tokens, ids, added, endIds, idOf };
 }
 
 /** GGUF marks the start of a word, where WordPiece marks its continuation. */
 function wordPieceSpelling(token: string, type: number): string {
-  if (token.startsWith(SPACE_SIGN)) return token.slice(1);
+  if (token.startsWith(METASPACE)) return token.slice(1);
   return type !== NORMAL || /^\[\w+\]$/.test(token) ? token : `##${token}`;
 }
 
-function wrapping(fields: Fields, addsBos: boolean, bos?: number, eos?: number): Pick<Steps, 'prefix' | 'suffix'> {
+function bosAndEos(fields: Fields, addsBos: boolean, bos?: number, eos?: number): Pick<Steps, 'prefix' | 'suffix'> {
   return {
     prefix: bos !== undefined && (fields.get('add_bos_token', boolean) ?? addsBos) ? [bos] : [],
     suffix: eos !== undefined && fields.get('add_eos_token', boolean) ? [eos] : [],
@@ -158,10 +179,10 @@ function byteLevelMaker(fields: Fields): Maker {
     return {
       spelling: 'byte-level',
       addsSpace: false,
-      normalize: allOf(pre.nfc ? [nfc] : []),
-      split: inTurn([...pre.patterns.map((pattern) => splitAt(translate(pattern))), byteLevel]),
-      encodeWord: bpe({ ids, rank: merges.rank, wholeWords: pre.wholeWords }),
-      ...wrapping(fields, pre.addsBos ?? false, idOf('bos'), idOf('eos')),
+      normalize: normalizerSequence(pre.nfc ? [nfc] : []),
+      split: preTokenizerSequence([...pre.patterns.map((pattern) => splitAt(translate(pattern))), byteLevel]),
+      encodeWord: bpe({ ids, rank: merges.rank, ignoreMerges: pre.ignoreMerges }),
+      ...bosAndEos(fields, pre.addsBos ?? false, idOf('bos'), idOf('eos')),
     };
   };
 }
@@ -169,7 +190,7 @@ function byteLevelMaker(fields: Fields): Maker {
 const sentencePiece: Maker = async (fields, { tokens, ids, idOf }) => {
   const scores = perToken(fields, 'scores', tokens.length);
   const addsSpace = fields.get('add_space_prefix', boolean) ?? true;
-  const unknownId = idOf('unknown') ?? 0;
+  const unknownId = idOf('unknown') as number;
   const rank = (left: string, right: string) => {
     const id = ids.get(left + right);
     return id === undefined || id === unknownId ? undefined : -Number(scores?.[id] ?? 0);
@@ -177,10 +198,10 @@ const sentencePiece: Maker = async (fields, { tokens, ids, idOf }) => {
   return {
     spelling: 'sentencepiece',
     addsSpace,
-    normalize: (text) => (addsSpace && text ? ` ${text}` : text).replaceAll(' ', SPACE_SIGN),
+    normalize: (text) => (addsSpace && text ? ` ${text}` : text).replaceAll(' ', METASPACE),
     split: (text) => [text],
     encodeWord: bpe({ ids, rank, byteFallback: true, unknown: tokens[unknownId], fuseUnknown: true }),
-    ...wrapping(fields, true, idOf('bos') ?? 1, idOf('eos') ?? 2),
+    ...bosAndEos(fields, true, idOf('bos'), idOf('eos')),
   };
 };
 
@@ -194,7 +215,7 @@ const bert: Maker = async (fields, { tokens, ids, idOf }) => {
     spelling: 'wordpiece',
     addsSpace: true,
     normalize: bertNormalizer({ lower: fields.get('normalizer.lowercase', boolean) ?? !ids.has('A') }),
-    split: bertSplitter,
+    split: bertPreTokenizer,
     encodeWord: wordPiece(ids, need('[UNK]', 'unknown')),
     prefix: [need('[CLS]', 'cls', 'bos')],
     // The key is misspelt in the format.

@@ -1,23 +1,26 @@
 // Makes a tokenizer from tokenizer.json and tokenizer_config.json.
-import { arrayOf, boolean, describe, integer, isPlainObject, string } from '../../check.js';
+import { arrayOf, boolean, describe, integer, string } from '../../check.js';
 import { badFile, unsupported } from '../../files/file.js';
 import { Fields } from '../../files/json.js';
 import type { AddedToken } from './added-tokens.js';
+import { END_OF_TURN } from './end-tokens.js';
 import { type SplitJson, splitJson } from './json-pieces.js';
-import { allOf, readNormalizer } from './normalizers.js';
-import type { TextSource } from './source.js';
-import { inTurn, prependScheme, readSplitter } from './splitters.js';
-import { steps } from './steps.js';
+import { normalizerSequence, readNormalizer } from './normalizers.js';
+import { prependScheme, preTokenizerSequence, readPreTokenizer } from './pre-tokenizers.js';
+import { extraTokensOf, namedTokensOf, stepsInEffect } from './settings.js';
+import type { JsonSource } from './source.js';
+import { findStep, steps } from './steps.js';
+import { bpe, Merges, type WordEncoder, wordPiece } from './subwords.js';
 import { type TextTools, Tokenizer, type TokenizerParts } from './tokenizer.js';
-import { bpe, Merges, type WordEncoder, wordPiece } from './words.js';
 
-type Source = Extract<TextSource, { format: 'json' }>;
-
+/** The limit on a vocabulary, as on an array in GGUF's metadata. */
 const MAX_ID = 1 << 22;
+/** WordPiece is cubic in the length of a word. BERT's limit is 100. */
+const MAX_WORD_LENGTH = 1000;
 const id = /* @__PURE__ */ integer(0, MAX_ID);
 
 /** Refuses what is not supported. The function that it gives does the slow work. */
-export async function prepareFromJson(source: Source): Promise<() => Promise<TextTools>> {
+export async function prepareFromJson(source: JsonSource): Promise<() => Promise<TextTools>> {
   const { outline, pieces } = await splitJson(source.tokenizer, source.label);
   const file = new Fields(outline, source.label);
   const settings = new Fields(source.settings, 'tokenizer_config.json');
@@ -30,33 +33,47 @@ export async function prepareFromJson(source: Source): Promise<() => Promise<Tex
     const marked = marks && ` with the word mark ${describe(marks)}`;
     throw unsupported(`${file.label}: the tokenizer model ${describe(type)}${marked} is not supported`);
   }
-  const normalizing = steps(file.child('normalizer'), 'normalizers');
-  const splitting = steps(file.child('pre_tokenizer'), 'pretokenizers');
-  const has = (list: Fields[], kind: string) => list.find((step) => step.raw('type') === kind);
-  const metaspace = has(splitting, 'Metaspace');
+  const { normalizers, preTokenizers } = stepsInEffect(file, settings, source.modelType);
+  const metaspace = findStep(preTokenizers, 'Metaspace');
   const fixed: Omit<TokenizerParts, 'tokens' | 'encodeWord'> = {
-    spelling: type === 'WordPiece' ? 'wordpiece' : has(splitting, 'ByteLevel') ? 'byte-level' : 'sentencepiece',
+    spelling:
+      type === 'WordPiece' ? 'wordpiece' : findStep(preTokenizers, 'ByteLevel') ? 'byte-level' : 'sentencepiece',
     addsSpace:
-      type === 'WordPiece' || !!has(normalizing, 'Prepend') || (!!metaspace && prependScheme(metaspace) !== 'never'),
+      type === 'WordPiece' ||
+      !!findStep(normalizers, 'Prepend') ||
+      (!!metaspace && prependScheme(metaspace) !== 'never'),
     added: readAddedTokens(file, settings),
-    normalize: allOf(normalizing.map(readNormalizer)),
-    split: inTurn(splitting.map(readSplitter)),
-    ...readWrapping(file),
+    normalize: normalizerSequence(normalizers.map(readNormalizer)),
+    split: preTokenizerSequence(preTokenizers.map(readPreTokenizer)),
+    ...readPostProcessor(file),
   };
   return async () => {
     const { tokens, ids } = await readVocabulary(source.label, pieces);
     for (const token of fixed.added) tokens[token.id] = token.content;
     const encodeWord = type === 'BPE' ? await readBpe(model, ids, tokens.length, pieces) : readWordPiece(model, ids);
-    const namedTokens = readNamedTokens(settings);
-    const end = namedTokens.eos_token === undefined ? [] : [tokens.indexOf(namedTokens.eos_token)];
-    const tokenizer = new Tokenizer({ ...fixed, tokens, encodeWord });
+    const namedTokens = namedTokensOf(settings);
+    const added = withSpecial(fixed.added, settings, ids);
+    const ends = added.filter(({ content }) => content === namedTokens.eos_token || END_OF_TURN.has(content));
     return {
-      tokenizer,
-      endIds: [...source.endIds, ...end],
-      template: source.template ?? readTemplate(settings),
+      tokenizer: new Tokenizer({ ...fixed, added, tokens, encodeWord }),
+      endIds: new Set([...source.endIds, ...ends.map(({ id }) => id)]),
+      templates: source.templates,
+      chatNeedsBos: false,
       namedTokens,
     };
   };
+}
+
+/** As in transformers, a token that the settings name is special, and is added if tokenizer.json does not list it. */
+function withSpecial(listed: AddedToken[], settings: Fields, ids: Map<string, number>): AddedToken[] {
+  const [named, contents] = [Object.values(namedTokensOf(settings)), new Set(listed.map(({ content }) => content))];
+  const unlisted = [...named, ...extraTokensOf(settings)].filter(
+    (content) => ids.has(content) && !contents.has(content),
+  );
+  return [
+    ...listed.map((token) => (named.includes(token.content) ? { ...token, special: true } : token)),
+    ...unlisted.map((content) => ({ id: ids.get(content) as number, content, special: true })),
+  ];
 }
 
 function readAddedTokens(file: Fields, settings: Fields): AddedToken[] {
@@ -80,7 +97,7 @@ function readAddedTokens(file: Fields, settings: Fields): AddedToken[] {
   return [...new Map(all.map((token) => [token.id, token])).values()];
 }
 
-function readWrapping(file: Fields): { prefix: number[]; suffix: number[] } {
+function readPostProcessor(file: Fields): { prefix: number[]; suffix: number[] } {
   const [prefix, suffix]: number[][] = [[], []];
   for (const step of steps(file.child('post_processor'), 'processors')) {
     const type = step.need('type', string);
@@ -142,7 +159,7 @@ async function readBpe(
   return bpe({
     ids,
     rank: merges.rank,
-    wholeWords: model.get('ignore_merges', boolean),
+    ignoreMerges: model.get('ignore_merges', boolean),
     byteFallback: model.get('byte_fallback', boolean),
     unknown: model.get('unk_token', string),
     fuseUnknown: model.get('fuse_unk', boolean),
@@ -152,21 +169,5 @@ async function readBpe(
 function readWordPiece(model: Fields, ids: Map<string, number>): WordEncoder {
   const unknown = ids.get(model.get('unk_token', string) ?? '[UNK]');
   if (unknown === undefined) throw badFile(`${model.label}: model.unk_token is not in the vocabulary`);
-  return wordPiece(ids, unknown, model.get('max_input_chars_per_word', integer(1, 1000)));
-}
-
-function readNamedTokens(settings: Fields): Record<string, string> {
-  const named = Object.entries(settings.values).map(([key, value]) => [
-    key,
-    isPlainObject(value) ? value.content : value,
-  ]);
-  return Object.fromEntries(named.filter(([key, value]) => /_token$/.test(key as string) && typeof value === 'string'));
-}
-
-function readTemplate(settings: Fields): string | undefined {
-  if (!Array.isArray(settings.raw('chat_template'))) return settings.get('chat_template', string);
-  return settings
-    .children('chat_template')
-    .find((entry) => entry.raw('name') === 'default')
-    ?.need('template', string);
+  return wordPiece(ids, unknown, model.get('max_input_chars_per_word', integer(1, MAX_WORD_LENGTH)));
 }

@@ -3,8 +3,10 @@ import { concat } from '../../files/file.js';
 import { parseJson } from '../../files/json.js';
 import { breathe } from '../../files/tasks.js';
 
+/** `JSON.parse` takes a few milliseconds for this much. */
 const PIECE_BYTES = 256 << 10;
-const [QUOTE, BACKSLASH, COMMA, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] = [34, 92, 44, 91, 93, 123, 125];
+const [QUOTE, BACKSLASH, COMMA, OPEN_LIST, CLOSE_LIST, OPEN_OBJECT, CLOSE_OBJECT] =
+  /* @__PURE__ */ new TextEncoder().encode('"\\,[]{}');
 /** The file is at depth 1, its `model` at 2, and the tables in that at 3. */
 const TABLE_DEPTH = 3;
 

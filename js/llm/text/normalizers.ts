@@ -3,17 +3,19 @@ import { boolean, describe, string } from '../../check.js';
 import { unsupported } from '../../files/file.js';
 import type { Fields } from '../../files/json.js';
 import { readPattern } from './steps.js';
+import { normalizeUnicode } from './unicode.js';
 
 export type Normalizer = (text: string) => string;
 
+/** The ranges that Hugging Face's BertNormalizer takes for Chinese characters. */
 const CJK =
   /[\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\u{20000}-\u{2a6df}\u{2a700}-\u{2b81f}\u{2b920}-\u{2ceaf}\u{2f800}-\u{2fa1f}]/gu;
 
-export function allOf(normalizers: Normalizer[]): Normalizer {
+export function normalizerSequence(normalizers: Normalizer[]): Normalizer {
   return (text) => normalizers.reduce((normalized, step) => step(normalized), text);
 }
 
-export const nfc: Normalizer = (text) => text.normalize('NFC');
+export const nfc: Normalizer = (text) => normalizeUnicode(text, 'NFC');
 
 /** Letter by letter, since a final sigma must not get its own form. */
 function lowercase(text: string): string {
@@ -30,7 +32,7 @@ export function bertNormalizer({
     let text = input;
     if (clean) text = text.replace(/(?![\t\n\r])[\p{Cc}\p{Cf}\p{Co}\ufffd]/gu, '').replace(/\p{White_Space}/gu, ' ');
     if (cjk) text = text.replace(CJK, ' $& ');
-    if (stripAccents) text = text.normalize('NFD').replace(/\p{Mn}/gu, '');
+    if (stripAccents) text = normalizeUnicode(text, 'NFD').replace(/\p{Mn}/gu, '');
     return lower ? lowercase(text) : text;
   };
 }
@@ -43,7 +45,7 @@ export function readNormalizer(step: Fields): Normalizer {
     case 'NFD':
     case 'NFKC':
     case 'NFKD':
-      return (text) => text.normalize(type);
+      return (text) => normalizeUnicode(text, type);
     case 'Lowercase':
       return lowercase;
     case 'StripAccents':

@@ -4,6 +4,7 @@ import { describe, string } from '../../check.js';
 import { badFile } from '../../files/file.js';
 import type { Fields } from '../../files/json.js';
 
+/** Real files nest one deep, and their longest patterns have under a thousand characters. */
 const MAX_DEPTH = 8;
 const MAX_PATTERN_LENGTH = 4096;
 
@@ -14,14 +15,17 @@ export function translate(pattern: string): RegExp {
 
 export function readPattern(step: Fields): RegExp {
   const pattern = step.child('pattern');
-  const source =
-    pattern.get('String', string)?.replace(/[^\w\s]/gu, (sign) => `\\${sign}`) ?? pattern.need('Regex', string);
+  const source = pattern.get('String', string)?.replace(/[^\w\s]/gu, '\\$&') ?? pattern.need('Regex', string);
   try {
     if (source.length > MAX_PATTERN_LENGTH) throw new Error(`it is past the limit of ${MAX_PATTERN_LENGTH} characters`);
     return translate(source);
   } catch (cause) {
     throw badFile(`${step.label}: the pattern ${describe(source)} cannot be used: ${(cause as Error).message}`, cause);
   }
+}
+
+export function findStep(list: Fields[], type: string): Fields | undefined {
+  return list.find((step) => step.raw('type') === type);
 }
 
 /** The steps of a part of tokenizer.json, with sequences opened. */

@@ -1,8 +1,9 @@
 // Text to token ids and back, with the steps and the results of Hugging Face's tokenizers.
-import { type AddedToken, AddedTokens, type StaysText } from './added-tokens.js';
+import { type AddedToken, AddedTokens, type Counts, LONE_SURROGATES, SEAL } from './added-tokens.js';
 import type { Normalizer } from './normalizers.js';
-import { BYTE_SIGNS, SPACE_SIGN, type Splitter } from './splitters.js';
-import type { WordEncoder } from './words.js';
+import { BYTE_CHARACTERS, METASPACE, type PreTokenizer } from './pre-tokenizers.js';
+import type { Templates } from './source.js';
+import type { WordEncoder } from './subwords.js';
 
 export interface TokenizerParts {
   /** How the tokens spell their bytes. */
@@ -13,7 +14,7 @@ export interface TokenizerParts {
   tokens: (string | undefined)[];
   added: AddedToken[];
   normalize: Normalizer;
-  split: Splitter;
+  split: PreTokenizer;
   encodeWord: WordEncoder;
   /** The ids that go before and after a text. */
   prefix: number[];
@@ -23,26 +24,35 @@ export interface TokenizerParts {
 /** A tokenizer, and what else a model's files say about its text. */
 export interface TextTools {
   tokenizer: Tokenizer;
-  /** The tokens that end an answer, beside those known by name. */
-  endIds: number[];
-  template: string | undefined;
+  /** The tokens that end an answer. */
+  endIds: ReadonlySet<number>;
+  templates: Templates;
+  /** Whether a chat's prompt gets the BOS that the template does not write. llama.cpp does so, transformers does not. */
+  chatNeedsBos: boolean;
   /** Such as `bos_token`, for the template. */
   namedTokens: Record<string, string>;
 }
 
-/** Files often name only the token that ends a document, and leave out the one that ends a turn. */
-export const END_OF_TURN = /^<(\|(eot_id|eom_id|im_end|end|endoftext|end_of_text)\||end_of_turn)>$/;
+/** Which added tokens steer the model, and where a text may spell one. */
+export interface Guard {
+  isControl(token: AddedToken): boolean;
+  counts: Counts;
+}
 
 const encoder = /* @__PURE__ */ new TextEncoder();
-const BYTE_OF_SIGN = /* @__PURE__ */ new Map(BYTE_SIGNS.map((sign, byte) => [sign, byte]));
+const BYTE_OF_CHARACTER = /* @__PURE__ */ new Map(BYTE_CHARACTERS.map((character, byte) => [character, byte]));
+
+function wellFormed(text: string): string {
+  return text.replace(LONE_SURROGATES, '\ufffd');
+}
 
 export class Tokenizer {
   readonly #parts: TokenizerParts;
   readonly #raw: AddedTokens;
   readonly #normalized: AddedTokens;
   readonly #addedById: Map<number, AddedToken>;
-  /** The control tokens. */
-  readonly specials: AddedTokens;
+  /** All added tokens, as the files spell them. */
+  readonly added: AddedTokens;
 
   constructor(parts: TokenizerParts) {
     const { added, normalize } = parts;
@@ -51,7 +61,7 @@ export class Tokenizer {
     const late = added.filter((token) => token.normalized);
     this.#normalized = new AddedTokens(late.map((token) => ({ ...token, content: normalize(token.content) })));
     this.#addedById = new Map(added.map((token) => [token.id, token]));
-    this.specials = new AddedTokens(added.filter((token) => token.special));
+    this.added = new AddedTokens(added);
   }
 
   /** One more than the largest id. */
@@ -59,24 +69,32 @@ export class Tokenizer {
     return this.#parts.tokens.length;
   }
 
-  endsTurn(id: number): boolean {
-    return END_OF_TURN.test(this.#addedById.get(id)?.content ?? '');
-  }
-
   encode(text: string, parseSpecial: boolean): number[] {
-    return this.#encode(text, () => !parseSpecial, '');
+    return this.#encode(wellFormed(text), (token) => token.special && !parseSpecial, this.#parts.encodeWord);
   }
 
-  /** Encodes a text in which `mark` stands before each special token that is to stay text. */
-  encodeMarked(text: string, mark: string): number[] {
-    return this.#encode(text, (within, index) => within[index - 1] === mark, mark);
+  /** Encodes a text in which only some occurrences of control tokens count. The others stay text. */
+  encodeGuarded(given: string, { isControl, counts }: Guard): number[] {
+    // Some tokens are looked for after normalizing, which moves them. So those that count get a seal that moves along.
+    const text = wellFormed(given);
+    const counted = this.added.find(text, (token, start, end) => !isControl(token) || counts(token, start, end));
+    const ends = [...counted].filter(({ token }) => isControl(token)).map(({ end }) => end);
+    const sealed = [0, ...ends].map((start, index) => text.slice(start, ends[index])).join(SEAL);
+
+    // A control token may also be in the vocabulary proper, where merges can lead to it.
+    const { encodeWord } = this.#parts;
+    const spellOut = (id: number, word: string): number[] => {
+      const token = this.#addedById.get(id);
+      return token && isControl(token) && word.includes(token.content) ? [...token.content].flatMap(encodeWord) : [id];
+    };
+    return this.#encode(sealed, isControl, (word) => encodeWord(word).flatMap((id) => spellOut(id, word)));
   }
 
-  #encode(text: string, staysText: StaysText, mark: string): number[] {
-    const { normalize, split, encodeWord } = this.#parts;
+  #encode(text: string, needsSeal: (token: AddedToken) => boolean, encodeWord: WordEncoder): number[] {
+    const { normalize, split } = this.#parts;
     const parts = this.#raw
-      .split(text.replace(/\p{Surrogate}/gu, '\ufffd'), staysText)
-      .flatMap((part) => (typeof part === 'string' ? this.#normalized.split(normalize(part), staysText) : part));
+      .split(text, needsSeal)
+      .flatMap((part) => (typeof part === 'string' ? this.#normalized.split(normalize(part), needsSeal) : part));
     const known = new Map<string, number[]>();
     const ids: number[] = [];
     for (const [index, part] of parts.entries()) {
@@ -84,7 +102,7 @@ export class Tokenizer {
         ids.push(part.id);
         continue;
       }
-      for (const word of split(mark ? part.replaceAll(mark, '') : part, index === 0)) {
+      for (const word of split(part.replace(LONE_SURROGATES, ''), index === 0)) {
         const wordIds = known.get(word) ?? encodeWord(word);
         known.set(word, wordIds);
         for (const id of wordIds) ids.push(id);
@@ -94,9 +112,20 @@ export class Tokenizer {
   }
 
   /** Puts the model's own tokens around a text's ids, which it cuts so that all fit in `limit`. */
-  wrap(ids: number[], limit = Infinity): number[] {
+  addSpecialTokens(ids: number[], limit = Infinity): number[] {
     const { prefix, suffix } = this.#parts;
     return prefix.concat(ids.slice(0, Math.max(limit - prefix.length - suffix.length, 0)), suffix);
+  }
+
+  /** Puts the BOS before ids that lack it, if the model expects one. */
+  withOneBos(ids: number[]): number[] {
+    const { prefix } = this.#parts;
+    return prefix.every((id, index) => ids[index] === id) ? ids : prefix.concat(ids);
+  }
+
+  /** The ids of a prompt, which may spell the BOS itself. */
+  encodePrompt(text: string): number[] {
+    return this.withOneBos(this.encode(text, true)).concat(this.#parts.suffix);
   }
 
   #bytes(id: number): Uint8Array {
@@ -106,9 +135,9 @@ export class Tokenizer {
     if (spelling === 'wordpiece') return encoder.encode(token.startsWith('##') ? token.slice(2) : ` ${token}`);
     if (spelling === 'sentencepiece') {
       const byte = /^<0x([\dA-F]{2})>$/.exec(token);
-      return byte ? Uint8Array.of(Number.parseInt(byte[1], 16)) : encoder.encode(token.replaceAll(SPACE_SIGN, ' '));
+      return byte ? Uint8Array.of(Number.parseInt(byte[1], 16)) : encoder.encode(token.replaceAll(METASPACE, ' '));
     }
-    const bytes = Array.from(token, (sign) => BYTE_OF_SIGN.get(sign) ?? -1);
+    const bytes = Array.from(token, (character) => BYTE_OF_CHARACTER.get(character) ?? -1);
     return this.#addedById.has(id) || bytes.includes(-1) ? encoder.encode(token) : Uint8Array.from(bytes);
   }
 

@@ -25,14 +25,19 @@ export async function textFromGguf(metadata) {
   return sources.prepareFromGguf({ format: 'gguf', label: 'test.gguf', metadata: parsedMetadata(metadata) })();
 }
 
-/** `json` is the file's value, or its text. */
-export async function textFromJson(json, settings = {}) {
-  const build = await sources.prepareFromJson({
-    format: 'json',
-    label: 'tokenizer.json',
-    tokenizer: Buffer.from(typeof json === 'string' ? json : JSON.stringify(json)),
-    settings,
-    endIds: [],
-  });
-  return build();
+/** Reads a checkpoint's text files, each given as its value or its text. */
+export async function textFromFiles(files, modelType) {
+  const blobs = Object.entries(files).map(([name, value]) => [
+    name,
+    new Blob([typeof value === 'string' ? value : JSON.stringify(value)]),
+  ]);
+  const weights = ['model.safetensors', 'config.json'].map((name) => [name, new Blob([])]);
+  const access = { cache: 'off', headers: {} };
+  const folder = await sources.openFolder({ files: [...weights, ...blobs] }, access, new AbortController().signal);
+  const config = new sources.Fields({ model_type: modelType }, 'config.json');
+  return (await sources.prepareFromJson(await sources.readTextFiles(folder, config, true)))();
+}
+
+export function textFromJson(json, settings = {}, modelType = undefined) {
+  return textFromFiles({ 'tokenizer.json': json, 'tokenizer_config.json': settings }, modelType);
 }

@@ -1,4 +1,5 @@
 // Varied strings for tokenizers.
+import { createHash } from 'node:crypto';
 import { random } from './files.mjs';
 
 const FRAGMENTS = [
@@ -62,5 +63,8 @@ const FRAGMENTS = [
 const next = random(7);
 const pick = () => FRAGMENTS[Math.floor(next() * FRAGMENTS.length)] + (next() < 0.4 ? ' ' : '');
 const mixture = () => Array.from({ length: 2 + Math.floor(next() * 9) }, pick).join('');
+
+/** As scripts/fixtures/text.py shortens a reference's result. */
+export const digest = (summary) => createHash('sha256').update(String(summary)).digest('hex').slice(0, 4);
 
 export const TEXTS = ['', ...new Set(FRAGMENTS), ...Array.from({ length: 220 }, mixture)];

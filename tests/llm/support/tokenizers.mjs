@@ -11,7 +11,7 @@ export const MINILM = 'sentence-transformers/all-MiniLM-L6-v2';
 const invisible = Array.from({ length: 256 }, (_, byte) => byte).filter(
   (b) => b < 33 || (b > 126 && b < 161) || b === 173,
 );
-const SIGNS = Array.from({ length: 256 }, (_, b) =>
+const BYTE_CHARACTERS = Array.from({ length: 256 }, (_, b) =>
   String.fromCharCode(invisible.includes(b) ? 256 + invisible.indexOf(b) : b),
 );
 
@@ -76,7 +76,7 @@ function byteLevelGguf(json, pre) {
 export function byteLevel(pre, merges, { pattern, bos, nfc } = {}) {
   // The last is a token that no merge makes, which only `ignore_merges` finds.
   const tokens = [
-    ...new Set([...SIGNS, ...merges.map((pair) => pair.join('')), ...(merges.length > 9 ? ['div'] : [])]),
+    ...new Set([...BYTE_CHARACTERS, ...merges.map((pair) => pair.join('')), ...(merges.length > 9 ? ['div'] : [])]),
   ];
   const split = { type: 'Split', pattern: { Regex: pattern }, behavior: 'Isolated', invert: false };
   const json = {
@@ -211,6 +211,64 @@ const PATTERNS = {
   gpt4o: String.raw`[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+(?i:'s|'t|'re|'ve|'m|'ll|'d)?|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*(?i:'s|'t|'re|'ve|'m|'ll|'d)?|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+`,
 };
 
+/** As in DeepSeek's files, the turn tokens are not special, and are looked for after normalizing. */
+function withPlainTurnTokens({ json }) {
+  const plain = (token) => (token.content === '<s>' ? token : { ...token, special: false, normalized: true });
+  return { json: { ...json, added_tokens: json.added_tokens.map(plain) } };
+}
+
+/** By name: the kind of tokenizer.json, the model type, and tokenizer_config.json. */
+export const SETTINGS = {
+  'strip_accents: false': ['wordpiece', 'bert', { tokenizer_class: 'BertTokenizer', strip_accents: false }],
+  'do_lower_case: false': ['wordpiece', 'bert', { do_lower_case: false }],
+  'cased, without accents': ['wordpiece', 'bert', { do_lower_case: false, strip_accents: true }],
+  'tokenize_chinese_chars: false': ['wordpiece', 'bert', { tokenize_chinese_chars: false }],
+  'a generic class': ['wordpiece', 'bert', { tokenizer_class: 'PreTrainedTokenizerFast', do_lower_case: false }],
+  'legacy: false': ['llama2', 'llama', { tokenizer_class: 'LlamaTokenizerFast', legacy: false }],
+  'legacy: true': ['llama2', 'llama', { tokenizer_class: 'LlamaTokenizer', legacy: true }],
+  'no legacy key': ['llama2', 'llama', { tokenizer_class: 'LlamaTokenizer' }],
+  'no class': ['llama2', 'llama', { legacy: false }],
+  'add_prefix_space: false': ['mistral', 'llama', { tokenizer_class: 'LlamaTokenizer', add_prefix_space: false }],
+  'legacy: false in Mistral': ['llama2', 'mistral', { tokenizer_class: 'LlamaTokenizer', legacy: false }],
+  'legacy: false in Phi-3': ['phi3', 'phi3', { tokenizer_class: 'LlamaTokenizer', legacy: false }],
+  "Llama's class for bytes": ['llama3', 'llama', { tokenizer_class: 'LlamaTokenizerFast', legacy: true }],
+  'add_prefix_space: true': ['gpt2', 'llama', { tokenizer_class: 'GPT2Tokenizer', add_prefix_space: true }],
+  'add_bos_token: false': [
+    'llama2',
+    'llama',
+    { tokenizer_class: 'LlamaTokenizer', add_bos_token: false, add_eos_token: true },
+  ],
+  'add_bos_token: true': ['qwen2', 'qwen2', { bos_token: '<s>', add_bos_token: true }],
+  'special tokens that only the settings name': [
+    'llama3',
+    'mistral',
+    { eos_token: 'div', additional_special_tokens: ['~'] },
+  ],
+  'a named token that is not marked special': ['llama3', 'mistral', { eos_token: '<think>' }],
+};
+
+/** GGUF metadata by name, each with tokens of the ordinary type after id 256, and perhaps keys that name some. */
+export const END_TOKENS = Object.fromEntries(
+  Object.entries({
+    turns: ['<|eot_id|> <|eom_id|> <|im_end|> <|end|> <end_of_turn> <|endoftext|> <|end_of_text|> <|im_start|>'],
+    rare: ['<EOT> _<EOT> [EOT] [EOS] <eos> </s> <end_of_utterance> <｜end▁of▁sentence｜> <s>'],
+    qwen: ['<|fim_prefix|> <|fim_middle|> <|fim_suffix|> <|fim_pad|> <|repo_name|> <|file_sep|>'],
+    starcoder: ['<fim_prefix> <fim_pad> <reponame> <filename>'],
+    keys: [
+      '<a> <b> <c> <d> <e> <f> <|fim_pad|>',
+      { eot: 257, eom: 258, fim_pad: 259, fim_rep: 260, fim_sep: 261, fim_mid: 262 },
+    ],
+    harmony: ['<|end|> <|return|> <|call|>'],
+    gemma4: ['</s> <turn|> <|tool_response>'],
+  }).map(([name, [texts, ids = {}]]) => {
+    const tokens = [...BYTE_CHARACTERS, '~~', ...texts.split(' ')];
+    const keys = Object.entries({ bos: 0, eos: 1, ...ids }).map(([key, id]) => [`${key}_token_id`, id]);
+    const own = { model: 'gpt2', pre: 'gpt-2', tokens, merges: ['~ ~'], token_type: Int32Array.from(tokens, () => 1) };
+    const entries = [...Object.entries(own), ...keys].map(([key, value]) => [`tokenizer.ggml.${key}`, value]);
+    return [name, { 'general.architecture': 'llama', ...Object.fromEntries(entries) }];
+  }),
+);
+
 async function published(repo) {
   return JSON.parse(readFileSync(join(await download(repo, ['tokenizer.json']), 'tokenizer.json'), 'utf8'));
 }
@@ -218,7 +276,7 @@ async function published(repo) {
 /** By kind: `{ json, gguf }`. */
 export async function allTokenizers() {
   const byteMerges = learnMerges(
-    withoutTags.map((text) => Array.from(Buffer.from(text), (byte) => SIGNS[byte])),
+    withoutTags.map((text) => Array.from(Buffer.from(text), (byte) => BYTE_CHARACTERS[byte])),
     500,
   );
   // Characters from U+0500 on are left to the byte fallback.
@@ -233,6 +291,7 @@ export async function allTokenizers() {
     gpt2: byteLevel('gpt-2', byteMerges),
     llama3: byteLevel('llama-bpe', byteMerges, { pattern: PATTERNS.llama3, bos: true }),
     qwen2: byteLevel('qwen2', byteMerges, { pattern: PATTERNS.qwen2, nfc: true }),
+    deepseek: withPlainTurnTokens(byteLevel('qwen2', byteMerges, { pattern: PATTERNS.qwen2 })),
     tekken: byteLevel('tekken', byteMerges, { pattern: PATTERNS.tekken, bos: true }),
     gpt4o: byteLevel('gpt-4o', byteMerges, { pattern: PATTERNS.gpt4o }),
     llama2: sentencePiece(pieceMerges, characters, 'prepend'),

@@ -5,18 +5,18 @@ import type { Fields } from '../../files/json.js';
 import { readPattern, translate } from './steps.js';
 
 /** `first` tells whether the text is the start of the whole input. */
-export type Splitter = (text: string, first: boolean) => string[];
+export type PreTokenizer = (text: string, first: boolean) => string[];
 
-/** SentencePiece's sign for a space. */
-export const SPACE_SIGN = '▁';
+/** What SentencePiece writes for a space. */
+export const METASPACE = '▁';
 export const GPT2_PATTERN = String.raw`'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+`;
 
 const PUNCTUATION = /[\p{P}!-/:-@[-`{-~]/gu;
 const MARK_OR_WORD = /[\p{P}!-/:-@[-`{-~]|[^\p{P}!-/:-@[-`{-~\p{White_Space}]+/gu;
 const WHITE_SPACE = /\p{White_Space}+/gu;
 
-/** The character that stands for each byte in a byte-level vocabulary: itself if it is visible, else the next free one. */
-export const BYTE_SIGNS: readonly string[] = /* @__PURE__ */ (() => {
+/** The character that stands for each byte in a byte-level vocabulary: as in GPT-2, itself if it is visible, else the next free one. */
+export const BYTE_CHARACTERS: readonly string[] = /* @__PURE__ */ (() => {
   let free = 256;
   const visible = (byte: number) => (byte > 32 && byte < 127) || (byte > 160 && byte !== 173);
   return Array.from({ length: 256 }, (_, byte) => String.fromCharCode(visible(byte) ? byte : free++));
@@ -24,15 +24,19 @@ export const BYTE_SIGNS: readonly string[] = /* @__PURE__ */ (() => {
 
 const encoder = /* @__PURE__ */ new TextEncoder();
 
-function toByteSigns(word: string): string {
-  if (/^ ?[!-~]*$/.test(word)) return word.replace(' ', BYTE_SIGNS[32]);
-  return Array.from(encoder.encode(word), (byte) => BYTE_SIGNS[byte]).join('');
+function toByteCharacters(word: string): string {
+  if (/^ ?[!-~]*$/.test(word)) return word.replace(' ', BYTE_CHARACTERS[32]);
+  return Array.from(encoder.encode(word), (byte) => BYTE_CHARACTERS[byte]).join('');
 }
 
 const BEHAVIORS = ['Isolated', 'Removed', 'MergedWithPrevious', 'MergedWithNext', 'Contiguous'] as const;
 
 /** Splits at each match. `behavior` says where the matches go; `invert` swaps them with what lies between. */
-export function splitAt(pattern: RegExp, behavior: (typeof BEHAVIORS)[number] = 'Isolated', invert = false): Splitter {
+export function splitAt(
+  pattern: RegExp,
+  behavior: (typeof BEHAVIORS)[number] = 'Isolated',
+  invert = false,
+): PreTokenizer {
   return (text) => {
     const words: string[] = [];
     let previousMatched: boolean | undefined;
@@ -56,10 +60,10 @@ export function splitAt(pattern: RegExp, behavior: (typeof BEHAVIORS)[number] = 
   };
 }
 
-export function inTurn(splitters: Splitter[]): Splitter {
+export function preTokenizerSequence(preTokenizers: PreTokenizer[]): PreTokenizer {
   return (text, first) => {
     let words = [text];
-    for (const split of splitters) {
+    for (const split of preTokenizers) {
       // `flatMap` takes several times as long.
       const parts: string[] = [];
       for (const [index, word] of words.entries())
@@ -70,9 +74,9 @@ export function inTurn(splitters: Splitter[]): Splitter {
   };
 }
 
-export const byteLevel: Splitter = (word) => [toByteSigns(word)];
+export const byteLevel: PreTokenizer = (word) => [toByteCharacters(word)];
 
-export const bertSplitter: Splitter = (text) => text.match(MARK_OR_WORD) ?? [];
+export const bertPreTokenizer: PreTokenizer = (text) => text.match(MARK_OR_WORD) ?? [];
 
 /** Whether a Metaspace step puts a space before each stretch of text, only the first, or none. */
 export function prependScheme(step: Fields): 'always' | 'first' | 'never' {
@@ -80,7 +84,7 @@ export function prependScheme(step: Fields): 'always' | 'first' | 'never' {
   return step.get('prepend_scheme', oneOf('always', 'first', 'never')) ?? 'always';
 }
 
-export function readSplitter(step: Fields): Splitter {
+export function readPreTokenizer(step: Fields): PreTokenizer {
   const type = step.need('type', string);
   const flag = (key: string) => step.get(key, boolean);
   const behavior = () => step.get('behavior', oneOf(...BEHAVIORS));
@@ -96,20 +100,24 @@ export function readSplitter(step: Fields): Splitter {
     case 'WhitespaceSplit':
       return splitAt(WHITE_SPACE, 'Removed');
     case 'BertPreTokenizer':
-      return bertSplitter;
+      return bertPreTokenizer;
     case 'ByteLevel': {
-      const spaced: Splitter = (word) => [word.startsWith(' ') ? word : ` ${word}`];
+      const spaced: PreTokenizer = (word) => [word.startsWith(' ') ? word : ` ${word}`];
       const words = (flag('use_regex') ?? true) ? [splitAt(translate(GPT2_PATTERN))] : [];
-      return inTurn([...(flag('add_prefix_space') ? [spaced] : []), ...words, byteLevel]);
+      return preTokenizerSequence([...(flag('add_prefix_space') ? [spaced] : []), ...words, byteLevel]);
     }
     case 'Metaspace': {
       const scheme = prependScheme(step);
-      const sign = step.get('replacement', oneOf(SPACE_SIGN)) ?? SPACE_SIGN;
-      const signed: Splitter = (word, first) => {
-        const text = word.replaceAll(' ', sign);
-        return [(scheme === 'always' || (scheme === 'first' && first)) && !text.startsWith(sign) ? sign + text : text];
+      const replacement = step.get('replacement', oneOf(METASPACE)) ?? METASPACE;
+      const replaced: PreTokenizer = (word, first) => {
+        const text = word.replaceAll(' ', replacement);
+        return [
+          (scheme === 'always' || (scheme === 'first' && first)) && !text.startsWith(replacement)
+            ? replacement + text
+            : text,
+        ];
       };
-      return (flag('split') ?? true) ? inTurn([signed, splitAt(/▁/g, 'MergedWithNext')]) : signed;
+      return (flag('split') ?? true) ? preTokenizerSequence([replaced, splitAt(/▁/g, 'MergedWithNext')]) : replaced;
     }
     default:
       throw unsupported(`${step.label}: the pre-tokenizer ${describe(type)} is not supported`);

@@ -1,14 +1,15 @@
-// The two ways of cutting a word into tokens.
+// The third step of a tokenizer: cutting a word into subwords, by BPE or WordPiece.
+import { WordPiece } from '@huggingface/tokenizers';
 
 /** Gives the ids of one word. */
 export type WordEncoder = (word: string) => number[];
 
 export interface BpeOptions {
   ids: Map<string, number>;
-  /** When two neighbours are joined: lower ranks first, and never for `undefined` or into no token. */
+  /** When two neighbours are merged: lower ranks first, and never for `undefined` or into no token. */
   rank(left: string, right: string): number | undefined;
   /** Whether a word that is itself a token skips the merges. */
-  wholeWords?: boolean;
+  ignoreMerges?: boolean;
   /** Whether a character outside the vocabulary is spelt in tokens such as `<0xE2>`. */
   byteFallback?: boolean;
   unknown?: string;
@@ -56,29 +57,30 @@ export class Merges {
   };
 }
 
-/** A possible join of the symbol at `left` with the next. It is stale once either has grown. */
-interface Join {
+/** A possible merge of the symbol at `left` with the next. It is stale once either has grown. */
+interface Candidate {
   rank: number;
   left: number;
   length: number;
 }
 
-/** A binary heap that gives the join of the lowest rank, the leftmost of equals. */
-class Joins {
-  readonly #items: Join[] = [];
+/** A binary heap that gives the merge of the lowest rank, the leftmost of equals. */
+class MergeQueue {
+  readonly #items: Candidate[] = [];
 
-  #before(a: Join, b: Join): boolean {
+  #before(a: Candidate, b: Candidate): boolean {
     return a.rank < b.rank || (a.rank === b.rank && a.left < b.left);
   }
 
-  push(join: Join): void {
+  push(candidate: Candidate): void {
     const items = this.#items;
     let at = items.length;
-    for (; at > 0 && this.#before(join, items[(at - 1) >> 1]); at = (at - 1) >> 1) items[at] = items[(at - 1) >> 1];
-    items[at] = join;
+    for (; at > 0 && this.#before(candidate, items[(at - 1) >> 1]); at = (at - 1) >> 1)
+      items[at] = items[(at - 1) >> 1];
+    items[at] = candidate;
   }
 
-  pop(): Join | undefined {
+  pop(): Candidate | undefined {
     const items = this.#items;
     const [first, last] = [items[0], items.pop()];
     if (!last || items.length === 0) return last;
@@ -111,25 +113,26 @@ function firstSymbols(word: string, { ids, byteFallback, unknown, fuseUnknown }:
 
 /** Byte-pair encoding, in time n log n: SentencePiece takes a whole text as one word. */
 export function bpe(options: BpeOptions): WordEncoder {
-  const { ids, rank, wholeWords } = options;
+  const { ids, rank, ignoreMerges } = options;
   return (word) => {
-    const whole = wholeWords ? ids.get(word) : undefined;
+    const whole = ignoreMerges ? ids.get(word) : undefined;
     if (whole !== undefined) return [whole];
     const symbols = firstSymbols(word, options);
     const next = symbols.map((_, index) => index + 1);
     const previous = symbols.map((_, index) => index - 1);
-    const joins = new Joins();
+    const queue = new MergeQueue();
     const offer = (left: number) => {
       if (left < 0 || next[left] >= symbols.length) return;
       const [a, b] = [symbols[left], symbols[next[left]]];
       const found = rank(a, b);
-      if (found !== undefined) joins.push({ rank: found, left, length: a.length + b.length });
+      if (found !== undefined) queue.push({ rank: found, left, length: a.length + b.length });
     };
     for (const index of symbols.keys()) offer(index);
-    for (let join = joins.pop(); join; join = joins.pop()) {
-      const { left } = join;
+    for (let candidate = queue.pop(); candidate; candidate = queue.pop()) {
+      const { left } = candidate;
       const right = next[left];
-      if (!symbols[left] || !symbols[right] || symbols[left].length + symbols[right].length !== join.length) continue;
+      if (!symbols[left] || !symbols[right] || symbols[left].length + symbols[right].length !== candidate.length)
+        continue;
       symbols[left] += symbols[right];
       symbols[right] = '';
       next[left] = next[right];
@@ -141,21 +144,11 @@ export function bpe(options: BpeOptions): WordEncoder {
   };
 }
 
-/** WordPiece: the longest token that fits, again and again. A word that cannot be spelt is one unknown token. */
-export function wordPiece(ids: Map<string, number>, unknown: number, longestWord = 100): WordEncoder {
-  return (word) => {
-    const whole = word.length <= longestWord ? ids.get(word) : undefined;
-    if (whole !== undefined) return [whole];
-    const characters = [...word];
-    if (characters.length > longestWord) return [unknown];
-    const found: number[] = [];
-    for (let start = 0, end = characters.length; start < characters.length; ) {
-      const id = ids.get((start > 0 ? '##' : '') + characters.slice(start, end).join(''));
-      if (id !== undefined) {
-        found.push(id);
-        [start, end] = [end, characters.length];
-      } else if (--end === start) return [unknown];
-    }
-    return found;
-  };
+/** A word that cannot be spelt, or is longer than `longestWord`, is one unknown token. */
+export function wordPiece(ids: Map<string, number>, unknown: number, longestWord?: number): WordEncoder {
+  const settings = { continuing_subword_prefix: '##', max_input_chars_per_word: longestWord };
+  const model = new WordPiece({ type: 'WordPiece', vocab: {}, ...settings });
+  // Given in the settings, the vocabulary would be copied in one long task.
+  model.tokens_to_ids = ids;
+  return (word) => model.encode([word]).map((token) => ids.get(token) ?? unknown);
 }
