@@ -5,14 +5,19 @@
 const SLACK_MS = 8;
 /** A slower round trip was held up by something else, such as the compiling of shaders. */
 const MAX_ROUND_TRIP_MS = 125;
+/** Half of what a sliding window's ring can go back by, so that steps past a stop never cost the cached prompt. */
 const MAX_DEPTH = 256;
+/** The window in which the core reads tokens back: a larger batch would need another staging buffer. */
 const MAX_BATCH = 32;
+/** While one batch is read and replaced, three quarters of the depth are still queued. */
 const READS_IN_FLIGHT = 4;
 /** A second step is worth queueing only if it hides at least this share of a step's time. */
 const LEAST_GAIN = 0.1;
+/** About a read-back in Chromium, until one has been timed. */
+const FIRST_ROUND_TRIP_MS = 4;
 
 export class Pacer {
-  #roundTripMs = 4;
+  #roundTripMs = FIRST_ROUND_TRIP_MS;
   /** Unknown at first, and then one step is all that runs. */
   #stepMs = Infinity;
 

@@ -133,15 +133,26 @@ impl<'a> Reader<'a> {
         match (kind, VALUE_BYTES.get(kind as usize)) {
             (ARRAY, _) => return Err(error!(Unsupported, "{key} is an array of arrays").into()),
             (_, None) => return Err(error!(BadFile, "{key} has the unknown value type {kind}").into()),
-            (STRING, _) => {
-                for _ in 0..items {
+            (STRING, _) => self.skip_strings(items, key)?,
+            (_, Some(&size)) => _ = self.take(items as u64 * u64::from(size), key)?,
+        }
+        Ok(Value::Stored { kind, count, bytes: start..self.at })
+    }
+
+    /// A vocabulary has hundreds of thousands, so one that lies whole within the bytes read takes no further checks.
+    fn skip_strings(&mut self, count: usize, key: &str) -> Parsed<()> {
+        for _ in 0..count {
+            match self.head.bytes[self.at..].split_first_chunk() {
+                Some((&length, rest)) if u64::from_le_bytes(length) <= rest.len() as u64 => {
+                    self.at += length.len() + u64::from_le_bytes(length) as usize;
+                }
+                _ => {
                     let length = self.u64(key)?;
                     self.take(length, key)?;
                 }
             }
-            (_, Some(&size)) => _ = self.take(items as u64 * u64::from(size), key)?,
         }
-        Ok(Value::Stored { kind, count, bytes: start..self.at })
+        Ok(self.head.check_extent(self.at as u64, key)?)
     }
 
     fn tensor(&mut self) -> Parsed<TensorInfo> {
