@@ -95,9 +95,12 @@ export function checkOptions<Checks extends Record<string, Check<unknown>>>(
   return checked as { [Key in keyof Checks]?: ReturnType<Checks[Key]> };
 }
 
-/** Refuses the arguments after a function's last, which JavaScript would drop in silence. `undefined` counts as absent. */
+/**
+ * Refuses the arguments after a function's last, which JavaScript would drop in silence. `undefined` counts as absent,
+ * and so does the event that a listener is given. Functions take them as `...surplus`, behind an overload without it.
+ */
 export function refuseSurplus(call: string, surplus: readonly unknown[]): void {
-  const extra = surplus.find((value) => value !== undefined);
+  const extra = surplus.find((value) => value !== undefined && !(value instanceof Event));
   if (extra === undefined) return;
   const keys = isPlainObject(extra) ? Object.keys(extra) : [];
   const found = keys.length > 0 ? `the option ${keys.map(describe).join(', ')}` : describe(extra);

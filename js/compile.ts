@@ -1,9 +1,10 @@
+import { arrayOf, checkOptions, integer } from './check.js';
 import { type Context, disposeSymbol } from './context.js';
 import { WeftError } from './errors.js';
 import { handleOf } from './handle.js';
 import { assertSynchronous, rejectPromise, runInScope } from './scope.js';
 import type { Tensor } from './tensor.js';
-import { flatten, type Structure, unflatten } from './tree.js';
+import { keyOf, flatten, type Structure, unflatten } from './tree.js';
 
 /** What may be passed where a compiled function takes `T`: a number stands for a scalar. */
 export type Argument<T> = T extends Tensor
@@ -18,6 +19,12 @@ export interface Compiled<Args extends unknown[], Result> {
   /** Frees the plans, and lets go of the tensors that the function captured. */
   dispose(): void;
   [Symbol.dispose](): void;
+}
+
+/** Options of `rt.compile`. */
+export interface CompileOptions {
+  /** The places of arguments that reach `fn` as plain JavaScript. Each new value of one is traced anew. */
+  static?: readonly number[];
 }
 
 interface Arguments {
@@ -62,16 +69,16 @@ class Traces {
 
 const collected = new FinalizationRegistry((traces: Traces) => traces.dispose());
 
-/** Runs `fn` on stand-ins for its arguments. Gives new slots for its results, as every handle made here dies here. */
+/** Runs `fn` on placeholders for its arguments. Gives new slots for its results, as every handle made here dies here. */
 function record(context: Context, fn: (...args: never) => unknown, args: Arguments, ids: Uint32Array, trace: Trace) {
   context.traces++;
   try {
     return runInScope(context, () => {
-      const standIns = Array.from(ids, (id, index) => {
-        const standIn = context.wrap(id);
-        return typeof args.leaves[index] === 'number' ? context.wrap(context.session.asNumber(id)) : standIn;
-      });
-      const result = rejectPromise(fn(...(unflatten(args.structure, standIns) as never)), 'compile');
+      const placeholders = Array.from(ids, (id) => context.wrap(id));
+      for (const [index, value] of args.leaves.entries()) {
+        if (typeof value === 'number') handleOf(placeholders[index], 'compile').number = { value };
+      }
+      const result = rejectPromise(fn(...(unflatten(args.structure, placeholders) as never)), 'compile');
       const leaves: Tensor[] = [];
       trace.result = flatten(result, leaves, false, 'compile: the result');
       const results = leaves.map((leaf) => handleOf(leaf, 'compile', 'a result', context).id);
@@ -86,8 +93,10 @@ function record(context: Context, fn: (...args: never) => unknown, args: Argumen
 export function compile<Args extends unknown[], Result>(
   context: Context,
   fn: (...args: Args) => Result,
+  options: unknown,
 ): Compiled<Args, Result> {
   assertSynchronous(fn, 'compile');
+  const fixed = new Set(checkOptions('compile', options, { static: arrayOf(integer(0)) }).static);
   const { session } = context;
   const traces = new Traces(context);
 
@@ -95,9 +104,10 @@ export function compile<Args extends unknown[], Result>(
     context.assertLive('compiled function');
     if (traces.disposed) throw new WeftError('disposed', 'the compiled function was disposed');
     const leaves: (Tensor | number)[] = [];
-    const structure = flatten(args, leaves, true, 'compiled function: an argument');
+    const items = args.map((arg, place) => flatten(arg, leaves, !fixed.has(place), 'compiled function: an argument'));
+    const structure = { items };
     const ids = new Uint32Array(leaves.length);
-    let signature = JSON.stringify(structure);
+    let signature = keyOf(structure);
     // An exception must not unwind through the wasm, so it waits here.
     let failure: { error: unknown } | undefined;
     try {
@@ -107,9 +117,9 @@ export function compile<Args extends unknown[], Result>(
         signature += isNumber ? ';number' : `;${leaf.dtype}${leaf.shape.length ? ` ${leaf.shape}` : ''}`;
       }
       const trace = traces.get(signature);
-      const results = session.replay(trace.replay, ids, (standIns: Uint32Array) => {
+      const results = session.replay(trace.replay, ids, (placeholders: Uint32Array) => {
         try {
-          return record(context, fn, { structure, leaves }, standIns, trace);
+          return record(context, fn, { structure, leaves }, placeholders, trace);
         } catch (error) {
           failure = { error };
           return undefined;

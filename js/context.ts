@@ -8,9 +8,11 @@ import type { Session } from './wasm/weft.js';
 export interface Handle {
   readonly context: Context;
   id: number;
+  /** Set on the placeholder of a compiled function's number argument. */
+  number?: { value: number };
 }
 
-/** `Symbol.dispose`, or the stand-in that compilers of `using` look for where a browser lacks it. */
+/** `Symbol.dispose`, or the symbol that compilers of `using` look for where a browser lacks it. */
 export const disposeSymbol: typeof Symbol.dispose = Symbol.dispose ?? Symbol.for('Symbol.dispose');
 
 const contexts = new WeakMap<object, Context>();

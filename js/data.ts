@@ -1,7 +1,7 @@
 // From JavaScript values to the bytes of a tensor.
 import { arrayOf, checkOptions, describe, integer, invalid, mismatch, string } from './check.js';
 import type { Context } from './context.js';
-import type { DType, Shape } from './dtype.js';
+import { type DType, isWhole, type Shape, type Values, valuesArray } from './dtype.js';
 import { WeftError } from './errors.js';
 import type { Tensor } from './tensor.js';
 
@@ -19,7 +19,6 @@ export interface TensorOptions {
 }
 
 type TypedArray = ArrayBufferView & ArrayLike<number | bigint> & { [Symbol.toStringTag]: string };
-type Values = Float32Array | Int32Array | BigInt64Array | Uint8Array;
 
 const MAX_RANK = 6;
 const MAX_ELEMENTS = 2 ** 31 - 1;
@@ -45,6 +44,11 @@ function bytesOf(array: ArrayBufferView): Uint8Array {
   }
 }
 
+function holdsBytesOf(data: TypedArray, dtype: DType): boolean {
+  const kind = data[Symbol.toStringTag];
+  return SAME_BYTES[kind] === dtype || (isWhole(dtype) && valuesArray(dtype).name === kind);
+}
+
 function defaultType(data: unknown): DType {
   if (!isTypedArray(data)) return 'f32';
   const kind = data[Symbol.toStringTag];
@@ -64,17 +68,15 @@ function nesting(data: unknown): number[] {
 
 function allocate(dtype: DType, count: number): Values {
   if (count > MAX_ELEMENTS) throw invalid(`tensor: the data has ${count} values; the limit is ${MAX_ELEMENTS}`);
-  const kind =
-    dtype === 'i32' ? Int32Array : dtype === 'i64' ? BigInt64Array : dtype === 'bool' ? Uint8Array : Float32Array;
   try {
-    return new kind(count);
+    return new (valuesArray(dtype))(count);
   } catch (cause) {
     throw new WeftError('out-of-memory', `tensor: the page has no memory for ${count} values`, { cause });
   }
 }
 
 /** Stores a value, and says whether the type holds it. Only floats may round. */
-function store(values: Values, index: number, value: unknown): boolean {
+function store(values: Values, index: number, value: unknown, dtype: DType): boolean {
   if (typeof value !== 'number' && typeof value !== 'bigint' && typeof value !== 'boolean') return false;
   if (values instanceof BigInt64Array) {
     if (typeof value === 'number' && !Number.isInteger(value)) return false;
@@ -82,8 +84,8 @@ function store(values: Values, index: number, value: unknown): boolean {
     return values[index] === BigInt(value);
   }
   const number = Number(value);
-  values[index] = values instanceof Uint8Array ? Number(number !== 0) : number;
-  return !(values instanceof Int32Array) || values[index] === number;
+  values[index] = dtype === 'bool' ? Number(number !== 0) : number;
+  return values[index] === number || dtype === 'bool' || values instanceof Float32Array;
 }
 
 function flatValues(data: unknown, shape: number[], dtype: DType): Values {
@@ -97,10 +99,10 @@ function flatValues(data: unknown, shape: number[], dtype: DType): Values {
   const visit = (item: unknown): void => {
     const depth = path.length;
     if (depth === shape.length) {
-      if (store(values, next++, item)) return;
+      if (store(values, next++, item, dtype)) return;
       throw mismatch(
         place(),
-        dtype === 'i32' || dtype === 'i64' ? `a whole number that fits ${dtype}` : 'a number',
+        isWhole(dtype) && dtype !== 'bool' ? `a whole number that fits ${dtype}` : 'a number',
         item,
       );
     }
@@ -125,7 +127,7 @@ export function createTensor(context: Context, data: unknown, options: unknown):
 
   if (isTypedArray(data) && data[Symbol.toStringTag] === 'Uint8Array') {
     if (!checked.dtype && bytesOf(data).some((byte) => byte > 1)) {
-      const remedy = 'give a dtype if they are raw bytes, or pass Int32Array.from(data) if they are numbers';
+      const remedy = "give a dtype: 'u8' if they are numbers, or the type of which they are the raw bytes";
       throw invalid(`tensor: the data is a Uint8Array, which means bool, but has values above 1; ${remedy}`);
     }
     return upload(data, checked.shape, dtype);
@@ -135,8 +137,7 @@ export function createTensor(context: Context, data: unknown, options: unknown):
   const [have, want] = [found, shape].map((lengths) => lengths.reduce((product, length) => product * length, 1));
   if (have !== want)
     throw invalid(`tensor: the data has ${have} values, but shape [${shape.join(', ')}] needs ${want}`);
-  if (isTypedArray(data) && SAME_BYTES[data[Symbol.toStringTag]] === dtype) return upload(data, shape, dtype);
-  const isInteger = dtype === 'i32' || dtype === 'i64' || dtype === 'bool';
-  if (data instanceof Float32Array && !isInteger) return upload(data, shape, 'f32');
-  return upload(flatValues(data, found, dtype), shape, isInteger ? dtype : 'f32');
+  if (isTypedArray(data) && holdsBytesOf(data, dtype)) return upload(data, shape, dtype);
+  if (data instanceof Float32Array && !isWhole(dtype)) return upload(data, shape, 'f32');
+  return upload(flatValues(data, found, dtype), shape, isWhole(dtype) ? dtype : 'f32');
 }

@@ -30,6 +30,11 @@ export function isTensor(value: unknown): value is Tensor {
   return handles.has(value as object);
 }
 
+/** What a tensor stands for, if it is the placeholder of a compiled function's number argument. */
+export function numberArgument(tensor: Tensor): Handle['number'] {
+  return handles.get(tensor)?.number;
+}
+
 /** The handle of a live tensor, which must belong to `context` if one is given. */
 export function handleOf(value: unknown, call: string, argument = 'the tensor', context?: Context): Handle {
   const handle = handles.get(value as object);

@@ -1,14 +1,15 @@
-import { mixIn } from './call.js';
-import { callback, check, checkOptions, invalid, oneOf } from './check.js';
-import { type Compiled, compile } from './compile.js';
+import { defineOps, opMethod } from './call.js';
+import { callback, check, checkOptions, invalid, oneOf, refuseSurplus } from './check.js';
+import { type Compiled, type CompileOptions, compile } from './compile.js';
 import { Context, contextOf, disposeSymbol, findContext } from './context.js';
 import { createTensor, type TensorData, type TensorOptions } from './data.js';
+import type { DType } from './dtype.js';
 import { WeftError } from './errors.js';
 import { handleOf } from './handle.js';
 import { fromImage, type ImageSource } from './image.js';
 import { type DispatchTime, describeDevice, type PlanSummary, type RuntimeInfo, type Stats } from './inspect.js';
 import { loadWasm } from './load.js';
-import { CreationOps } from './ops/creation.js';
+import { RUNTIME_OPS, type RuntimeOps } from './ops/index.js';
 import { assertSynchronous, rejectPromise, runInScope, tensorsIn } from './scope.js';
 import { type OperandType, supports } from './supports.js';
 import { Tensor } from './tensor.js';
@@ -26,6 +27,8 @@ export interface RuntimeOptions {
   wasmUrl?: string | URL;
 }
 
+const arange = opMethod('arange', RUNTIME_OPS.arange);
+
 /** A GPU device with its tensors and caches. */
 export class Runtime {
   /** The device, to share with other WebGPU code. */
@@ -42,12 +45,26 @@ export class Runtime {
   }
 
   /** A tensor with a copy of a number, nested arrays or a typed array. */
-  tensor(data: TensorData, options?: TensorOptions): Tensor {
+  tensor(data: TensorData, options?: TensorOptions): Tensor;
+  tensor(data: TensorData, options?: TensorOptions, ...surplus: unknown[]): Tensor {
+    refuseSurplus('tensor', surplus);
     return createTensor(contextOf(this, 'tensor'), data, options);
   }
 
+  /** The vector `start` (or 0), `start + step` (or 1), and so on, up to but not including `end`. `f32` by default. */
+  arange(end: number, dtype?: DType | { dtype?: DType }): Tensor;
+  arange(start: number, end: number, dtype?: DType | { dtype?: DType }): Tensor;
+  arange(start: number, end: number, step: number, dtype?: DType | { dtype?: DType }): Tensor;
+  arange(...args: unknown[]): Tensor {
+    const last = typeof args.at(-1) === 'number' ? undefined : args.pop();
+    const [start, end, step, ...surplus] = args.length > 1 ? args : [0, ...args];
+    return arange.call(this, start, end, step, typeof last === 'object' ? last : { dtype: last }, ...surplus) as Tensor;
+  }
+
   /** The pixels of an image, canvas or video frame: `[height, width, 4]`, `f32` from 0 to 1. */
-  fromImage(source: ImageSource): Tensor {
+  fromImage(source: ImageSource): Tensor;
+  fromImage(source: ImageSource, ...surplus: unknown[]): Tensor {
+    refuseSurplus('fromImage', surplus);
     return fromImage(this, contextOf(this, 'fromImage'), source);
   }
 
@@ -55,24 +72,32 @@ export class Runtime {
    * Wraps `fn` so that it is traced once for each signature of shapes and types, and then replayed. A call submits
    * its work. Captured tensors are live references; writes to them and to arguments happen at every call.
    */
-  compile<Args extends unknown[] = Tensor[], Result = unknown>(fn: (...args: Args) => Result): Compiled<Args, Result> {
-    return compile(contextOf(this, 'compile'), fn);
+  compile<Args extends unknown[] = Tensor[], Result = unknown>(fn: (...args: Args) => Result, options?: CompileOptions): Compiled<Args, Result>;
+  compile<Args extends unknown[] = Tensor[], Result = unknown>(fn: (...args: Args) => Result, options?: CompileOptions, ...surplus: unknown[]): Compiled<Args, Result> {
+    refuseSurplus('compile', surplus);
+    return compile(contextOf(this, 'compile'), fn, options);
   }
 
   /** Runs a synchronous `fn`, and disposes the tensors that it made and did not return. */
-  scope<Result>(fn: () => Result): Result {
+  scope<Result>(fn: () => Result): Result;
+  scope<Result>(fn: () => Result, ...surplus: unknown[]): Result {
+    refuseSurplus('scope', surplus);
     assertSynchronous(fn, 'scope');
     return runInScope(contextOf(this, 'scope'), () => rejectPromise(fn(), 'scope'));
   }
 
   /** Memory in use, and counts of work done. Works after `dispose()` too. */
-  stats(): Stats {
+  stats(): Stats;
+  stats(...surplus: unknown[]): Stats {
+    refuseSurplus('stats', surplus);
     const { session } = findContext(this) ?? contextOf(this, 'stats');
     return { ...session.stats(), heapBytes: Session.heapBytes() };
   }
 
   /** GPU time for each dispatch that `fn` submits, or that the tensors it returns need. Needs `timestamp-query`. */
-  async profile(fn: () => unknown): Promise<DispatchTime[]> {
+  profile(fn: () => unknown): Promise<DispatchTime[]>;
+  async profile(fn: () => unknown, ...surplus: unknown[]): Promise<DispatchTime[]> {
+    refuseSurplus('profile', surplus);
     const context = contextOf(this, 'profile');
     callback()(fn, 'profile: fn');
     context.assertNotTracing('profile');
@@ -97,7 +122,9 @@ export class Runtime {
    * Whether this device can run an op on operands of these shapes and types, with nothing allocated. `settings` holds
    * the op's other arguments and options by name. An unknown op gives `false`; a call that is wrong anywhere throws.
    */
-  supports(op: string, operands?: readonly (OperandType | undefined)[], settings?: object): boolean {
+  supports(op: string, operands?: readonly (OperandType | undefined)[], settings?: object): boolean;
+  supports(op: string, operands?: readonly (OperandType | undefined)[], settings?: object, ...surplus: unknown[]): boolean {
+    refuseSurplus('supports', surplus);
     return supports(contextOf(this, 'supports'), op, operands, settings);
   }
 
@@ -112,12 +139,14 @@ export class Runtime {
   }
 }
 
-export interface Runtime extends Disposable, CreationOps {}
+export interface Runtime extends Disposable, RuntimeOps {}
 
-mixIn(Runtime, [CreationOps]);
+defineOps(Runtime, RUNTIME_OPS);
 
 /** Opens a GPU. Rejects with `no-webgpu` where there is none. */
-export async function createRuntime(options?: RuntimeOptions): Promise<Runtime> {
+export function createRuntime(options?: RuntimeOptions): Promise<Runtime>;
+export async function createRuntime(options?: RuntimeOptions, ...surplus: unknown[]): Promise<Runtime> {
+  refuseSurplus('createRuntime', surplus);
   const { features, limits, powerPreference, wasmUrl } = checkOptions('createRuntime', options, {
     features: oneOf('auto', 'none'),
     limits: oneOf('auto', 'default'),

@@ -1,21 +1,9 @@
-import { mixIn } from './call.js';
-import { invalid } from './check.js';
+import { defineOps } from './call.js';
+import { describe, invalid, refuseSurplus } from './check.js';
 import { Context, disposeSymbol, type Handle } from './context.js';
-import type { DType, Shape, TensorValues } from './dtype.js';
-import { attach, detach, handleOf } from './handle.js';
-import { ActivationOps } from './ops/activation.js';
-import { ArrangeOps } from './ops/arrange.js';
-import { AttentionOps } from './ops/attention.js';
-import { CompareOps } from './ops/compare.js';
-import { ConvOps } from './ops/conv.js';
-import { ElementwiseOps } from './ops/elementwise.js';
-import { MatrixOps } from './ops/matrix.js';
-import { NormOps } from './ops/norm.js';
-import { RecurrentOps } from './ops/recurrent.js';
-import { ReduceOps } from './ops/reduce.js';
-import { RowOps } from './ops/rows.js';
-import { SortOps } from './ops/sort.js';
-import { ViewOps } from './ops/view.js';
+import { type DType, type Shape, type TensorValues, valuesArray } from './dtype.js';
+import { attach, detach, handleOf, numberArgument } from './handle.js';
+import { TENSOR_OPS, type TensorOps } from './ops/index.js';
 import type { Session } from './wasm/weft.js';
 
 /** Where a tensor's values lie on `rt.device`, in bytes. Fits a bind group entry's `resource`. */
@@ -26,9 +14,15 @@ export interface TensorBuffer {
 }
 
 /** Starts work that needs values. Inside `compile` it throws at once, as nobody could await a rejection there. */
-function evaluate<T>(tensor: Tensor, call: string, start: (session: Session, id: number) => Promise<T>): Promise<T> {
+function evaluate<T>(
+  tensor: Tensor,
+  call: string,
+  surplus: unknown[],
+  start: (session: Session, id: number) => Promise<T>,
+): Promise<T> {
   let handle: Handle;
   try {
+    refuseSurplus(call, surplus);
     handle = handleOf(tensor, call);
   } catch (error) {
     return Promise.reject(error);
@@ -61,26 +55,30 @@ export class Tensor {
    * The values as they are at this call, flat and row-major; weights come dequantised.
    * `T` is for callers who know the type, as in `indices.read<Int32Array>()`.
    */
-  read<T extends ArrayBufferView = TensorValues>(): Promise<NoInfer<T>> {
-    return evaluate(this, 'read', async (session, id) => {
+  read<T extends ArrayBufferView = TensorValues>(): Promise<NoInfer<T>>;
+  read<T extends ArrayBufferView = TensorValues>(...surplus: unknown[]): Promise<NoInfer<T>> {
+    return evaluate(this, 'read', surplus, async (session, id) => {
       const { buffer } = (await session.read(id, false)) as Uint8Array<ArrayBuffer>;
-      const kind = { i32: Int32Array, i64: BigInt64Array, bool: Uint8Array }[this.dtype as string] ?? Float32Array;
-      return new kind(buffer) as ArrayBufferView as T;
+      return new (valuesArray(this.dtype))(buffer) as ArrayBufferView as T;
     });
   }
 
   /** The raw bytes as they are at this call, in GGUF layout. */
-  readBytes(): Promise<Uint8Array<ArrayBuffer>> {
-    return evaluate(this, 'readBytes', (session, id) => session.read(id, true) as Promise<Uint8Array<ArrayBuffer>>);
+  readBytes(): Promise<Uint8Array<ArrayBuffer>>;
+  readBytes(...surplus: unknown[]): Promise<Uint8Array<ArrayBuffer>> {
+    return evaluate(this, 'readBytes', surplus, (session, id) => session.read(id, true) as Promise<Uint8Array<ArrayBuffer>>);
   }
 
   /** Computes the tensor and reports any error, with no read-back of its values. */
-  ready(): Promise<void> {
-    return evaluate(this, 'ready', (session, id) => session.ready(id) as Promise<void>);
+  ready(): Promise<void>;
+  ready(...surplus: unknown[]): Promise<void> {
+    return evaluate(this, 'ready', surplus, (session, id) => session.ready(id) as Promise<void>);
   }
 
   /** Submits the tensor's work and says where its contiguous values are. Only read them, and only until `dispose()`. */
-  gpuBuffer(): TensorBuffer {
+  gpuBuffer(): TensorBuffer;
+  gpuBuffer(...surplus: unknown[]): TensorBuffer {
+    refuseSurplus('gpuBuffer', surplus);
     const { context, id } = handleOf(this, 'gpuBuffer');
     context.assertNotTracing('gpuBuffer()');
     const [buffer, offset, size] = context.session.gpuBuffer(id) as [GPUBuffer, number, number];
@@ -92,40 +90,26 @@ export class Tensor {
     detach(this);
   }
 
+  /**
+   * JavaScript asks for this in arithmetic and comparisons, where it would otherwise find NaN or text.
+   * @internal
+   */
+  [Symbol.toPrimitive](hint: string): string {
+    const argument = numberArgument(this);
+    if (argument) {
+      const remedy = 'use tensor ops on it, or list its place in `static` to get the number itself';
+      throw invalid(`compile: the number argument ${describe(argument.value)} reaches fn as a tensor; ${remedy}`);
+    }
+    if (hint === 'number') throw invalid('a tensor cannot be used as a number; use its ops, or await its read()');
+    return Object.prototype.toString.call(this);
+  }
+
   /** @internal */
   [disposeSymbol](): void {
     detach(this);
   }
 }
 
-export interface Tensor
-  extends Disposable,
-    ActivationOps,
-    ArrangeOps,
-    AttentionOps,
-    CompareOps,
-    ConvOps,
-    ElementwiseOps,
-    MatrixOps,
-    NormOps,
-    RecurrentOps,
-    ReduceOps,
-    RowOps,
-    SortOps,
-    ViewOps {}
+export interface Tensor extends Disposable, TensorOps {}
 
-mixIn(Tensor, [
-  ActivationOps,
-  ArrangeOps,
-  AttentionOps,
-  CompareOps,
-  ConvOps,
-  ElementwiseOps,
-  MatrixOps,
-  NormOps,
-  RecurrentOps,
-  ReduceOps,
-  RowOps,
-  SortOps,
-  ViewOps,
-]);
+defineOps(Tensor, TENSOR_OPS);

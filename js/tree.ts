@@ -3,12 +3,12 @@ import { invalid, isPlainObject, mismatch } from './check.js';
 import { isTensor } from './handle.js';
 import type { Tensor } from './tensor.js';
 
-/** Plain data, so its JSON serves as a cache key. */
+/** What is left of a value once its leaves are taken out. */
 export type Structure =
   | { leaf: number }
   | { items: Structure[] }
   | { fields: [string, Structure][] }
-  | { constant: string | number | boolean | null | undefined };
+  | { constant: string | number | bigint | boolean | null | undefined };
 
 const MAX_DEPTH = 64;
 
@@ -21,12 +21,24 @@ export function flatten(root: unknown, leaves: (Tensor | number)[], numbersVary:
     if (isPlainObject(value)) {
       return { fields: Object.entries(value).map(([key, item]) => [key, visit(item, depth + 1)]) };
     }
-    if (value == null || typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean') {
+    if (value == null || typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean' || (!numbersVary && typeof value === 'bigint')) {
       return { constant: value };
     }
     throw mismatch(what, 'a tensor, number, string or boolean, or arrays and plain objects of those', value);
   };
   return visit(root, 0);
+}
+
+/** Text that differs for any two structures. JSON alone would take NaN, the infinities and null for one another. */
+export function keyOf(structure: Structure): string {
+  if ('leaf' in structure) return '_';
+  if ('items' in structure) return `[${structure.items.map(keyOf)}]`;
+  if ('fields' in structure) {
+    return `{${structure.fields.map(([key, item]) => JSON.stringify(key) + keyOf(item))}}`;
+  }
+  const { constant } = structure;
+  if (typeof constant === 'string') return JSON.stringify(constant);
+  return Object.is(constant, -0) ? '-0' : `${typeof constant} ${constant}`;
 }
 
 /** The value that has this structure and these leaves. */

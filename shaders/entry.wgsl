@@ -1,9 +1,9 @@
 // The entry point of every dispatch. Workgroups are laid out in two dimensions to pass the limit of one.
 
-@group(0) @binding(0) var<uniform> params: array<vec4u, $UNIFORM_QUADS>;
+@group(0) @binding(0) var<uniform> params: array<vec4u, $UNIFORM_VEC4S>;
 // A kernel uses one of the two, and the other takes no memory.
-var<workgroup> scratch: array<vec4f, $SCRATCH_QUADS>;
-var<workgroup> scratch_bits: array<vec4u, $SCRATCH_QUADS>;
+var<workgroup> scratch: array<vec4f, $SCRATCH_VEC4S>;
+var<workgroup> scratch_bits: array<vec4u, $SCRATCH_VEC4S>;
 
 @compute @workgroup_size($THREADS)
 fn main(

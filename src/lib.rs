@@ -3,7 +3,11 @@
 //! Open a [`Runtime`], make [`Tensor`]s, and call ops on them; `examples/layer.rs` shows how. No type of wgpu is part of
 //! the API, so that a new wgpu breaks no program.
 
-mod compile;
+// The op table, which the unit tests read too, names the crate as its users do.
+#[cfg(test)]
+extern crate self as weftml;
+
+mod backend;
 mod dtype;
 mod error;
 #[cfg(not(fuzzing))]
@@ -11,26 +15,24 @@ mod formats;
 #[cfg(fuzzing)]
 pub mod formats;
 mod generate;
-mod gpu;
 mod graph;
 // Embeddings and the warm-up are reached only from the browser, whose build finds any code that is dead.
 #[cfg_attr(not(target_arch = "wasm32"), allow(dead_code, unused_imports))]
 mod models;
 mod ops;
 mod runtime;
-mod shader_file;
 #[cfg(target_arch = "wasm32")]
 mod web;
 
+pub use backend::{
+    BindingSummary, Capabilities, DeviceInfo, DispatchSummary, DispatchTime, PlanSummary, PowerPreference,
+    RuntimeOptions, Stats,
+};
 pub use dtype::DType;
 pub use error::{Error, ErrorCode, Result};
-pub use gpu::{DeviceInfo, DispatchTime, PowerPreference, RuntimeOptions, Stats};
-pub use graph::Capabilities;
-pub use ops::{
-    AttentionOptions, ConvOptions, Filter, InterpolateOptions, Operand, Pad, RopeOptions, Scanned, Sliding, Sorted,
-    Yarn,
-};
-pub use runtime::{BindingSummary, Compiled, DispatchSummary, Element, PlanSummary, Runtime, Tensor, Upload};
+pub use graph::{Filter, InterpolateOptions};
+pub use ops::{AttentionOptions, ConvOptions, Operand, Pad, RopeOptions, Scanned, Sliding, Sorted, Yarn};
+pub use runtime::{Compiled, Element, Runtime, Tensor, Upload};
 
 /// Calls ops by their JavaScript names, for programs that choose them at run time.
 pub mod by_name {

@@ -25,7 +25,8 @@ async function bytesIn(parent: Directory): Promise<number> {
 }
 
 /** The models in this origin's download cache. */
-export async function listCachedModels(...surplus: never[]): Promise<CachedModel[]> {
+export function listCachedModels(): Promise<CachedModel[]>;
+export async function listCachedModels(...surplus: unknown[]): Promise<CachedModel[]> {
   refuseSurplus('listCachedModels', surplus);
   const models: CachedModel[] = [];
   for (const name of await subfolders([LAYOUT])) {
@@ -41,19 +42,22 @@ export async function listCachedModels(...surplus: never[]): Promise<CachedModel
 }
 
 /** The bytes that the download cache takes. */
-export async function cacheSize(...surplus: never[]): Promise<number> {
+export function cacheSize(): Promise<number>;
+export async function cacheSize(...surplus: unknown[]): Promise<number> {
   refuseSurplus('cacheSize', surplus);
   return directory([]).then(bytesIn, () => 0);
 }
 
 /** Removes every model from the download cache. A load in progress goes on from the network. */
-export async function clearCache(...surplus: never[]): Promise<void> {
+export function clearCache(): Promise<void>;
+export async function clearCache(...surplus: unknown[]): Promise<void> {
   refuseSurplus('clearCache', surplus);
   await remove([LAYOUT]);
 }
 
 /** Removes a model from the download cache, and tells whether it was there. */
-export async function deleteCachedModel(source: ModelSource, ...surplus: never[]): Promise<boolean> {
+export function deleteCachedModel(source: ModelSource): Promise<boolean>;
+export async function deleteCachedModel(source: ModelSource, ...surplus: unknown[]): Promise<boolean> {
   refuseSurplus('deleteCachedModel', surplus);
   const location = locate(source, 'deleteCachedModel');
   return 'url' in location && removeModel(location.url);

@@ -31,12 +31,8 @@ export const DOWNLOAD_OPTIONS = {
 };
 
 /** Streams a GGUF or safetensors file, or all parts of a split one, to the GPU. */
-export async function openWeights(
-  rt: Runtime,
-  source: ModelSource,
-  options?: DownloadOptions,
-  ...surplus: never[]
-): Promise<Weights> {
+export function openWeights(rt: Runtime, source: ModelSource, options?: DownloadOptions): Promise<Weights>;
+export async function openWeights(rt: Runtime, source: ModelSource, options?: DownloadOptions, ...surplus: unknown[]): Promise<Weights> {
   refuseSurplus('openWeights', surplus);
   const context = contextOf(rt, 'openWeights: rt');
   const location = locate(source, 'openWeights');
@@ -45,8 +41,7 @@ export async function openWeights(
   const tensors = new Map<string, Tensor>();
   const owned: Tensor[] = [];
   const slots: number[] = [];
-  const dispose = (...surplus: never[]): void => {
-    refuseSurplus('Weights.dispose', surplus);
+  const dispose = (): void => {
     for (const tensor of owned.splice(0)) tensor.dispose();
   };
   let folder: Folder | undefined;

@@ -1,97 +1,87 @@
-import { op } from '../call.js';
+// Generated from src/ops by `WEFT_UPDATE=1 cargo test --package weftml --lib generate`.
 import type { Tensor } from '../tensor.js';
+import type { GeluOptions } from './types.js';
 
-/** Options of `gelu` and `geglu`. */
-export interface GeluOptions {
-  /** Defaults to `'none'`, the erf form. `'quick'` is `x * sigmoid(1.702 * x)`. */
-  approximate?: 'none' | 'tanh' | 'quick';
-}
-
-/** Activation functions. Without `up`, a gated one takes `x` and `up` from the halves of the last axis. */
-export class ActivationOps {
+/** Activations. Without `up`, a gated one takes `x` and `up` from the halves of the last axis. */
+export interface ActivationOps {
   /** `max(x, 0)`. */
-  relu(this: Tensor): Tensor {
-    return op(this, 'relu');
-  }
+  relu(this: Tensor): Tensor;
 
   /** 1 where `x > 0`, else 0. */
-  step(this: Tensor): Tensor {
-    return op(this, 'step');
-  }
+  step(this: Tensor): Tensor;
 
   /** The hyperbolic tangent. */
-  tanh(this: Tensor): Tensor {
-    return op(this, 'tanh');
-  }
+  tanh(this: Tensor): Tensor;
 
   /** `1 / (1 + exp(-x))`. */
-  sigmoid(this: Tensor): Tensor {
-    return op(this, 'sigmoid');
-  }
+  sigmoid(this: Tensor): Tensor;
 
   /** `x * sigmoid(x)`. */
-  silu(this: Tensor): Tensor {
-    return op(this, 'silu');
-  }
+  silu(this: Tensor): Tensor;
 
   /** `log(1 + exp(x))`. */
-  softplus(this: Tensor): Tensor {
-    return op(this, 'softplus');
-  }
+  softplus(this: Tensor): Tensor;
 
   /** `clamp(x / 6 + 1 / 2, 0, 1)`. */
-  hardsigmoid(this: Tensor): Tensor {
-    return op(this, 'hardsigmoid');
-  }
+  hardsigmoid(this: Tensor): Tensor;
 
   /** `x * hardsigmoid(x)`. */
-  hardswish(this: Tensor): Tensor {
-    return op(this, 'hardswish');
-  }
+  hardswish(this: Tensor): Tensor;
 
   /** The Gaussian error linear unit. */
-  gelu(this: Tensor, options?: GeluOptions): Tensor {
-    return op(this, 'gelu', {}, options);
-  }
+  gelu(this: Tensor, options?: GeluOptions): Tensor;
 
-  /** `x` where it is positive, else `alpha * expm1(x)`. `alpha` defaults to 1. */
-  elu(this: Tensor, options?: { alpha?: number }): Tensor {
-    return op(this, 'elu', {}, options);
-  }
+  /** `x` where it is positive, else `alpha * expm1(x)`. */
+  elu(
+    this: Tensor,
+    options?: {
+      /** Defaults to `1`. */
+      alpha?: number;
+    },
+  ): Tensor;
 
-  /** `x` where it is positive, else `negativeSlope * x`. The slope defaults to 0.01. */
-  leakyRelu(this: Tensor, options?: { negativeSlope?: number }): Tensor {
-    return op(this, 'leakyRelu', {}, options);
-  }
+  /** `x` where it is positive, else `x` times the negative slope. */
+  leakyRelu(
+    this: Tensor,
+    options?: {
+      /** Defaults to `0.01`. */
+      negativeSlope?: number;
+    },
+  ): Tensor;
 
-  /**
-   * `beta * x`, plus `alphaP * x²` where `x` is positive, else `alphaN * (expm1(min(x, eps)) - x)`.
-   * The alphas default to 0.8, `beta` to 0.5 and `eps` to -1e-6.
-   */
-  xielu(this: Tensor, options?: { alphaN?: number; alphaP?: number; beta?: number; eps?: number }): Tensor {
-    return op(this, 'xielu', {}, options);
-  }
+  /** `beta * x`, plus `alphaP * x²` where `x` is positive, else `alphaN * (expm1(min(x, eps)) - x)`. */
+  xielu(
+    this: Tensor,
+    options?: {
+      /** Defaults to `0.8`. */
+      alphaN?: number;
+      /** Defaults to `0.8`. */
+      alphaP?: number;
+      /** Defaults to `0.5`. */
+      beta?: number;
+      /** Defaults to `-1e-6`. */
+      eps?: number;
+    },
+  ): Tensor;
 
-  /** `relu(x) * up`. */
-  reglu(this: Tensor, up?: Tensor): Tensor {
-    return op(this, 'reglu', { up });
-  }
+  /** `relu(x) * up`. Like each gated unit, without `up` it takes `x` and `up` from the halves of the last axis. */
+  reglu(this: Tensor, up?: Tensor): Tensor;
 
   /** `gelu(x) * up`. */
-  geglu(this: Tensor, up?: Tensor, options?: GeluOptions): Tensor {
-    return op(this, 'geglu', { up }, options);
-  }
+  geglu(this: Tensor, up?: Tensor, options?: GeluOptions): Tensor;
 
   /** `silu(x) * up`. */
-  swiglu(this: Tensor, up?: Tensor): Tensor {
-    return op(this, 'swiglu', { up });
-  }
+  swiglu(this: Tensor, up?: Tensor): Tensor;
 
-  /**
-   * The unit of gpt-oss: `g * sigmoid(alpha * g) * (clamp(up, -limit, limit) + 1)` with `g = min(x, limit)`.
-   * `alpha` defaults to 1.702 and `limit` to 7.
-   */
-  swigluOai(this: Tensor, up?: Tensor, options?: { alpha?: number; limit?: number }): Tensor {
-    return op(this, 'swigluOai', { up }, options);
-  }
+  /** The unit of gpt-oss: `g * sigmoid(alpha * g) * (clamp(up, -limit, limit) + 1)` with `g = min(x, limit)`. */
+  swigluOai(
+    this: Tensor,
+    up?: Tensor,
+    options?: {
+      /** Defaults to `1.702`. */
+      alpha?: number;
+      /** Defaults to `7`. */
+      limit?: number;
+    },
+  ): Tensor;
 }

@@ -1,42 +1,37 @@
-import { op, operandList } from '../call.js';
+// Generated from src/ops by `WEFT_UPDATE=1 cargo test --package weftml --lib generate`.
 import type { DType, Shape } from '../dtype.js';
 import type { Runtime } from '../runtime.js';
 import type { Tensor } from '../tensor.js';
 
-/** New tensors. */
-export class CreationOps {
-  /** A tensor of zeros, of any type. */
-  zeros(this: Runtime, shape: Shape, dtype?: DType): Tensor {
-    return op(this, 'zeros', {}, { shape, dtype });
-  }
+/** New tensors. These are methods of the runtime. */
+export interface CreationOps {
+  /**
+   * A tensor of zeros, of any type.
+   * @param dtype Defaults to `'f32'`.
+   */
+  zeros(this: Runtime, shape: Shape, dtype?: DType): Tensor;
 
-  /** A tensor of ones. */
-  ones(this: Runtime, shape: Shape, dtype?: DType): Tensor {
-    return op(this, 'ones', {}, { shape, dtype });
-  }
+  /**
+   * A tensor of ones.
+   * @param dtype Defaults to `'f32'`.
+   */
+  ones(this: Runtime, shape: Shape, dtype?: DType): Tensor;
 
-  /** A tensor with one value everywhere. */
-  full(this: Runtime, shape: Shape, value: number, dtype?: DType): Tensor {
-    return op(this, 'full', {}, { shape, value, dtype });
-  }
+  /**
+   * A tensor of one value, which may be infinite or NaN.
+   * @param dtype Defaults to `'f32'`.
+   */
+  full(this: Runtime, shape: Shape, value: number, dtype?: DType): Tensor;
 
-  /** The vector `start` (or 0), `start + step` (or 1), and so on, up to but not including `end`. `f32` by default. */
-  arange(this: Runtime, end: number, dtype?: DType | { dtype?: DType }): Tensor;
-  arange(this: Runtime, start: number, end: number, dtype?: DType | { dtype?: DType }): Tensor;
-  arange(this: Runtime, start: number, end: number, step: number, dtype?: DType | { dtype?: DType }): Tensor;
-  arange(this: Runtime, ...args: (number | DType | { dtype?: DType } | undefined)[]): Tensor {
-    const last = typeof args.at(-1) === 'number' ? undefined : args.pop();
-    const [start, end, step] = args.length > 1 ? args : [0, ...args];
-    return op(this, 'arange', {}, { start, end, step }, typeof last === 'object' ? last : { dtype: last });
-  }
+  /**
+   * Joins tensors along an axis that they have. Their other sizes must be equal.
+   * @param axis Defaults to `0`.
+   */
+  concat(this: Runtime, tensors: readonly Tensor[], axis?: number): Tensor;
 
-  /** Joins tensors along an axis that they have. */
-  concat(this: Runtime, tensors: readonly Tensor[], axis = 0): Tensor {
-    return op(this, 'concat', operandList('concat', tensors), { axis });
-  }
-
-  /** Joins tensors along a new axis. */
-  stack(this: Runtime, tensors: readonly Tensor[], axis = 0): Tensor {
-    return op(this, 'stack', operandList('stack', tensors), { axis });
-  }
+  /**
+   * Joins tensors of one shape along a new axis.
+   * @param axis Defaults to `0`.
+   */
+  stack(this: Runtime, tensors: readonly Tensor[], axis?: number): Tensor;
 }

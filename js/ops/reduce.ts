@@ -1,59 +1,43 @@
-import { op } from '../call.js';
+// Generated from src/ops by `WEFT_UPDATE=1 cargo test --package weftml --lib generate`.
 import type { Tensor } from '../tensor.js';
-
-/** One axis or several. */
-export type Axes = number | readonly number[];
-
-/** Options of the reductions. */
-export interface ReduceOptions {
-  /** Keeps the reduced axes, with size 1. */
-  keepdim?: boolean;
-}
+import type { Axes, ReduceOptions } from './types.js';
 
 /** Reductions. With no axis, they are over all values. */
-export class ReduceOps {
+export interface ReduceOps {
   /** The sum over some axes, or of all values. */
-  sum(this: Tensor, axis?: Axes, options?: ReduceOptions): Tensor {
-    return op(this, 'sum', {}, { axis }, options);
-  }
+  sum(this: Tensor, axis?: Axes, options?: ReduceOptions): Tensor;
 
   /** The product over some axes, or of all values. */
-  prod(this: Tensor, axis?: Axes, options?: ReduceOptions): Tensor {
-    return op(this, 'prod', {}, { axis }, options);
-  }
+  prod(this: Tensor, axis?: Axes, options?: ReduceOptions): Tensor;
 
   /** The mean over some axes, or of all values. */
-  mean(this: Tensor, axis?: Axes, options?: ReduceOptions): Tensor {
-    return op(this, 'mean', {}, { axis }, options);
-  }
+  mean(this: Tensor, axis?: Axes, options?: ReduceOptions): Tensor;
 
-  /** The sum of squares about the mean, divided by the count less `correction`, which defaults to 1. */
-  var(this: Tensor, axis?: Axes, options?: ReduceOptions & { correction?: number }): Tensor {
-    return op(this, 'var', {}, { axis }, options);
-  }
+  /** The sum of squares about the mean, divided by the count less `correction`. */
+  var(
+    this: Tensor,
+    axis?: Axes,
+    options?: ReduceOptions & {
+      /** Defaults to `1`. */
+      correction?: number;
+    },
+  ): Tensor;
 
   /** The largest value over some axes, or of all values; NaN if there is one. */
-  max(this: Tensor, axis?: Axes, options?: ReduceOptions): Tensor {
-    return op(this, 'max', {}, { axis }, options);
-  }
+  max(this: Tensor, axis?: Axes, options?: ReduceOptions): Tensor;
 
   /** The smallest value over some axes, or of all values; NaN if there is one. */
-  min(this: Tensor, axis?: Axes, options?: ReduceOptions): Tensor {
-    return op(this, 'min', {}, { axis }, options);
-  }
+  min(this: Tensor, axis?: Axes, options?: ReduceOptions): Tensor;
 
   /** Whether any value is not zero. */
-  any(this: Tensor, axis?: Axes, options?: ReduceOptions): Tensor {
-    return op(this, 'any', {}, { axis }, options);
-  }
+  any(this: Tensor, axis?: Axes, options?: ReduceOptions): Tensor;
 
   /** Whether no value is zero. */
-  all(this: Tensor, axis?: Axes, options?: ReduceOptions): Tensor {
-    return op(this, 'all', {}, { axis }, options);
-  }
+  all(this: Tensor, axis?: Axes, options?: ReduceOptions): Tensor;
 
-  /** The running sums along an axis. */
-  cumsum(this: Tensor, axis = -1): Tensor {
-    return op(this, 'cumsum', {}, { axis });
-  }
+  /**
+   * The running sums along an axis.
+   * @param axis Defaults to `-1`.
+   */
+  cumsum(this: Tensor, axis?: number): Tensor;
 }

@@ -20,9 +20,9 @@ fn $main(group: u32, lane: u32) {
     let end = min(first + $span, $width);
     for (var column = first + lane * 4; column < end; column += $THREADS * 4) {
 #if INTEGERS
-        let keys = bitcast<vec4u>($x_quad_at(start, column)) ^ vec4(0x80000000u);
+        let keys = bitcast<vec4u>($x4_at(start, column)) ^ vec4($sign_bit);
 #else
-        let keys = order_keys($x_quad_at(start, column));
+        let keys = order_keys($x4_at(start, column));
 #end
         let present = select(vec4u(), keys, lanes_before(column, end));
 #for part in 4

@@ -1,24 +1,24 @@
 // Attention for few queries: a workgroup takes ROWS rows of one token, and its threads share out the keys.
 //
 // For each tile, every thread scores one key. Then the threads regroup into TEAMS teams, with one thread for each
-// quad of a value, and each team keeps a running softmax over its own keys. The teams merge at the end.
+// vec4 of a value, and each team keeps a running softmax over its own keys. The teams merge at the end.
 // The four lanes of a score or a peak are the rows.
 #include attention_rules
 
-const $WORK = $ROWS * $KEY_QUADS;
+const $WORK = $ROWS * $KEY_VEC4S;
 const $STATES = $WORK + $THREADS * $ROWS;
 
 fn $main(group: u32, lane: u32) {
     let work = $work(group, $ROWS);
-    for (var item = lane; item < $ROWS * $KEY_QUADS; item += $THREADS) {
-        scratch[item] = $scaled_query($query(work, work.first_row + item / $KEY_QUADS), item % $KEY_QUADS * 4);
+    for (var item = lane; item < $ROWS * $KEY_VEC4S; item += $THREADS) {
+        scratch[item] = $scaled_query($query(work, work.first_row + item / $KEY_VEC4S), item % $KEY_VEC4S * 4);
     }
     let range = $key_range(work, $ROWS, lane);
     let head = (work.batch * $KEY_HEADS + work.key_head) * $keys;
     let keys = $k_start(head * $KEY_SIZE);
     let values = $v_start(head * $width);
-    let team = lane / $VALUE_QUADS;
-    let column = lane % $VALUE_QUADS * 4;
+    let team = lane / $VALUE_VEC4S;
+    let column = lane % $VALUE_VEC4S * 4;
 
     var peaks = vec4(LOWEST);
     var totals = vec4f();
@@ -30,10 +30,10 @@ fn $main(group: u32, lane: u32) {
         if lane < count {
             let key = keys + (tile + lane) * $k_row_stride;
             var scores = vec4f();
-            for (var quad = 0u; quad < $KEY_QUADS; quad++) {
-                let k = $present($k_quad_at(key, quad * 4), quad * 4);
+            for (var vector = 0u; vector < $KEY_VEC4S; vector++) {
+                let k = $present($k4_at(key, vector * 4), vector * 4);
 #for r in ROWS
-                scores[$r] += dot(k, scratch[$r * $KEY_QUADS + quad]);
+                scores[$r] += dot(k, scratch[$r * $KEY_VEC4S + vector]);
 #end
             }
 #for r in ROWS
@@ -48,7 +48,7 @@ fn $main(group: u32, lane: u32) {
             for (var first = team; first < count; first += $TEAMS * 4) {
 #for n in 4
                 let at$n = min(first + $n * $TEAMS, count - 1);
-                let v$n = $v_quad_at(values + (tile + at$n) * $v_row_stride, column);
+                let v$n = $v4_at(values + (tile + at$n) * $v_row_stride, column);
                 let scores$n = select(vec4(LOWEST), scratch[$WORK + at$n], first + $n * $TEAMS < count);
 #end
                 let higher = max(peaks, max(max(scores0, scores1), max(scores2, scores3)));
@@ -74,9 +74,9 @@ fn $main(group: u32, lane: u32) {
         scratch[$STATES + team * 2 + 1] = totals;
     }
     workgroupBarrier();
-    for (var item = lane; item < $ROWS * $VALUE_QUADS; item += $THREADS) {
-        let row = item / $VALUE_QUADS;
-        let quad = item % $VALUE_QUADS;
+    for (var item = lane; item < $ROWS * $VALUE_VEC4S; item += $THREADS) {
+        let row = item / $VALUE_VEC4S;
+        let vector = item % $VALUE_VEC4S;
         var peak = LOWEST;
         for (var other = 0u; other < $TEAMS; other++) {
             peak = max(peak, scratch[$STATES + other * 2][row]);
@@ -86,8 +86,8 @@ fn $main(group: u32, lane: u32) {
         for (var other = 0u; other < $TEAMS; other++) {
             let weight = $weights(vec4(scratch[$STATES + other * 2][row]), vec4(peak)).x;
             total += weight * scratch[$STATES + other * 2 + 1][row];
-            sum += weight * scratch[$WORK + row * $THREADS + other * $VALUE_QUADS + quad];
+            sum += weight * scratch[$WORK + row * $THREADS + other * $VALUE_VEC4S + vector];
         }
-        $finish(work, $query(work, work.first_row + row), quad * 4, sum, peak, total);
+        $finish(work, $query(work, work.first_row + row), vector * 4, sum, peak, total);
     }
 }

@@ -1,13 +1,13 @@
 // Merges the splits of each row. A split holds its weighted sum, then its largest score and its total weight.
 
-const $QUADS_END = ($VALUE_SIZE + 3) / 4 * 4;
+const $SUM_END = ($VALUE_SIZE + 3) / 4 * 4;
 
 fn $merged(row: u32, column: u32) -> vec4f {
-    let first = row * $SPLITS * ($QUADS_END + 4);
+    let first = row * $SPLITS * ($SUM_END + 4);
     var peak = LOWEST;
 #for s in SPLITS
-    let state$s = $parts_quad(first + $s * ($QUADS_END + 4) + $QUADS_END).xy;
-    let sum$s = $parts_quad(first + $s * ($QUADS_END + 4) + column);
+    let state$s = $parts4(first + $s * ($SUM_END + 4) + $SUM_END).xy;
+    let sum$s = $parts4(first + $s * ($SUM_END + 4) + column);
     peak = max(peak, state$s.x);
 #end
     var sum = vec4f();
@@ -25,8 +25,8 @@ fn $value(i: u32) -> f32 {
     return $merged(i / $VALUE_SIZE, column / 4 * 4)[column % 4];
 }
 
-#if QUADS
-fn $value_quad(i: u32) -> vec4f {
+#if VEC4S
+fn $value4(i: u32) -> vec4f {
     return $merged(i / $VALUE_SIZE, i % $VALUE_SIZE);
 }
 #end

@@ -15,8 +15,8 @@ fn $main(group: u32, lane: u32) {
     let query = $query(work, row);
     // A loop, so that a fused load hook is inlined once.
     var loaded: array<vec4f, $KEY_SLICE>;
-    for (var quad = 0u; quad < $KEY_SLICE; quad++) {
-        loaded[quad] = $scaled_query(query, (slice * $KEY_SLICE + quad) * 4);
+    for (var vector = 0u; vector < $KEY_SLICE; vector++) {
+        loaded[vector] = $scaled_query(query, (slice * $KEY_SLICE + vector) * 4);
     }
 #for c in KEY_SLICE
     let q$c = loaded[$c];
@@ -35,11 +35,11 @@ fn $main(group: u32, lane: u32) {
         let last = u32(range.y) - 1;
         for (var item = lane; item < $VALUES; item += $THREADS) {
             let column = item % $KEY_LINE * 4;
-            scratch[item] = $present($k_quad_at(keys + min(tile + item / $KEY_LINE, last) * $k_row_stride, column), column);
+            scratch[item] = $present($k4_at(keys + min(tile + item / $KEY_LINE, last) * $k_row_stride, column), column);
         }
         for (var item = lane; item < $TILE_KEYS * $VALUE_LINE; item += $THREADS) {
             let value = values + min(tile + item / $VALUE_LINE, last) * $v_row_stride;
-            scratch[$VALUES + item] = $v_quad_at(value, item % $VALUE_LINE * 4);
+            scratch[$VALUES + item] = $v4_at(value, item % $VALUE_LINE * 4);
         }
         workgroupBarrier();
 
@@ -86,9 +86,9 @@ fn $main(group: u32, lane: u32) {
 #for c in VALUE_SLICE
     sums[$c] = sum$c;
 #end
-    for (var quad = 0u; quad < $VALUE_SLICE; quad++) {
-        if row < $tokens * $GROUP && slice * $VALUE_SLICE + quad < $VALUE_QUADS {
-            $finish(work, query, (slice * $VALUE_SLICE + quad) * 4, sums[quad], peak, total);
+    for (var vector = 0u; vector < $VALUE_SLICE; vector++) {
+        if row < $tokens * $GROUP && slice * $VALUE_SLICE + vector < $VALUE_VEC4S {
+            $finish(work, query, (slice * $VALUE_SLICE + vector) * 4, sums[vector], peak, total);
         }
     }
 }

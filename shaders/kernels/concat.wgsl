@@ -13,17 +13,17 @@ fn $value(i: u32) -> $T {
     return $T();
 }
 
-#if QUADS
-fn $value_quad(i: u32) -> vec4<$T> {
+#if VEC4S
+fn $value4(i: u32) -> $T4 {
     let outer = i / $span;
     let inner = i % $span;
     var start = 0u;
 #for p in PARTS
     if inner < $end$p {
-        return $part${p}_quad(outer * ($end$p - start) + inner - start);
+        return $part${p}4(outer * ($end$p - start) + inner - start);
     }
     start = $end$p;
 #end
-    return vec4<$T>();
+    return $T4();
 }
 #end

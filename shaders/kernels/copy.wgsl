@@ -3,8 +3,8 @@
 fn $main(group: u32, lane: u32) {
     let item = group * $THREADS + lane;
     if item < $items {
-#if QUADS
-        $store_quad(item * 4, $source_quad(item * 4));
+#if VEC4S
+        $store4(item * 4, $source4(item * 4));
 #else
         $store(item, $source(item));
 #end

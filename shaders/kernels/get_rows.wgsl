@@ -14,12 +14,12 @@ fn $value(i: u32) -> f32 {
     return $table_at($table_start(row * $width), i % $width);
 }
 
-#if QUADS
-fn $value_quad(i: u32) -> vec4f {
+#if VEC4S
+fn $value4(i: u32) -> vec4f {
     let row = $row_for(i / $width);
     if row >= $held_rows {
-        return $earlier_quad(i);
+        return $earlier4(i);
     }
-    return $table_quad_at($table_start(row * $width), i % $width);
+    return $table4_at($table_start(row * $width), i % $width);
 }
 #end

@@ -1,8 +1,8 @@
-// Stores a value that has no kernel of its own, one quad a thread.
+// Stores a value that has no kernel of its own, one vec4 a thread.
 
 fn $main(group: u32, lane: u32) {
-    let i = (group * 256 + lane) * 4;
+    let i = (group * $THREADS + lane) * 4;
     if i < $len {
-        $store_quad(i, $value_quad(i));
+        $store4(i, $value4(i));
     }
 }

@@ -1,20 +1,20 @@
-// The register-tiled product. Each thread owns ROW_QUADS by COLUMN_QUADS blocks of 4 by 4 outputs.
+// The register-tiled product. Each thread owns ROW_VEC4S by COLUMN_VEC4S blocks of 4 by 4 outputs.
 //
 // A tile of each side is staged in `scratch` as DEPTH lines. Four lines hold, in one slot, a 4 by 4 block: its
-// quads lie along whichever axis is dense in memory, and a transpose in registers, which is free, evens that out.
-// Where a thread fetches four whole rows of `a` (A_TURNED), it transposes them as it stages, so that the products
+// vec4s lie along whichever axis is dense in memory, and a transpose in registers, which is free, evens that out.
+// Where a thread fetches four whole rows of `a` (A_TRANSPOSED), it transposes them as it stages, so that the products
 // need only one line at a time in registers.
 // The next tile is fetched into registers while this one is multiplied, outside any branch so that the two overlap.
 #include row_store
 
-const $A_SLOTS = $ROW_THREADS * $ROW_QUADS;
-const $B_SLOTS = $COLUMN_THREADS * $COLUMN_QUADS;
+const $A_SLOTS = $ROW_THREADS * $ROW_VEC4S;
+const $B_SLOTS = $COLUMN_THREADS * $COLUMN_VEC4S;
 const $B_BASE = $DEPTH * ($A_SLOTS + 1);
 
-// For the nth quad of a tile: its outer index, its depth and its place in `scratch`.
+// For the nth vec4 of a tile: its outer index, its depth and its place in `scratch`.
 fn $along_depth(n: u32, slots: u32) -> vec3u {
-    let outer = n / $DEPTH_QUADS;
-    let depth = n % $DEPTH_QUADS * 4;
+    let outer = n / $DEPTH_VEC4S;
+    let depth = n % $DEPTH_VEC4S * 4;
     return vec3(outer, depth, (depth + outer % 4) * (slots + 1) + outer / 4);
 }
 
@@ -23,28 +23,24 @@ fn $across_depth(n: u32, slots: u32) -> vec3u {
 }
 
 fn $place_a(lane: u32, load: u32) -> vec3u {
-#if A_TURNED
-    let slot = lane / $DEPTH_QUADS;
-    let depth = lane % $DEPTH_QUADS * 4;
+#if A_TRANSPOSED
+    let slot = lane / $DEPTH_VEC4S;
+    let depth = lane % $DEPTH_VEC4S * 4;
     return vec3(slot * 4 + load, depth, (depth + load) * ($A_SLOTS + 1) + slot);
-#else
-#if A_ALONG_DEPTH
+#elif A_ALONG_DEPTH
     return $along_depth(lane + load * $THREADS, $A_SLOTS);
 #else
     return $across_depth(lane + load * $THREADS, $A_SLOTS);
-#end
 #end
 }
 
 fn $place_b(n: u32) -> vec3u {
 #if B_BLOCKS
     return $along_depth(n * 4, $B_SLOTS);
-#else
-#if B_ALONG_DEPTH
+#elif B_ALONG_DEPTH
     return $along_depth(n, $B_SLOTS);
 #else
     return $across_depth(n, $B_SLOTS);
-#end
 #end
 }
 
@@ -58,9 +54,9 @@ fn $within(values: vec4f, depth: u32, along_depth: bool) -> vec4f {
 
 fn $fetch_a(start: u32, row: u32, depth: u32) -> vec4f {
 #if A_ALONG_DEPTH
-    return $within($a_quad_at(start + min(row, $height - 1) * $a_row_stride, depth), depth, true);
+    return $within($a4_at(start + min(row, $height - 1) * $a_row_stride, depth), depth, true);
 #else
-    return $within($a_quad_at(start + depth * $a_row_stride, row), depth, false);
+    return $within($a4_at(start + depth * $a_row_stride, row), depth, false);
 #end
 }
 
@@ -71,9 +67,9 @@ fn $fetch_b(start: u32, column: u32, depth: u32) -> Run {
 #else
 fn $fetch_b(start: u32, column: u32, depth: u32) -> vec4f {
 #if B_ALONG_DEPTH
-    return $within($b_quad_at(start + min(column, $width - 1) * $b_row_stride, depth), depth, true);
+    return $within($b4_at(start + min(column, $width - 1) * $b_row_stride, depth), depth, true);
 #else
-    return $within($b_quad_at(start + depth * $b_row_stride, column), depth, false);
+    return $within($b4_at(start + depth * $b_row_stride, column), depth, false);
 #end
 }
 #end
@@ -115,7 +111,7 @@ fn $fetch(starts: vec2u, corner: vec2u, depth: u32, lane: u32) -> $Share {
 
 fn $stage(share: $Share, lane: u32) {
 #for n in A_LOADS
-#if A_TURNED
+#if A_TRANSPOSED
     scratch[$place_a(lane, $n).z] = vec4(share.a0[$n], share.a1[$n], share.a2[$n], share.a3[$n]);
 #else
     scratch[$place_a(lane, $n).z] = share.a$n;
@@ -126,7 +122,7 @@ fn $stage(share: $Share, lane: u32) {
 #if B_BLOCKS
     if b$n.x < $B_SLOTS * 4 {
 #for q in 4
-        scratch[$B_BASE + b$n.z + $q * 4 * ($B_SLOTS + 1)] = run_quad(share.b$n, $q);
+        scratch[$B_BASE + b$n.z + $q * 4 * ($B_SLOTS + 1)] = run_vec4(share.b$n, $q);
 #end
     }
 #else
@@ -146,12 +142,12 @@ fn $main(group: u32, thread: u32) {
     let starts = vec2($a_start(matrix % $batches * $height * $depth), $b_start(matrix % $batches * $width * $depth));
     let begin = matrix / $batches * $span;
     let end = min(begin + $span, $depth);
-    // Each 2 by 2 of threads shares two quads of either side, which halves the loads that workgroup memory serves.
+    // Each 2 by 2 of threads shares two vec4s of either side, which halves the loads that workgroup memory serves.
     let row_slot = lane / (2 * $COLUMN_THREADS) * 2 + lane / 2 % 2;
     let column_slot = lane / 4 % ($COLUMN_THREADS / 2) * 2 + lane % 2;
 
-#for i in ROW_QUADS
-#for j in COLUMN_QUADS
+#for i in ROW_VEC4S
+#for j in COLUMN_VEC4S
 #for r in 4
     var sum$i${j}_$r = vec4f();
 #end
@@ -168,19 +164,19 @@ fn $main(group: u32, thread: u32) {
 #else
         for (var line = 0u; line < $DEPTH; line += 4) {
 #end
-#for j in COLUMN_QUADS
+#for j in COLUMN_VEC4S
             var b$j = $block($B_BASE + line * ($B_SLOTS + 1) + column_slot + $j * $COLUMN_THREADS, $B_SLOTS);
 #if B_ALONG_DEPTH
             b$j = transpose(b$j);
 #end
 #end
-#for i in ROW_QUADS
+#for i in ROW_VEC4S
             var a$i = $block(line * ($A_SLOTS + 1) + row_slot + $i * $ROW_THREADS, $A_SLOTS);
-#if A_TURNED == A_ALONG_DEPTH
+#if A_TRANSPOSED == A_ALONG_DEPTH
             a$i = transpose(a$i);
 #end
 #for r in 4
-#for j in COLUMN_QUADS
+#for j in COLUMN_VEC4S
             sum$i${j}_$r = $accumulate(sum$i${j}_$r, a$i[$r], b$j);
 #end
 #end
@@ -192,8 +188,8 @@ fn $main(group: u32, thread: u32) {
         workgroupBarrier();
     }
 
-#for i in ROW_QUADS
-#for j in COLUMN_QUADS
+#for i in ROW_VEC4S
+#for j in COLUMN_VEC4S
 #for r in 4
     $finish(matrix, first_row + (row_slot + $i * $ROW_THREADS) * 4 + $r, first_column + (column_slot + $j * $COLUMN_THREADS) * 4, sum$i${j}_$r);
 #end

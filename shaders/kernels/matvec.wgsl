@@ -11,20 +11,20 @@ fn $present(values: vec4f, column: u32) -> vec4f {
 #end
 }
 
-// `counted` is set in exactly one of the threads that load a quad.
+// `counted` is set in exactly one of the threads that load a vec4.
 fn $activations(starts: vec2u, column: u32, counted: bool) -> vec4f {
-    var x = $present($x_quad_at(starts.x, column), column);
+    var x = $present($x4_at(starts.x, column), column);
 #if NORM
     $squares += select(0, dot(x, x), counted);
 #end
 #if GAIN
-    x *= $present($gain_quad_at(starts.y, column), column);
+    x *= $present($gain4_at(starts.y, column), column);
 #end
     return x;
 }
 
 #if BLOCKS
-// How a quad of activations is staged, and the sum of a run's weights times four staged quads.
+// How a vec4 of activations is staged, and the sum of a run's weights times four staged vec4s.
 #if PACKED
 fn $to_stage(x: vec4f) -> vec4u {
     return to_two_terms(x);
@@ -54,7 +54,7 @@ fn $run_product(run: Run, bits: array<vec4u, 4>) -> f32 {
 #end
 
 // A thread takes a chunk of 32 columns a round. Loading so many activations for itself would touch a cache line for
-// each thread, so the workgroup stages them, with a spare quad after each chunk to keep chunks in different banks.
+// each thread, so the workgroup stages them, with a spare vec4 after each chunk to keep chunks in different banks.
 fn $products(starts: vec2u, rows: vec4u, lane: u32) -> vec4f {
     let member = lane % $LANES;
     var sums = vec4f();
@@ -63,9 +63,9 @@ fn $products(starts: vec2u, rows: vec4u, lane: u32) -> vec4f {
 #end
     for (var first = 0u; first < $WIDTH / 32; first += $LANES) {
 #for n in STAGINGS
-        let quad$n = lane + $n * $THREADS;
-        let wanted$n = quad$n < $LANES * 8 && first * 8 + quad$n < $WIDTH / 4;
-        let staged$n = $activations(starts, min(first * 32 + quad$n * 4, $WIDTH - 4), wanted$n);
+        let vector$n = lane + $n * $THREADS;
+        let wanted$n = vector$n < $LANES * 8 && first * 8 + vector$n < $WIDTH / 4;
+        let staged$n = $activations(starts, min(first * 32 + vector$n * 4, $WIDTH - 4), wanted$n);
 #end
 #for h in 2
 #for r in ROWS
@@ -74,7 +74,7 @@ fn $products(starts: vec2u, rows: vec4u, lane: u32) -> vec4f {
 #end
 #for n in STAGINGS
         if wanted$n {
-            scratch_bits[quad$n + quad$n / 8] = $to_stage(staged$n);
+            scratch_bits[vector$n + vector$n / 8] = $to_stage(staged$n);
         }
 #end
         workgroupBarrier();
@@ -100,7 +100,7 @@ fn $products(starts: vec2u, rows: vec4u, lane: u32) -> vec4f {
     for (var column = lane % $LANES * 4; column < $WIDTH; column += $LANES * 4) {
         let x = $activations(starts, column, lane < $LANES);
 #for r in ROWS
-        sums[$r] += dot(x, $present($w_quad_at(row$r, column), column));
+        sums[$r] += dot(x, $present($w4_at(row$r, column), column));
 #end
     }
     return sums;

@@ -1,4 +1,4 @@
-// One workgroup a row, of which each thread keeps HELD quads in registers, so memory is read once.
+// One workgroup a row, of which each thread keeps HELD vec4s in registers, so memory is read once.
 // It divides by the root mean square: about the mean if CENTRED, or by the LENGTH instead.
 #include reduce
 #include row_store
@@ -8,7 +8,7 @@ fn $main(row: u32, lane: u32) {
 #for q in HELD
     let column$q = (lane + $q * $THREADS) * 4;
     let inside$q = lanes_before(column$q, $width);
-    var x$q = select(vec4f(), $x_quad_at(start, select(0, column$q, inside$q.x)), inside$q);
+    var x$q = select(vec4f(), $x4_at(start, select(0, column$q, inside$q.x)), inside$q);
 #end
 
 #if CENTRED
@@ -44,10 +44,10 @@ fn $finish(row: u32, column: u32, normal: vec4f) {
     if column < $width {
         var y = normal;
 #if WEIGHTED
-        y *= $weight_quad_at($weight_start(row * $width), column);
+        y *= $weight4_at($weight_start(row * $width), column);
 #end
 #if BIASED
-        y += $bias_quad_at($bias_start(row * $width), column);
+        y += $bias4_at($bias_start(row * $width), column);
 #end
         $store_in_row(row, column, y);
     }

@@ -1,7 +1,8 @@
 // One value a window: its maximum, its mean, or (a depthwise convolution) its sum under the taps of its channel.
+#include arithmetic
 #include window
 
-fn $value(i: u32) -> f32 {
+fn $value(i: u32) -> $T {
     let plane = i / $place_count;
 #if WEIGHTED
     let first_pixel = plane / $MULTIPLIER * $pixel_count;
@@ -15,13 +16,11 @@ fn $value(i: u32) -> f32 {
         if pixel >= 0 {
             let value = $x(first_pixel + u32(pixel));
 #if MAX
-            result = larger(vec4(value), vec4(result)).x;
-#else
-#if WEIGHTED
+            result = $larger(value, result);
+#elif WEIGHTED
             result += value * $weight(plane % $CHANNELS * $tap_count + tap);
 #else
             result += value;
-#end
 #end
             count += 1;
         }

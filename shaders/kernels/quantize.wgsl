@@ -12,15 +12,15 @@ fn $main(group: u32, lane: u32) {
         let start = $x_start(row * $blocks * 32);
         var values: array<vec4f, 8>;
         for (var q = 0u; q < 8; q++) {
-            values[q] = $x_quad_at(start, index * 32 + q * 4);
+            values[q] = $x4_at(start, index * 32 + q * 4);
         }
         block = $encode(values);
 #if BITS == 8
-        $store_quad(first_word + index * 8, bitcast<vec4i>(block.codes[0]));
-        $store_quad(first_word + index * 8 + 4, bitcast<vec4i>(block.codes[1]));
+        $store4(first_word + index * 8, bitcast<vec4i>(block.codes[0]));
+        $store4(first_word + index * 8 + 4, bitcast<vec4i>(block.codes[1]));
 #else
         let nibbles = (block.codes[0] & vec4(0x0f0f0f0fu)) | ((block.codes[1] & vec4(0x0f0f0f0fu)) << vec4u(4));
-        $store_quad(first_word + index * 4, bitcast<vec4i>(nibbles));
+        $store4(first_word + index * 4, bitcast<vec4i>(nibbles));
 #end
 #if BITS == 5
         let fifth_bits = $fifth_bits(block.codes[0]) | ($fifth_bits(block.codes[1]) << 16);

@@ -10,10 +10,10 @@ fn $main(group: u32, lane: u32) {
     }
     let head = item / $rows % $heads;
     let sequence = item / ($rows * $heads);
-    var row: array<vec4f, $QUADS>;
+    var row: array<vec4f, $VEC4S>;
     let initial = $state_start(item * $WIDTH);
-    for (var q = 0u; q < $QUADS; q++) {
-        row[q] = select(vec4f(), $state_quad_at(initial, 4 * q), lanes_before(4 * q, $WIDTH));
+    for (var q = 0u; q < $VEC4S; q++) {
+        row[q] = select(vec4f(), $state4_at(initial, 4 * q), lanes_before(4 * q, $WIDTH));
     }
 
     for (var token = sequence * $tokens; token < (sequence + 1) * $tokens; token++) {
@@ -25,19 +25,19 @@ fn $main(group: u32, lane: u32) {
         let at = slot * $rows + item % $rows;
 
         var predicted = 0.0;
-        for (var q = 0u; q < $QUADS; q++) {
+        for (var q = 0u; q < $VEC4S; q++) {
             let inside = lanes_before(4 * q, $WIDTH);
-            row[q] *= select(vec4f(), $decay_quad_at(decay, 4 * q), inside);
+            row[q] *= select(vec4f(), $decay4_at(decay, 4 * q), inside);
 #if DELTA
-            predicted += dot(row[q], select(vec4f(), $key_quad_at(key, 4 * q), inside));
+            predicted += dot(row[q], select(vec4f(), $key4_at(key, 4 * q), inside));
 #end
         }
         let gain = ($x(at) - predicted) * $rate(slot);
         var output = 0.0;
-        for (var q = 0u; q < $QUADS; q++) {
+        for (var q = 0u; q < $VEC4S; q++) {
             let inside = lanes_before(4 * q, $WIDTH);
-            row[q] += select(vec4f(), gain * $key_quad_at(key, 4 * q), inside);
-            output += dot(row[q], select(vec4f(), $query_quad_at(query, 4 * q), inside));
+            row[q] += select(vec4f(), gain * $key4_at(key, 4 * q), inside);
+            output += dot(row[q], select(vec4f(), $query4_at(query, 4 * q), inside));
         }
         $store(at, output * $scale);
     }

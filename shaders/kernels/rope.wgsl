@@ -20,26 +20,26 @@ fn $value(i: u32) -> f32 {
     let partner = select(i - $DIMS / 2, i + $DIMS / 2, leads);
 #end
     let angle = $angles($positions(i / $WIDTH), vec4($rates(pair * 2), $rates(pair * 2 + 1), 0, 0)).xxxx;
-    let turned = sine_of_turns(angle).x;
-    return ($x(i) * cosine_of_turns(angle).x + $x(partner) * select(turned, -turned, leads)) * $magnitude;
+    let sine_of_angle = sine_of_turns(angle).x;
+    return ($x(i) * cosine_of_turns(angle).x + $x(partner) * select(sine_of_angle, -sine_of_angle, leads)) * $magnitude;
 }
 
-#if QUADS
-fn $value_quad(i: u32) -> vec4f {
+#if VEC4S
+fn $value4(i: u32) -> vec4f {
     let column = i % $WIDTH;
-    let x = $x_quad(i);
+    let x = $x4(i);
     if column >= $DIMS {
         return x;
     }
     let position = $positions(i / $WIDTH);
 #if INTERLEAVED
-    let angles = $angles(position, $rates_quad(column)).xxyy;
+    let angles = $angles(position, $rates4(column)).xxyy;
     let partners = x.yxwz * vec4f(-1, 1, -1, 1);
 #else
     let leads = column < $DIMS / 2;
     let pair = select(column - $DIMS / 2, column, leads);
-    let angles = vec4($angles(position, $rates_quad(pair * 2)), $angles(position, $rates_quad(pair * 2 + 4)));
-    let partners = $x_quad(select(i - $DIMS / 2, i + $DIMS / 2, leads)) * select(1.0, -1.0, leads);
+    let angles = vec4($angles(position, $rates4(pair * 2)), $angles(position, $rates4(pair * 2 + 4)));
+    let partners = $x4(select(i - $DIMS / 2, i + $DIMS / 2, leads)) * select(1.0, -1.0, leads);
 #end
     return (x * cosine_of_turns(angles) + partners * sine_of_turns(angles)) * $magnitude;
 }

@@ -1,6 +1,6 @@
 // One workgroup a row. Each filter raises a floor under the keys; then the Gumbel-max trick draws among the keys
 // left, with noise hashed from the index, so the draw does not depend on the order in which threads run.
-#include piles
+#include buckets
 #include reduce
 
 // What a search for a floor adds up.
@@ -13,15 +13,15 @@ const $CERTAIN = 0x1p31f;
 struct $Row {
     index: u32,
     start: u32,
-    // The quads in the piles that can hold a winner.
-    quads: u32,
+    // The vec4s in the buckets that can hold a winner.
+    vectors: u32,
     floor: u32,
     peak: f32,
     temperature: f32,
     total: f32,
 }
 
-var<workgroup> $open_piles: array<u32, $PILES>;
+var<workgroup> $open_buckets: array<u32, $BUCKETS>;
 var<workgroup> $open_count: atomic<u32>;
 var<workgroup> $best_key: atomic<u32>;
 var<workgroup> $winner: atomic<u32>;
@@ -39,7 +39,7 @@ fn $weights(row: $Row, keys: vec4u) -> vec4f {
 }
 
 fn $open_column(item: u32) -> u32 {
-    return $pile_column($open_piles[item / $pile_quads], item % $pile_quads);
+    return $bucket_column($open_buckets[item / $bucket_vec4s], item % $bucket_vec4s);
 }
 
 // The highest key at which the amounts from the top reach `goal`, found a byte at a time; else the row's floor.
@@ -49,10 +49,10 @@ fn $search(row: $Row, what: u32, goal: u32, lane: u32) -> u32 {
         atomicStore(&$bins[lane], 0);
         atomicStore(&$bins[256 + lane % 16], 0);
         workgroupBarrier();
-        for (var item = lane; item < select(row.quads, $PILES / 4, what == $COUNT_TOPS); item += $THREADS) {
+        for (var item = lane; item < select(row.vectors, $BUCKETS / 4, what == $COUNT_TOPS); item += $THREADS) {
             var keys: vec4u;
             if what == $COUNT_TOPS {
-                keys = bitcast<vec4u>($tops_quad(row.index * $PILES + item * 4));
+                keys = bitcast<vec4u>($tops4(row.index * $BUCKETS + item * 4));
             } else {
                 keys = $keys_at(row.start, $open_column(item));
             }
@@ -79,6 +79,7 @@ fn $search(row: $Row, what: u32, goal: u32, lane: u32) -> u32 {
     return max(state.x, row.floor);
 }
 
+// Wellons' lowbias32.
 fn $hash(seed: u32) -> u32 {
     var x = (seed ^ (seed >> 16)) * 0x7feb352du;
     x = (x ^ (x >> 15)) * 0x846ca68bu;
@@ -93,25 +94,25 @@ fn $waiting_time(bits: u32) -> f32 {
 
 fn $main(index: u32, lane: u32) {
     if lane == 0 {
-        $shared_settings = $settings_quad(0);
+        $shared_settings = $settings4(0);
     }
     let settings = workgroupUniformLoad(&$shared_settings);
     let greedy = !(settings.x > 0);
     let k = select(u32(clamp(settings.y, 0, 0x1p31f)), 1, greedy);
     var row = $Row(index, $logits_start(index * $width), 0, 1, 0, select(max(settings.x, 1e-20), 1, greedy), 1);
 
-    if k > 0 && k <= $PILES {
+    if k > 0 && k <= $BUCKETS {
         row.floor = $search(row, $COUNT_TOPS, k, lane);
     }
-    for (var pile = lane; pile < $PILES; pile += $THREADS) {
-        let top = bitcast<u32>($tops(index * $PILES + pile));
+    for (var bucket = lane; bucket < $BUCKETS; bucket += $THREADS) {
+        let top = bitcast<u32>($tops(index * $BUCKETS + bucket));
         if top >= row.floor {
-            $open_piles[atomicAdd(&$open_count, 1)] = pile;
+            $open_buckets[atomicAdd(&$open_count, 1)] = bucket;
             atomicMax(&$best_key, top);
         }
     }
     workgroupBarrier();
-    row.quads = atomicLoad(&$open_count) * $pile_quads;
+    row.vectors = atomicLoad(&$open_count) * $bucket_vec4s;
     row.peak = $logits_of(vec4(atomicLoad(&$best_key))).x;
 
     if k > 1 {
@@ -119,7 +120,7 @@ fn $main(index: u32, lane: u32) {
     }
     if settings.z < 1 && !greedy {
         var weights = vec4f();
-        for (var item = lane; item < row.quads; item += $THREADS) {
+        for (var item = lane; item < row.vectors; item += $THREADS) {
             weights += $weights(row, $keys_at(row.start, $open_column(item)));
         }
         row.total = $sum_all(sum_lanes(weights), lane);
@@ -130,7 +131,7 @@ fn $main(index: u32, lane: u32) {
     let salt = $hash($hash($hash(bitcast<u32>($step(0))) + bitcast<u32>($step(1))) + index);
     var best = 0.0;
     var best_index = 0u;
-    for (var item = lane; item < row.quads; item += $THREADS) {
+    for (var item = lane; item < row.vectors; item += $THREADS) {
         let column = $open_column(item);
         let weights = $weights(row, $keys_at(row.start, column));
 #for part in 4

@@ -1,13 +1,16 @@
 // One thread for each `STEP` elements of the values.
 
 #if SATURATE
-fn $fit(values: vec4f) -> vec4f {
-    return select(clamp(values, vec4f(-65504), vec4f(65504)), values, magnitude_bits(values) >= vec4u(0x7f800000));
+const $LARGEST_F16 = vec4f(65504);
+
+fn $fit4(values: vec4f) -> vec4f {
+    return select(clamp(values, -$LARGEST_F16, $LARGEST_F16), values, magnitude_bits(values) >= vec4(INFINITY_BITS));
 }
+
+fn $fit(value: f32) -> f32 { return $fit4(vec4(value)).x; }
 #else
-fn $fit(values: vec4<$T>) -> vec4<$T> {
-    return values;
-}
+fn $fit4(values: $T4) -> $T4 { return values; }
+fn $fit(value: $T) -> $T { return value; }
 #end
 
 fn $main(group: u32, lane: u32) {
@@ -35,8 +38,8 @@ fn $main(group: u32, lane: u32) {
 #end
     let at = ((row - $first_row) * $row_items + item - position * $row_items) * $STEP;
 #if STEP == 4
-    $store_quad(at, $fit($values_quad(item * 4)));
+    $store4(at, $fit4($values4(item * 4)));
 #else
-    $store(at, $fit(vec4($values(item))).x);
+    $store(at, $fit($values(item)));
 #end
 }

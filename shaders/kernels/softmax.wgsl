@@ -1,4 +1,4 @@
-// One workgroup a row, of which each thread keeps HELD quads in registers, so memory is read once.
+// One workgroup a row, of which each thread keeps HELD vec4s in registers, so memory is read once.
 // Infinities never enter arithmetic, where WGSL leaves their results open.
 #include reduce
 #include row_store
@@ -8,7 +8,7 @@ fn $main(row: u32, lane: u32) {
     var peaks = vec4(LOWEST);
 #for q in HELD
     let column$q = (lane + $q * $THREADS) * 4;
-    let x$q = $x_quad_at(start, select(0, column$q, column$q < $width));
+    let x$q = $x4_at(start, select(0, column$q, column$q < $width));
     let counts$q = lanes_before(column$q, $width) & !is_minus_infinity(x$q);
     peaks = max(peaks, select(peaks, x$q, counts$q));
 #end

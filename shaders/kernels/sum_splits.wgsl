@@ -8,11 +8,11 @@ fn $value(i: u32) -> f32 {
     return sum;
 }
 
-#if QUADS
-fn $value_quad(i: u32) -> vec4f {
+#if VEC4S
+fn $value4(i: u32) -> vec4f {
     var sum = vec4f();
 #for split in SPLITS
-    sum += $parts_quad($split * $len + i);
+    sum += $parts4($split * $len + i);
 #end
     return sum;
 }

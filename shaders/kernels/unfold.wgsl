@@ -10,8 +10,8 @@ fn $value(i: u32) -> $T {
     return $tap(i / $COLUMNS, $first_place + i % $COLUMNS);
 }
 
-#if QUADS
-fn $value_quad(i: u32) -> vec4<$T> {
+#if VEC4S
+fn $value4(i: u32) -> $T4 {
     let row = i / $COLUMNS;
     let place = $first_place + i % $COLUMNS;
     return vec4($tap(row, place), $tap(row, place + 1), $tap(row, place + 2), $tap(row, place + 3));

@@ -33,15 +33,8 @@ fn gelu_erf(x: vec4f) -> vec4f {
     return x * select(1 - tail, tail, x < vec4f());
 }
 
+// `(1 + tanh(y)) / 2` is `sigmoid(2 y)`; the constants are those of Hendrycks and Gimpel, with `2 sqrt(2 / pi)`.
 fn gelu_tanh(x: vec4f) -> vec4f {
     let bounded = clamp(x, vec4f(-20), vec4f(20));
     return x * sigmoid(1.59576912 * bounded * (1 + 0.044715 * bounded * bounded));
-}
-
-fn swish(x: vec4f, slope: f32) -> vec4f {
-    return x * sigmoid(slope * x);
-}
-
-fn hard_sigmoid(x: vec4f) -> vec4f {
-    return select(saturate(x / 6 + 0.5), x, is_nan(x));
 }

@@ -39,7 +39,7 @@ fn $present(values: vec4f, column: u32) -> vec4f {
 }
 
 fn $scaled_query(query: $Query, column: u32) -> vec4f {
-    return $present($q_quad_at($q_start(query.row * $KEY_SIZE), column), column) * $scale;
+    return $present($q4_at($q_start(query.row * $KEY_SIZE), column), column) * $scale;
 }
 
 // The keys of this split that any of `rows` rows can see. It is also a barrier.
@@ -104,7 +104,7 @@ fn $weights(scores: vec4f, peaks: vec4f) -> vec4f {
     return select(exp_below(scores, peaks), vec4f(), bitcast<vec4u>(scores) == bitcast<vec4u>(vec4(LOWEST)));
 }
 
-// Stores a quad of a row's weighted sum, given the row's largest score and its total weight.
+// Stores a vec4 of a row's weighted sum, given the row's largest score and its total weight.
 fn $finish(work: $Work, query: $Query, column: u32, sum: vec4f, keys_peak: f32, keys_total: f32) {
     var peak = keys_peak;
     var total = keys_total;
@@ -120,10 +120,10 @@ fn $finish(work: $Work, query: $Query, column: u32, sum: vec4f, keys_peak: f32, 
 #end
     let row = (work.batch * $tokens + query.token) * $HEADS + query.head;
 #if SPLITS > 1
-    let part = (row * $SPLITS + work.split) * ($VALUE_QUADS + 1) * 4;
-    $store_quad(part + column, sum * rescale);
+    let part = (row * $SPLITS + work.split) * ($VALUE_VEC4S + 1) * 4;
+    $store4(part + column, sum * rescale);
     if column == 0 {
-        $store_quad(part + $VALUE_QUADS * 4, vec4(peak, total, 0, 0));
+        $store4(part + $VALUE_VEC4S * 4, vec4(peak, total, 0, 0));
     }
 #else
     $store_in_row(row, column, sum * select(rescale / total, 0.0, bitcast<u32>(total) == 0));

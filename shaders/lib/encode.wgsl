@@ -63,12 +63,10 @@ fn $encode(values: array<vec4f, 8>) -> $Block {
 #if AFFINE
     minimum = -max_lanes(-low);
     var scale = $divide(max_lanes(high) - minimum, top);
-#else
-#if BITS == 8
+#elif BITS == 8
     var scale = $divide(abs(peak), 127);
 #else
     var scale = $divide(peak, select(-0.5 * (top + 1), -127, $LEVELS == 1));
-#end
 #end
     let inverse = $divide(1, scale);
 
@@ -83,15 +81,13 @@ fn $encode(values: array<vec4f, 8>) -> $Block {
         let levels = vec4f(look_up_levels(codes, IQ4_LEVELS) & vec4u(255)) - 128;
         let weighted = values[$q] * values[$q] * levels;
         fit += vec2(dot(weighted, values[$q]), dot(weighted, levels));
-#else
-#if BITS == 8
+#elif BITS == 8
         let bounded = clamp(scaled, vec4(-127), vec4(127));
         let whole = trunc(bounded);
         let codes = bitcast<vec4u>(vec4i(whole + trunc(2 * (bounded - whole)))) & vec4u(255);
 #else
         const zero = select(0.5 * (top + 1), 0, $AFFINE == 1);
         let codes = vec4u(clamp(scaled, vec4(-zero), vec4(top - zero)) + (zero + 0.5));
-#end
 #end
         block.codes[$q / 4][$q % 4] = $join_bytes(codes);
     }

@@ -64,7 +64,7 @@ fn max_lanes(values: vec4f) -> f32 {
     return max(max(values.x, values.y), max(values.z, values.w));
 }
 
-// Which lanes of the quad at `first` lie before `end`.
+// Which lanes of the vec4 at `first` lie before `end`.
 fn lanes_before(first: u32, end: u32) -> vec4<bool> {
     return first + vec4u(0, 1, 2, 3) < vec4(end);
 }

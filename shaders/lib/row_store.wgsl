@@ -1,7 +1,7 @@
-// Stores the quad at `column` of a row of `$width` elements.
+// Stores the vec4 at `column` of a row of `$width` elements.
 fn $store_in_row(row: u32, column: u32, values: vec4f) {
-#if QUADS
-    $store_quad(row * $width + column, values);
+#if VEC4S
+    $store4(row * $width + column, values);
 #else
     for (var part = 0u; part < min(4, $width - column); part++) {
         $store(row * $width + column + part, values[part]);

@@ -5,8 +5,8 @@ struct Run {
     bias: f32,
 }
 
-fn run_quad(run: Run, quad: u32) -> vec4f {
-    return vec4f(split_bytes(run.codes[quad])) * run.scale + run.bias;
+fn run_vec4(run: Run, vector: u32) -> vec4f {
+    return vec4f(split_bytes(run.codes[vector])) * run.scale + run.bias;
 }
 
 fn add_products(sum: f32, codes: u32, x: vec4f) -> f32 {

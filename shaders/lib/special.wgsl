@@ -19,9 +19,13 @@ fn is_negative(x: vec4f) -> vec4<bool> {
     return bitcast<vec4u>(x) > vec4(0x80000000u);
 }
 
+// The magnitude bits of 104, below whose negative `exp` is 0, and the order key of 88.72, above which it is infinite.
+const EXP_UNDERFLOW_BITS = 0x42d00000u;
+const EXP_OVERFLOW_KEY = 0xc2b17217u;
+
 fn total_exp(x: vec4f) -> vec4f {
-    let inside = select(exp(x), vec4f(), is_negative(x) & (magnitude_bits(x) > vec4(0x42d00000u)));
-    return select(with_bits(inside, INFINITY_BITS, order_keys(x) > vec4(0xc2b17217u)), x, is_nan(x));
+    let inside = select(exp(x), vec4f(), is_negative(x) & (magnitude_bits(x) > vec4(EXP_UNDERFLOW_BITS)));
+    return select(with_bits(inside, INFINITY_BITS, order_keys(x) > vec4(EXP_OVERFLOW_KEY)), x, is_nan(x));
 }
 
 fn total_sqrt(x: vec4f) -> vec4f {
@@ -41,9 +45,16 @@ fn log_with_excess(x: vec4f, excess: vec4f) -> vec4f {
     return with_bits(with_bits(inside, 0xff800000u, is_zero(x)), NAN_BITS, is_negative(x));
 }
 
+fn total_log(x: vec4f) -> vec4f {
+    return log_with_excess(x, x - 1);
+}
+
+fn log_of_one_plus(x: vec4f) -> vec4f {
+    return log_with_excess(1 + x, x);
+}
+
 fn softplus(x: vec4f) -> vec4f {
-    let small = total_exp(-abs(x));
-    return max(x, vec4f()) + log_with_excess(1 + small, small);
+    return max(x, vec4f()) + log_of_one_plus(total_exp(-abs(x)));
 }
 
 // Small whole exponents are multiplied out, so that squares and cubes are exact.

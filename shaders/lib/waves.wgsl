@@ -48,9 +48,3 @@ fn sine(x: vec4f) -> vec4f {
 fn cosine(x: vec4f) -> vec4f {
     return with_bits(cosine_of_turns(turns_of(x)), NAN_BITS, magnitude_bits(x) >= vec4(INFINITY_BITS));
 }
-
-// Column `column` of a sinusoidal embedding: `half` cosines, as many sines, and a zero if one column is left.
-fn wave_embedding(time: vec4f, column: vec4u, half: u32, rate: f32) -> vec4f {
-    let angle = time * exp2(rate * vec4f(column % half));
-    return select(select(vec4f(), sine(angle), column < vec4(2 * half)), cosine(angle), column < vec4(half));
-}

@@ -4,8 +4,8 @@
 use super::Session;
 use super::plans::{CHUNK_SIZES, PlanKey, chunk_size};
 use super::sampler::Method;
+use crate::backend::webgpu::ShaderSource;
 use crate::error::Result;
-use crate::runtime::ShaderSource;
 use crate::{DType, Tensor};
 
 impl Session {

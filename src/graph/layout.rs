@@ -29,6 +29,25 @@ impl Layout {
         self.shape.iter().product()
     }
 
+    pub fn rank(&self) -> usize {
+        self.shape.len()
+    }
+
+    /// The size of the last axis; 1 for a scalar.
+    pub fn width(&self) -> usize {
+        self.shape.last().copied().unwrap_or(1)
+    }
+
+    /// The axes before the last `count`.
+    pub fn outer_shape(&self, count: usize) -> &[usize] {
+        &self.shape[..self.rank().saturating_sub(count)]
+    }
+
+    /// The count of rows of the last axis.
+    pub fn row_count(&self) -> usize {
+        self.outer_shape(1).iter().product()
+    }
+
     fn axes(&self) -> impl DoubleEndedIterator<Item = (usize, usize)> {
         self.shape.iter().copied().zip(self.strides.iter().copied())
     }
@@ -74,7 +93,7 @@ impl Layout {
     }
 
     /// Whether each four elements, counted over the whole view, are one aligned group of four in storage.
-    pub fn has_aligned_quads(&self) -> bool {
+    pub fn has_aligned_vec4s(&self) -> bool {
         let runs = self.collapsed();
         let (size, stride) = runs[0];
         let outer_aligned = runs[1..].iter().all(|(_, stride)| stride % 4 == 0);
@@ -97,6 +116,14 @@ impl Layout {
     pub fn permuted(&self, axes: &[usize]) -> Self {
         let pick = |values: &[usize]| axes.iter().map(|&axis| values[axis]).collect();
         Self { shape: pick(&self.shape), strides: pick(&self.strides), offset: self.offset }
+    }
+
+    /// With two axes swapped.
+    pub fn transposed(&self, a: usize, b: usize) -> Self {
+        let mut view = self.clone();
+        view.shape.swap(a, b);
+        view.strides.swap(a, b);
+        view
     }
 
     /// `count` elements of an axis, `step` apart.
@@ -151,6 +178,13 @@ pub fn check_shape(op: &str, shape: &[usize]) -> Result<()> {
         "{op}: shape {shape:?} has more than {MAX_ELEMENTS} elements; split the tensor"
     );
     Ok(())
+}
+
+/// Checks a shape that a caller gave.
+pub fn check_public_shape(op: &str, shape: &[usize]) -> Result<()> {
+    let rank = shape.len();
+    ensure!(rank <= MAX_RANK, InvalidArgument, "{op}: rank {rank} is more than the limit of {MAX_RANK}");
+    check_shape(op, shape)
 }
 
 /// The shape that two operands broadcast to.

@@ -1,11 +1,18 @@
-//! Graphs as plain data: what each op computes, and how it views its inputs.
+//! What a computation means, as plain data: primitives over views of typed values. It knows no shader and no device.
 
-mod capabilities;
+mod expression;
 mod layout;
-mod op;
+mod number;
+mod primitive;
 mod program;
+mod sliding;
 
-pub use capabilities::Capabilities;
-pub(crate) use layout::{Layout, MAX_ELEMENTS, MAX_RANK, broadcast_shapes, check_shape, resolve_axis};
-pub(crate) use op::{Form, Grid, Op, Param, Port, Scalar, Shader, shader};
-pub(crate) use program::{Program, Read, Value, Window};
+pub(crate) use expression::{Binary, Comparison, Expr, Unary};
+pub(crate) use layout::{
+    Layout, MAX_ELEMENTS, MAX_RANK, broadcast_shapes, check_public_shape, check_shape, resolve_axis,
+};
+pub(crate) use number::{Number, Real};
+pub(crate) use primitive::{Attention, Edge, Fold, Norm, Pooling, Primitive, Resampling, Rotation};
+pub use primitive::{Filter, InterpolateOptions};
+pub(crate) use program::{Op, Program, Read, Type, Value, Window};
+pub(crate) use sliding::Geometry;

@@ -1,12 +1,28 @@
-//! A graph flattened into program order: the compiler's input, and the key of the plan cache.
+//! A graph flattened into program order: what a back end compiles, and the key of the plan cache.
 
-use std::ops::Range;
 use std::rc::Rc;
 
-use super::{Layout, Op};
+use super::{Layout, Primitive};
 use crate::DType;
 
-/// How some bytes are seen as a tensor. The type may differ from the one that they were stored as.
+/// The type and shape of a dense, row-major value.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Type {
+    pub dtype: DType,
+    pub shape: Vec<usize>,
+}
+
+impl Type {
+    pub fn new(shape: &[usize], dtype: DType) -> Self {
+        Self { dtype, shape: shape.to_vec() }
+    }
+
+    pub fn len(&self) -> usize {
+        self.shape.iter().product()
+    }
+}
+
+/// How a value is seen as a tensor.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Window {
     pub layout: Layout,
@@ -21,11 +37,22 @@ impl Window {
         Self { layout: Layout::dense(shape), dtype, row_len }
     }
 
-    /// The bytes from the first that the view touches to the last.
-    pub fn byte_range(&self) -> Range<u64> {
-        let (extent, row_bytes) = (self.layout.extent(), self.dtype.gpu_row_bytes(self.row_len));
-        (extent.start / self.row_len) as u64 * row_bytes..extent.end.div_ceil(self.row_len) as u64 * row_bytes
+    /// Whether the last axis is exactly a stored row of blocks.
+    pub fn has_whole_block_rows(&self) -> bool {
+        self.dtype.is_quantized() && self.layout.width() == self.row_len && self.layout.has_aligned_rows(self.row_len)
     }
+
+    /// Whether the elements can be copied without decoding them.
+    pub fn keeps_blocks_whole(&self) -> bool {
+        !self.dtype.is_quantized() || self.has_whole_block_rows() || self.layout.len() == 0
+    }
+}
+
+/// A primitive, under the name of the public op that it serves. The name appears in errors and labels.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Op {
+    pub name: &'static str,
+    pub primitive: Primitive,
 }
 
 /// One input of a value.
@@ -35,35 +62,17 @@ pub struct Read {
     pub window: Window,
 }
 
-/// A dense run of elements. Block types and `i64` are stored as `i32` words, and typed by the windows on them.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Value {
     /// `None` for an input of the program.
     pub op: Option<Rc<Op>>,
     pub reads: Vec<Read>,
-    pub dtype: DType,
-    pub len: usize,
-}
-
-impl Value {
-    pub fn bytes(&self) -> u64 {
-        self.dtype.file_row_bytes(self.len)
-    }
-
-    /// The version that this value overwrites, if it is a write.
-    pub fn overwrites(&self) -> Option<usize> {
-        self.op.as_ref().filter(|op| op.is_write()).map(|_| self.reads[0].value)
-    }
-
-    /// Whether a read sees this value element for element.
-    pub fn is_mirrored_by(&self, read: &Read) -> bool {
-        read.window.dtype == self.dtype && read.window.layout.is_whole(self.len)
-    }
+    pub ty: Rc<Type>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Program {
-    /// Each value reads only earlier ones.
+    /// Each value reads only earlier ones. A version that is overwritten is not read after its write.
     pub values: Vec<Value>,
     /// The values that must be in memory at the end.
     pub outputs: Vec<usize>,

@@ -1,134 +1,202 @@
 //! Activation functions, plain and gated.
 
-use super::call::{Call, Entry, entry};
-use super::elementwise::formulas;
+use weftml_macros::{Options, ops};
+
+use super::argument::choices;
+use super::operands::{as_floats, float_type, number_type};
 use crate::Tensor;
 use crate::error::{Result, ensure};
+use crate::graph::{Comparison, Expr, Unary};
 
-formulas! { UNARY: unary
-    /// `max(x, 0)`.
-    relu "relu" => "larger($x, vec4f())" | "max($x, vec4i())",
-    /// 1 where `x > 0`, else 0.
-    step "step" => "vec4f($x > vec4f())" | "vec4i($x > vec4i())",
-    /// The hyperbolic tangent.
-    tanh "tanh" => "bounded_tanh($x)",
-    /// `1 / (1 + e^-x)`.
-    sigmoid "sigmoid" => "sigmoid($x)",
-    /// `x * sigmoid(x)`.
-    silu "silu" => "swish($x, 1)",
-    /// `log(1 + e^x)`.
-    softplus "softplus" => "softplus($x)",
-    /// `clamp(x / 6 + 1 / 2, 0, 1)`.
-    hardsigmoid "hardsigmoid" => "hard_sigmoid($x)",
-    /// `x * hardsigmoid(x)`.
-    hardswish "hardswish" => "$x * hard_sigmoid($x)",
+/// The slope at which `x * sigmoid(slope * x)` is closest to GELU, from Hendrycks and Gimpel.
+const QUICK_GELU_SLOPE: f32 = 1.702;
+
+choices!(Approximation { Exact = "none", Tanh = "tanh", Quick = "quick" });
+
+/// Options of `gelu` and `geglu`.
+#[derive(Options)]
+struct GeluOptions {
+    /// `'none'` is the erf form, and `'quick'` is `x * sigmoid(1.702 * x)`.
+    #[arg(default)]
+    approximate: Approximation,
 }
 
-pub(super) const OPS: &[Entry] = &[
-    entry!("gelu", |call| gelu_form(call, [Tensor::gelu, Tensor::gelu_tanh, Tensor::gelu_quick])?(call.tensor("x")?)),
-    entry!("elu", |call| call.tensor("x")?.elu(call.or("alpha", 1.0)?)),
-    entry!("leakyRelu", |call| call.tensor("x")?.leaky_relu(call.or("negativeSlope", 0.01)?)),
-    entry!("xielu", |call| {
-        let x = call.tensor("x")?;
-        x.xielu(call.or("alphaN", 0.8)?, call.or("alphaP", 0.8)?, call.or("beta", 0.5)?, call.or("eps", -1e-6)?)
-    }),
-    entry!("reglu", |call| call.tensor("x")?.reglu(call.optional())),
-    entry!("geglu", |call| {
-        let op = gelu_form(call, [Tensor::geglu, Tensor::geglu_tanh, Tensor::geglu_quick])?;
-        op(call.tensor("x")?, call.optional())
-    }),
-    entry!("swiglu", |call| call.tensor("x")?.swiglu(call.optional())),
-    entry!("swigluOai", |call| {
-        call.tensor("x")?.swiglu_oai(call.optional(), call.or("alpha", 1.702)?, call.or("limit", 7.0)?)
-    }),
-];
-
-fn gelu_form<T: Copy>(call: &mut Call, [exact, tanh, quick]: [T; 3]) -> Result<T> {
-    call.choice("approximate", &[("none", exact), ("tanh", tanh), ("quick", quick)])
+impl Approximation {
+    fn gelu(self, x: Expr) -> Expr {
+        match self {
+            Self::Exact => x.apply(Unary::Gelu),
+            Self::Tanh => x.apply(Unary::GeluTanh),
+            Self::Quick => swish(x, QUICK_GELU_SLOPE),
+        }
+    }
 }
 
+fn silu(x: Expr) -> Expr {
+    x.clone() * x.apply(Unary::Sigmoid)
+}
+
+fn swish(x: Expr, slope: f32) -> Expr {
+    x.clone() * (x * slope).apply(Unary::Sigmoid)
+}
+
+fn hard_sigmoid(x: Expr) -> Expr {
+    (x / 6.0 + 0.5).max(0).min(1)
+}
+
+fn is_positive(x: &Expr) -> Expr {
+    x.clone().compare(Comparison::Greater, 0)
+}
+
+/// Activations. Without `up`, a gated one takes `x` and `up` from the halves of the last axis.
+#[ops]
 impl Tensor {
+    /// `max(x, 0)`.
+    #[op(ggml = "RELU")]
+    pub fn relu(&self) -> Result<Self> {
+        self.unary("relu", number_type, &|x| x.max(0))
+    }
+
+    /// 1 where `x > 0`, else 0.
+    #[op(ggml = "STEP")]
+    pub fn step(&self) -> Result<Self> {
+        self.unary("step", number_type, &|x| is_positive(&x))
+    }
+
+    /// The hyperbolic tangent.
+    #[op(ggml = "TANH")]
+    pub fn tanh(&self) -> Result<Self> {
+        self.function("tanh", Unary::Tanh)
+    }
+
+    /// `1 / (1 + exp(-x))`.
+    #[op(ggml = "SIGMOID")]
+    pub fn sigmoid(&self) -> Result<Self> {
+        self.function("sigmoid", Unary::Sigmoid)
+    }
+
+    /// `x * sigmoid(x)`.
+    #[op(ggml = "SILU")]
+    pub fn silu(&self) -> Result<Self> {
+        self.unary("silu", float_type, &silu)
+    }
+
+    /// `log(1 + exp(x))`.
+    #[op(ggml = "SOFTPLUS")]
+    pub fn softplus(&self) -> Result<Self> {
+        self.function("softplus", Unary::Softplus)
+    }
+
+    /// `clamp(x / 6 + 1 / 2, 0, 1)`.
+    #[op(ggml = "HARDSIGMOID")]
+    pub fn hardsigmoid(&self) -> Result<Self> {
+        self.unary("hardsigmoid", float_type, &hard_sigmoid)
+    }
+
+    /// `x * hardsigmoid(x)`.
+    #[op(ggml = "HARDSWISH")]
+    pub fn hardswish(&self) -> Result<Self> {
+        self.unary("hardswish", float_type, &|x| x.clone() * hard_sigmoid(x))
+    }
+
+    /// The Gaussian error linear unit.
+    #[op(name = "gelu", ggml = "GELU_ERF, GELU, GELU_QUICK")]
+    fn gelu_as(&self, #[arg(options)] options: GeluOptions) -> Result<Self> {
+        self.unary("gelu", float_type, &|x| options.approximate.gelu(x))
+    }
+
     /// The Gaussian error linear unit, in its exact form.
     pub fn gelu(&self) -> Result<Self> {
-        self.unary("gelu", ("gelu_erf($x)", None), &[])
+        self.gelu_as(GeluOptions { approximate: Approximation::Exact })
     }
 
     /// The Gaussian error linear unit, in its tanh approximation.
     pub fn gelu_tanh(&self) -> Result<Self> {
-        self.unary("gelu", ("gelu_tanh($x)", None), &[])
+        self.gelu_as(GeluOptions { approximate: Approximation::Tanh })
     }
 
     /// `x * sigmoid(1.702 x)`, another approximation of it.
     pub fn gelu_quick(&self) -> Result<Self> {
-        self.unary("gelu", ("swish($x, 1.702)", None), &[])
+        self.gelu_as(GeluOptions { approximate: Approximation::Quick })
     }
 
-    /// `x` where it is positive, else `alpha * (e^x - 1)`.
-    pub fn elu(&self, alpha: f32) -> Result<Self> {
-        self.unary(
-            "elu",
-            ("select($alpha * exp_minus_one($x), $x, ($x > vec4f()) | is_nan($x))", None),
-            &[("alpha", alpha)],
-        )
+    /// `x` where it is positive, else `alpha * expm1(x)`.
+    #[op(ggml = "ELU")]
+    pub fn elu(&self, #[arg(option, default = 1.0)] alpha: f32) -> Result<Self> {
+        self.unary("elu", float_type, &|x| is_positive(&x).select(x.clone(), x.apply(Unary::Expm1) * alpha))
     }
 
-    /// `x` where it is positive, else `negative_slope * x`.
-    pub fn leaky_relu(&self, negative_slope: f32) -> Result<Self> {
-        self.unary("leakyRelu", ("select($slope * $x, $x, $x > vec4f())", None), &[("slope", negative_slope)])
+    /// `x` where it is positive, else `x` times the negative slope.
+    #[op(ggml = "LEAKY_RELU")]
+    pub fn leaky_relu(&self, #[arg(option, default = 0.01)] negative_slope: f32) -> Result<Self> {
+        self.unary("leakyRelu", float_type, &|x| is_positive(&x).select(x.clone(), x * negative_slope))
     }
 
-    /// `beta * x`, plus `alpha_p * x²` where `x` is positive, else `alpha_n * (expm1(min(x, eps)) - x)`.
-    pub fn xielu(&self, alpha_n: f32, alpha_p: f32, beta: f32, eps: f32) -> Result<Self> {
-        let expression =
-            "$beta * $x + select($low * (exp_minus_one(min($x, vec4($eps))) - $x), $high * $x * $x, $x > vec4f())";
-        self.unary("xielu", (expression, None), &[("low", alpha_n), ("high", alpha_p), ("beta", beta), ("eps", eps)])
+    /// `beta * x`, plus `alphaP * x²` where `x` is positive, else `alphaN * (expm1(min(x, eps)) - x)`.
+    #[op(ggml = "XIELU")]
+    pub fn xielu(
+        &self,
+        #[arg(option, default = 0.8)] alpha_n: f32,
+        #[arg(option, default = 0.8)] alpha_p: f32,
+        #[arg(option, default = 0.5)] beta: f32,
+        #[arg(option, default = -1e-6)] eps: f32,
+    ) -> Result<Self> {
+        self.unary("xielu", float_type, &|x| {
+            let below = (x.clone().min(eps).apply(Unary::Expm1) - x.clone()) * alpha_n;
+            is_positive(&x).select(x.clone() * alpha_p * x.clone(), below) + x * beta
+        })
     }
 
     /// `relu(x) * up`. Like each gated unit, without `up` it takes `x` and `up` from the halves of the last axis.
+    #[op(ggml = "REGLU")]
     pub fn reglu(&self, up: Option<&Tensor>) -> Result<Self> {
-        self.gated("reglu", up, "larger($a, vec4f()) * $b", &[])
+        self.gated("reglu", up, &|x, up| x.max(0) * up)
+    }
+
+    /// `gelu(x) * up`.
+    #[op(name = "geglu", ggml = "GEGLU_ERF, GEGLU, GEGLU_QUICK")]
+    fn geglu_as(&self, up: Option<&Tensor>, #[arg(options)] options: GeluOptions) -> Result<Self> {
+        self.gated("geglu", up, &|x, up| options.approximate.gelu(x) * up)
     }
 
     /// `gelu(x) * up`.
     pub fn geglu(&self, up: Option<&Tensor>) -> Result<Self> {
-        self.gated("geglu", up, "gelu_erf($a) * $b", &[])
+        self.geglu_as(up, GeluOptions { approximate: Approximation::Exact })
     }
 
     /// `gelu_tanh(x) * up`.
     pub fn geglu_tanh(&self, up: Option<&Tensor>) -> Result<Self> {
-        self.gated("geglu", up, "gelu_tanh($a) * $b", &[])
+        self.geglu_as(up, GeluOptions { approximate: Approximation::Tanh })
     }
 
     /// `gelu_quick(x) * up`.
     pub fn geglu_quick(&self, up: Option<&Tensor>) -> Result<Self> {
-        self.gated("geglu", up, "swish($a, 1.702) * $b", &[])
+        self.geglu_as(up, GeluOptions { approximate: Approximation::Quick })
     }
 
     /// `silu(x) * up`.
+    #[op(ggml = "SWIGLU")]
     pub fn swiglu(&self, up: Option<&Tensor>) -> Result<Self> {
-        self.gated("swiglu", up, "swish($a, 1) * $b", &[])
+        self.gated("swiglu", up, &|x, up| silu(x) * up)
     }
 
     /// The unit of gpt-oss: `g * sigmoid(alpha * g) * (clamp(up, -limit, limit) + 1)` with `g = min(x, limit)`.
-    pub fn swiglu_oai(&self, up: Option<&Tensor>, alpha: f32, limit: f32) -> Result<Self> {
-        let expression =
-            "swish(smaller($a, vec4($limit)), $alpha) * (smaller(larger($b, vec4(-$limit)), vec4($limit)) + 1)";
-        self.gated("swigluOai", up, expression, &[("alpha", alpha), ("limit", limit)])
+    #[op(ggml = "SWIGLU_OAI")]
+    pub fn swiglu_oai(
+        &self,
+        up: Option<&Tensor>,
+        #[arg(option, default = 1.702)] alpha: f32,
+        #[arg(option, default = 7.0)] limit: f32,
+    ) -> Result<Self> {
+        self.gated("swigluOai", up, &|x, up| swish(x.min(limit), alpha) * (up.max(-limit).min(limit) + 1))
     }
 
-    fn gated(
-        &self,
-        op: &'static str,
-        up: Option<&Tensor>,
-        expression: &'static str,
-        params: &[(&'static str, f32)],
-    ) -> Result<Self> {
+    fn gated(&self, op: &'static str, up: Option<&Tensor>, unit: &dyn Fn(Expr, Expr) -> Expr) -> Result<Self> {
         if let Some(up) = up {
-            return self.binary(op, up.into(), (expression, None), params);
+            return self.binary(op, up.into(), as_floats, unit);
         }
         let (shape, half) = (self.shape(), self.width() / 2);
         ensure!(2 * half == self.width(), InvalidArgument, "{op}: without up, the last axis of {shape:?} must be even");
         let [gate, up] = [0, half].map(|start| self.narrowed(self.rank() - 1, start, half));
-        gate.gated(op, Some(&up), expression, params)
+        gate.gated(op, Some(&up), unit)
     }
 }

@@ -1,33 +1,12 @@
 //! Ops that move values to other places: padding, tiling, rolling, and triangles of matrices.
 
-use super::call::{Entry, entry};
-use super::elementwise::{element_param, plain_type};
-use crate::error::{Result, ensure};
-use crate::graph::{MAX_ELEMENTS, MAX_RANK, Scalar, resolve_axis, shader};
-use crate::{DType, Tensor};
+use weftml_macros::{Options, ops};
 
-pub(super) const OPS: &[Entry] = &[
-    entry!("pad", |call| {
-        let constant = Pad::Constant(call.or("value", 0.0)?);
-        let modes = [
-            ("constant", constant),
-            ("reflect", Pad::Reflect),
-            ("replicate", Pad::Replicate),
-            ("circular", Pad::Circular),
-        ];
-        call.tensor("x")?.pad(&call.required::<Vec<_>>("padding")?, call.choice("mode", &modes)?)
-    }),
-    entry!("repeat", |call| call.tensor("x")?.repeat(&call.required::<Vec<_>>("repeats")?)),
-    entry!("roll", |call| call.tensor("x")?.roll(&call.list("shifts")?, &call.list("axes")?)),
-    entry!("flip", |call| call.tensor("x")?.flip(&call.list("axes")?)),
-    entry!("tril", |call| call.tensor("x")?.tril(call.or("diagonal", 0)?, call.or("fill", 0.0)?)),
-    entry!("triu", |call| call.tensor("x")?.triu(call.or("diagonal", 0)?, call.or("fill", 0.0)?)),
-    entry!("diagEmbed", |call| call.unary(Tensor::diag_embed)),
-    entry!("sliceScatter", |call| {
-        let (x, source, axis) = (call.tensor("x")?, call.tensor("source")?, call.or("axis", 0)?);
-        x.slice_scatter(source, axis, call.or("start", 0)?, call.or("step", 1)?, call.or("accumulate", false)?)
-    }),
-];
+use super::argument::{Axes, choices};
+use super::operands::{element, plain_type};
+use crate::Tensor;
+use crate::error::{Result, ensure};
+use crate::graph::{Comparison, Edge, Expr, MAX_ELEMENTS, MAX_RANK, Primitive, resolve_axis};
 
 /// What lies beyond the ends of an axis.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,7 +22,51 @@ pub enum Pad {
     Circular,
 }
 
+choices!(PadMode { Constant = "constant", Reflect = "reflect", Replicate = "replicate", Circular = "circular" });
+
+/// Options of `pad`.
+#[derive(Options)]
+struct PadOptions {
+    /// What lies beyond the ends of an axis.
+    #[arg(default)]
+    mode: PadMode,
+    /// The constant.
+    #[arg(default = 0.0)]
+    value: f64,
+}
+
+/// Options of `sliceScatter`.
+#[derive(Options)]
+struct SliceScatterOptions {
+    #[arg(default = 0)]
+    axis: isize,
+    /// The first slice to replace.
+    #[arg(default = 0)]
+    start: isize,
+    #[arg(default = 1)]
+    step: usize,
+    /// Adds `source` to the slices.
+    #[arg(default)]
+    accumulate: bool,
+}
+
+/// Rearranging. Each of these gives a copy.
+#[ops]
 impl Tensor {
+    /// Pads the last axes. `padding` is pairs of (before, after), from the last axis backwards; a negative size crops.
+    #[op(name = "pad", ggml = "PAD, PAD_REFLECT_1D")]
+    fn pad_as(&self, padding: &[isize], #[arg(options)] options: PadOptions) -> Result<Self> {
+        let PadOptions { mode, value } = options;
+        ensure!(mode == PadMode::Constant || value == 0.0, InvalidArgument, "pad: value needs the constant mode");
+        let mode = match mode {
+            PadMode::Constant => Pad::Constant(value),
+            PadMode::Reflect => Pad::Reflect,
+            PadMode::Replicate => Pad::Replicate,
+            PadMode::Circular => Pad::Circular,
+        };
+        self.pad(padding, mode)
+    }
+
     /// Pads the last axes. `padding` is pairs of (before, after), from the last axis backwards; a negative size crops.
     pub fn pad(&self, padding: &[isize], mode: Pad) -> Result<Self> {
         let shape = self.shape();
@@ -53,6 +76,12 @@ impl Tensor {
             "pad: padding {padding:?} must be pairs, at most one for each axis of {shape:?}"
         );
         let mut x = self.unchanged("pad")?;
+        let edge = match mode {
+            Pad::Constant(value) => Edge::Constant(element("pad", value, x.dtype())?),
+            Pad::Reflect => Edge::Reflect,
+            Pad::Replicate => Edge::Replicate,
+            Pad::Circular => Edge::Circular,
+        };
         for (axis, pair) in (0..self.rank()).rev().zip(padding.chunks(2)).filter(|(_, pair)| *pair != [0, 0]) {
             let (size, [before, after]) = (shape[axis] as i64, [pair[0] as i64, pair[1] as i64]);
             let len = size.saturating_add(before).saturating_add(after);
@@ -66,12 +95,13 @@ impl Tensor {
                 InvalidArgument,
                 "pad: axis {axis} of shape {shape:?} cannot take padding {pair:?} in mode {mode:?}"
             );
-            x = x.remap("pad", axis, before, len as usize, mode)?;
+            x = x.shifted("pad", axis, before, len as usize, edge)?;
         }
         Ok(x)
     }
 
     /// Tiles the tensor. `repeats` has a count for each axis, after any for new leading axes.
+    #[op(ggml = "REPEAT")]
     pub fn repeat(&self, repeats: &[usize]) -> Result<Self> {
         ensure!(
             (self.rank()..=MAX_RANK).contains(&repeats.len()),
@@ -87,41 +117,57 @@ impl Tensor {
     }
 
     /// Moves each of `axes` towards its end by its shift, wrapping round. With no axes, one shift rolls all values.
-    pub fn roll(&self, shifts: &[isize], axes: &[isize]) -> Result<Self> {
+    #[op(ggml = "ROLL")]
+    pub fn roll(
+        &self,
+        #[arg(from = Axes)] shifts: &[isize],
+        #[arg(from = Axes, default)] axes: &[isize],
+    ) -> Result<Self> {
         if let ([_], []) = (shifts, axes) {
             return self.reshaped(&[self.len()])?.roll(shifts, &[0])?.reshaped(self.shape());
         }
         ensure!(shifts.len() == axes.len(), InvalidArgument, "roll: shifts {shifts:?} must match axes {axes:?}");
         shifts.iter().zip(axes).try_fold(self.unchanged("roll")?, |x, (&shift, &axis)| {
             let axis = resolve_axis("roll", axis, x.rank())?;
-            x.remap("roll", axis, shift as i64, x.shape()[axis], Pad::Circular)
+            x.shifted("roll", axis, shift as i64, x.shape()[axis], Edge::Circular)
         })
     }
 
     /// Reverses some axes, or all if none is named.
-    pub fn flip(&self, axes: &[isize]) -> Result<Self> {
+    #[op]
+    pub fn flip(&self, #[arg(from = Axes, default)] axes: &[isize]) -> Result<Self> {
         let all: Vec<_> = (0..self.rank() as isize).collect();
         (if axes.is_empty() { &all } else { axes }).iter().try_fold(self.unchanged("flip")?, |x, &axis| {
             let axis = resolve_axis("flip", axis, x.rank())?;
-            x.remap("flip", axis, x.shape()[axis] as i64 - 1, x.shape()[axis], Pad::Reflect)
+            x.shifted("flip", axis, x.shape()[axis] as i64 - 1, x.shape()[axis], Edge::Reflect)
         })
     }
 
     /// Keeps each matrix on and below a diagonal, which counts up from the main one, and puts `fill` elsewhere.
-    pub fn tril(&self, diagonal: isize, fill: f64) -> Result<Self> {
-        self.band("tril", isize::MIN, diagonal, fill)
+    #[op(ggml = "TRI, DIAG_MASK_INF, DIAG_MASK_ZERO")]
+    pub fn tril(&self, #[arg(default = 0)] diagonal: isize, #[arg(option, default = 0.0)] fill: f64) -> Result<Self> {
+        self.keep_diagonals("tril", Comparison::LessOrEqual, diagonal, fill)
     }
 
     /// Keeps each matrix on and above a diagonal, which counts up from the main one, and puts `fill` elsewhere.
-    pub fn triu(&self, diagonal: isize, fill: f64) -> Result<Self> {
-        self.band("triu", diagonal, isize::MAX, fill)
+    #[op(ggml = "TRI")]
+    pub fn triu(&self, #[arg(default = 0)] diagonal: isize, #[arg(option, default = 0.0)] fill: f64) -> Result<Self> {
+        self.keep_diagonals("triu", Comparison::GreaterOrEqual, diagonal, fill)
     }
 
     /// Turns each row of the last axis into the diagonal of a matrix.
+    #[op(ggml = "DIAG")]
     pub fn diag_embed(&self) -> Result<Self> {
-        ensure!((1..MAX_RANK).contains(&self.rank()), InvalidArgument, "diagEmbed: the rank must be from 1 to 5");
+        const OP: &str = "diagEmbed";
+        ensure!((1..MAX_RANK).contains(&self.rank()), InvalidArgument, "{OP}: the rank must be from 1 to 5");
         let rows = self.reshaped(&[self.outer_shape(1), &[1, self.width()]].concat())?;
-        rows.broadcast("diagEmbed", &[self.shape(), &[self.width()]].concat())?.band("diagEmbed", 0, 0, 0.0)
+        rows.broadcast(OP, &[self.shape(), &[self.width()]].concat())?.keep_diagonals(OP, Comparison::Equal, 0, 0.0)
+    }
+
+    /// A copy in which `source` takes the place of some slices.
+    #[op(name = "sliceScatter", ggml = "SET, ACC")]
+    fn slice_scatter_as(&self, source: &Tensor, #[arg(options)] options: SliceScatterOptions) -> Result<Self> {
+        self.slice_scatter(source, options.axis, options.start, options.step, options.accumulate)
     }
 
     /// A copy in which `source` replaces every `step`th slice of an axis from `start`, or with `accumulate` adds to it.
@@ -159,33 +205,19 @@ impl Tensor {
         self.converted(op, plain_type(self.dtype()))
     }
 
-    /// Moves an axis by `shift` and gives it length `len`.
-    fn remap(&self, name: &'static str, axis: usize, shift: i64, len: usize, mode: Pad) -> Result<Self> {
-        let (mut shape, size, dtype) = (self.shape().to_vec(), self.shape()[axis], self.dtype());
+    /// Moves an axis and gives it length `len`.
+    fn shifted(&self, op: &'static str, axis: usize, by: i64, len: usize, edge: Edge) -> Result<Self> {
+        let mut shape = self.shape().to_vec();
         shape[axis] = len;
-        let (flag, fill, shift) = match mode {
-            Pad::Constant(fill) => ("CONSTANT", fill, shift),
-            Pad::Reflect => ("REFLECT", 0.0, shift),
-            Pad::Replicate => ("REPLICATE", 0.0, shift),
-            Pad::Circular => ("CIRCULAR", 0.0, shift.rem_euclid(size.max(1) as i64) - size as i64),
-        };
-        if dtype == DType::I64 && fill == 0.0 {
-            return Ok(self.words(name)?.remap(name, axis, shift, len, mode)?.words_as(dtype, &shape));
-        }
-        let op = self.runtime().op(name).input_as("x", self, Scalar::of(dtype)).flag(flag, true);
-        let op = op.param("fill", element_param(name, fill, dtype)?).param("shift", shift as i32).param("size", size);
-        let op = op.param("len", len).param("inner", shape[axis + 1..].iter().product::<usize>());
-        op.indexed(shader!("remap"), &shape, dtype)
+        self.runtime().apply(op, Primitive::Shift { axis, by, edge }, &[self], &shape, self.dtype())
     }
 
-    /// Keeps the diagonals from `low` to `high`.
-    fn band(&self, name: &'static str, low: isize, high: isize, fill: f64) -> Result<Self> {
-        let (shape, dtype) = (self.shape(), plain_type(self.dtype()));
-        ensure!(self.rank() >= 2, InvalidArgument, "{name}: shape {shape:?} has no rows and columns");
-        let saturate = |diagonal: isize| (diagonal as i64).clamp(i32::MIN.into(), i32::MAX.into()) as i32;
-        let op = self.runtime().op(name).input_as("x", self, Scalar::of(dtype)).param("low", saturate(low));
-        let op = op.param("high", saturate(high)).param("rows", shape[self.rank() - 2]).param("width", self.width());
-        let expression = "select(vec4($fill), $x, is_in_band($index, $rows, $width, $low, $high))";
-        op.param("fill", element_param(name, fill, dtype)?).elementwise(expression, shape, dtype)
+    /// Keeps the diagonals whose numbers compare so with `diagonal`.
+    fn keep_diagonals(&self, op: &'static str, comparison: Comparison, diagonal: isize, fill: f64) -> Result<Self> {
+        let (rank, dtype) = (self.rank(), plain_type(self.dtype()));
+        ensure!(rank >= 2, InvalidArgument, "{op}: shape {:?} has no rows and columns", self.shape());
+        let diagonal = (diagonal as i64).clamp(i32::MIN.into(), i32::MAX.into());
+        let is_kept = (Expr::Coordinate(rank - 1) - Expr::Coordinate(rank - 2)).compare(comparison, diagonal);
+        self.map(op, &[], is_kept.select(Expr::Input(0), element(op, fill, dtype)?), dtype)
     }
 }

@@ -1,30 +1,12 @@
-//! Convolutions, as matrix products over patches that are never stored.
+//! Convolutions.
 
-use super::call::{Call, Entry, entry};
-use super::elementwise::common_float_type;
-use super::tiles::tiled_product;
-use super::window::{Geometry, Sliding, per_axis};
+use weftml_macros::ops;
+
+use super::operands::{common_type_of, number_type};
+use super::window::{Sliding, per_axis, placed_geometry, unplaced_geometry};
 use crate::error::{Result, ensure};
-use crate::graph::{MAX_ELEMENTS, Scalar, check_shape, shader};
+use crate::graph::{MAX_ELEMENTS, Primitive};
 use crate::{DType, Tensor};
-
-pub(super) const OPS: &[Entry] = &[
-    entry!("conv1d", |call| convolve(call, Tensor::conv1d)),
-    entry!("conv2d", |call| convolve(call, Tensor::conv2d)),
-    entry!("conv3d", |call| convolve(call, Tensor::conv3d)),
-    entry!("convTranspose1d", |call| convolve(call, Tensor::conv_transpose1d)),
-    entry!("convTranspose2d", |call| convolve(call, Tensor::conv_transpose2d)),
-    entry!("ssmConv", |call| call.tensor("x")?.ssm_conv(call.tensor("weight")?)),
-];
-
-fn convolve(
-    call: &mut Call,
-    op: fn(&Tensor, &Tensor, Option<&Tensor>, &ConvOptions) -> Result<Tensor>,
-) -> Result<Tensor> {
-    let output_padding = if call.name.contains("Transpose") { call.list("outputPadding")? } else { Vec::new() };
-    let options = ConvOptions { sliding: Sliding::from_call(call)?, groups: call.or("groups", 1)?, output_padding };
-    op(call.tensor("x")?, call.tensor("weight")?, call.optional(), &options)
-}
 
 /// Settings for the convolutions.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,33 +26,106 @@ impl Default for ConvOptions {
     }
 }
 
+/// The options as a call by name gives them.
+mod named {
+    use weftml_macros::Options;
+
+    use crate::ops::argument::Sizes;
+    use crate::ops::window::SlidingOptions;
+
+    /// Options of the convolutions.
+    #[derive(Options)]
+    pub struct ConvOptions {
+        #[arg(options)]
+        sliding: SlidingOptions,
+        /// Into how many independent groups the channels fall: all of them for a depthwise convolution.
+        #[arg(default = 1)]
+        groups: usize,
+    }
+
+    /// Options of the transposed convolutions.
+    #[derive(Options)]
+    pub struct ConvTransposeOptions {
+        #[arg(options)]
+        conv: ConvOptions,
+        /// Added to the end of each of the result's spatial axes.
+        #[arg(default)]
+        output_padding: Sizes,
+    }
+
+    impl From<ConvOptions> for super::ConvOptions {
+        fn from(ConvOptions { sliding, groups }: ConvOptions) -> Self {
+            Self { sliding: sliding.into(), groups, output_padding: Vec::new() }
+        }
+    }
+
+    impl From<ConvTransposeOptions> for super::ConvOptions {
+        fn from(ConvTransposeOptions { conv, output_padding }: ConvTransposeOptions) -> Self {
+            Self { output_padding: output_padding.into(), ..conv.into() }
+        }
+    }
+}
+
+/// Convolutions.
+#[ops]
 impl Tensor {
     /// Convolves `[batch, in, length]` with a weight of `[out, in / groups, size]`.
-    pub fn conv1d(&self, weight: &Tensor, bias: Option<&Tensor>, options: &ConvOptions) -> Result<Self> {
+    #[op]
+    pub fn conv1d(
+        &self,
+        weight: &Tensor,
+        bias: Option<&Tensor>,
+        #[arg(options, from = named::ConvOptions)] options: &ConvOptions,
+    ) -> Result<Self> {
         self.conv("conv1d", 1, weight, bias, options)
     }
 
     /// Convolves `[batch, in, height, width]` with a weight of `[out, in / groups, height, width]`.
-    pub fn conv2d(&self, weight: &Tensor, bias: Option<&Tensor>, options: &ConvOptions) -> Result<Self> {
+    #[op(ggml = "CONV_2D, CONV_2D_DW")]
+    pub fn conv2d(
+        &self,
+        weight: &Tensor,
+        bias: Option<&Tensor>,
+        #[arg(options, from = named::ConvOptions)] options: &ConvOptions,
+    ) -> Result<Self> {
         self.conv("conv2d", 2, weight, bias, options)
     }
 
     /// Convolves `[batch, in, depth, height, width]` with a weight of `[out, in / groups, depth, height, width]`.
-    pub fn conv3d(&self, weight: &Tensor, bias: Option<&Tensor>, options: &ConvOptions) -> Result<Self> {
+    #[op(ggml = "CONV_3D")]
+    pub fn conv3d(
+        &self,
+        weight: &Tensor,
+        bias: Option<&Tensor>,
+        #[arg(options, from = named::ConvOptions)] options: &ConvOptions,
+    ) -> Result<Self> {
         self.conv("conv3d", 3, weight, bias, options)
     }
 
-    /// The transpose of [`conv1d`](Self::conv1d), with a weight of `[in, out / groups, size]`.
-    pub fn conv_transpose1d(&self, weight: &Tensor, bias: Option<&Tensor>, options: &ConvOptions) -> Result<Self> {
+    /// The transpose of `conv1d`, with a weight of `[in, out / groups, size]`.
+    #[op(ggml = "CONV_TRANSPOSE_1D")]
+    pub fn conv_transpose1d(
+        &self,
+        weight: &Tensor,
+        bias: Option<&Tensor>,
+        #[arg(options, from = named::ConvTransposeOptions)] options: &ConvOptions,
+    ) -> Result<Self> {
         self.conv_transpose("convTranspose1d", 1, weight, bias, options)
     }
 
-    /// The transpose of [`conv2d`](Self::conv2d), with a weight of `[in, out / groups, height, width]`.
-    pub fn conv_transpose2d(&self, weight: &Tensor, bias: Option<&Tensor>, options: &ConvOptions) -> Result<Self> {
+    /// The transpose of `conv2d`, with a weight of `[in, out / groups, height, width]`.
+    #[op(ggml = "CONV_TRANSPOSE_2D")]
+    pub fn conv_transpose2d(
+        &self,
+        weight: &Tensor,
+        bias: Option<&Tensor>,
+        #[arg(options, from = named::ConvTransposeOptions)] options: &ConvOptions,
+    ) -> Result<Self> {
         self.conv_transpose("convTranspose2d", 2, weight, bias, options)
     }
 
-    /// Mamba's convolution of `[batch, channels, time]` with taps of `[channels, size]`, as `[batch, time, channels]`.
+    /// Mamba's convolution of `[batch, channels, time]` with a weight of `[channels, size]`, as `[batch, time, channels]`.
+    #[op(ggml = "SSM_CONV")]
     pub fn ssm_conv(&self, weight: &Tensor) -> Result<Self> {
         let shape = weight.shape();
         ensure!(shape.len() == 2, InvalidArgument, "ssmConv: the weight must be [channels, size], not {shape:?}");
@@ -89,41 +144,14 @@ impl Tensor {
     ) -> Result<Self> {
         let (groups, filters) = (options.groups, weight.shape());
         self.check_filters(op, axes, weight, groups, false)?;
-        let geometry = Geometry::new(op, self, axes, &filters[2..], &options.sliding)?;
+        ensure!(
+            options.output_padding.iter().all(|&size| size == 0),
+            InvalidArgument,
+            "{op}: only a transposed convolution has output padding"
+        );
+        let geometry = placed_geometry(op, self, axes, &filters[2..], &options.sliding)?;
         let shape = [&[self.shape()[0], filters[0]], &geometry.places[..]].concat();
-        check_shape(op, &shape)?;
-        let result = if filters[1] == 1 && groups > 1 {
-            let op =
-                geometry.start(op, self, Scalar::Float).input("weight", weight).reread(true).flag("WEIGHTED", true);
-            let op = op.constant("CHANNELS", filters[0].max(1)).constant("MULTIPLIER", (filters[0] / groups).max(1));
-            op.param("initial", 0f32).indexed(shader!("pool"), &shape, DType::F32)?
-        } else {
-            let matrices = weight.reshaped(&[groups, filters[0] / groups, filters[1] * geometry.tap_count()])?;
-            self.times_patches(op, &matrices, &geometry)?.reshaped(&shape)?
-        };
-        result.plus_bias(op, bias, common_float_type(self, &[Some(weight), bias]))
-    }
-
-    /// `[groups, out, depth]` times the patches, as `[batch, groups, out, places]`.
-    fn times_patches(&self, op: &'static str, matrices: &Self, geometry: &Geometry) -> Result<Self> {
-        let (lines, places) = ([self.shape()[0], matrices.shape()[0], matrices.width()], geometry.place_count());
-        let product = |patches: &Self, inline| {
-            let patches = patches.reshaped(&[&lines[..], &[patches.width()]].concat())?;
-            tiled_product(op, matrices, &patches, DType::F32, [false, inline])
-        };
-        if geometry.tap_count() == 1 && geometry.places == geometry.size && geometry.padding.iter().all(|&it| it == 0) {
-            return product(&self.reshaped(&[lines[0], self.shape()[1], places])?, false);
-        }
-        // The patches are stored if they cannot be fused, so each run of places must fit a binding.
-        check_shape(op, &lines)?;
-        let most = self.runtime().rows_per_binding(op, lines.iter().product(), DType::F32)?;
-        let run = places.div_ceil(places.div_ceil(most)).next_multiple_of(4).min(most);
-        let runs = (0..places).step_by(run).map(|first| first..places.min(first + run));
-        let parts = runs.map(|run| product(&geometry.patches(op, self, run, DType::F32)?, true));
-        match &parts.collect::<Result<Vec<_>>>()?[..] {
-            [whole] => Ok(whole.clone()),
-            parts => self.runtime().concat(parts, -1),
-        }
+        self.filtered(op, Primitive::Convolution { geometry, groups }, weight, bias, &shape)
     }
 
     fn conv_transpose(
@@ -136,7 +164,7 @@ impl Tensor {
     ) -> Result<Self> {
         let (groups, filters) = (options.groups, weight.shape());
         self.check_filters(op, axes, weight, groups, true)?;
-        let mut geometry = Geometry::unplaced(op, self, axes, &filters[2..], &options.sliding)?;
+        let mut geometry = unplaced_geometry(op, self, axes, &filters[2..], &options.sliding)?;
         for (axis, extra) in per_axis(op, "outputPadding", &options.output_padding, axes, 0)?.into_iter().enumerate() {
             let reach =
                 (geometry.places[axis] as i64 - 1) * geometry.stride[axis] as i64 + geometry.span(axis) + extra as i64;
@@ -148,13 +176,22 @@ impl Tensor {
             );
             geometry.size[axis] = size as usize;
         }
-        let (batch, inputs) = (self.shape()[0], filters[0] / groups);
-        let matrices = weight.reshaped(&[groups, inputs, filters[1] * geometry.tap_count()])?.transpose(1, 2)?;
-        let pixels = self.reshaped(&[batch, groups, inputs, geometry.place_count()])?;
-        let taps = tiled_product(op, &matrices, &pixels, DType::F32, [false, false])?;
-        let shape = [&[batch, filters[1] * groups], &geometry.size[..]].concat();
-        let result = geometry.start(op, &taps, Scalar::Float).indexed(shader!("overlap_add"), &shape, DType::F32)?;
-        result.plus_bias(op, bias, common_float_type(self, &[Some(weight), bias]))
+        let shape = [&[self.shape()[0], filters[1] * groups], &geometry.size[..]].concat();
+        self.filtered(op, Primitive::TransposedConvolution { geometry, groups }, weight, bias, &shape)
+    }
+
+    /// A narrow float is rounded once, after the bias.
+    fn filtered(
+        &self,
+        op: &'static str,
+        primitive: Primitive,
+        weight: &Self,
+        bias: Option<&Self>,
+        shape: &[usize],
+    ) -> Result<Self> {
+        let dtype = number_type(common_type_of(self, &[Some(weight), bias]));
+        let sum_type = if dtype.is_whole() { dtype } else { DType::F32 };
+        self.runtime().apply(op, primitive, &[self, weight], shape, sum_type)?.plus_bias(op, bias, dtype)
     }
 
     fn check_filters(&self, op: &str, axes: usize, weight: &Self, groups: usize, transposed: bool) -> Result<()> {
@@ -172,7 +209,8 @@ impl Tensor {
         Ok(())
     }
 
-    fn plus_bias(&self, op: &'static str, bias: Option<&Self>, dtype: DType) -> Result<Self> {
+    /// Adds a value to each channel, and gives the result as `dtype`.
+    pub(super) fn plus_bias(&self, op: &'static str, bias: Option<&Self>, dtype: DType) -> Result<Self> {
         bias.map_or(Ok(self.clone()), |bias| self.add(&bias.per_channel(op, self)?))?.as_type(op, dtype)
     }
 

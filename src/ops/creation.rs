@@ -1,56 +1,99 @@
-//! Tensors made from nothing but numbers.
+//! Tensors made from nothing but numbers, or joined from others.
 
-use super::call::{Entry, entry};
-use super::elementwise::element_param;
-use crate::error::{Result, ensure};
-use crate::graph::{Form, MAX_ELEMENTS, Param, Scalar};
+use weftml_macros::ops;
+
+use super::operands::{Operand, element, number_type, plain_type};
+use crate::error::{Result, ensure, error};
+use crate::graph::{Expr, MAX_ELEMENTS, MAX_RANK, Primitive, resolve_axis};
 use crate::{DType, Runtime, Tensor};
 
-pub(super) const OPS: &[Entry] = &[
-    entry!("zeros", |call| call.runtime.zeros(&call.required::<Vec<_>>("shape")?, call.or("dtype", DType::F32)?)),
-    entry!("ones", |call| call.runtime.ones(&call.required::<Vec<_>>("shape")?, call.or("dtype", DType::F32)?)),
-    entry!("full", |call| {
-        call.runtime.full(&call.required::<Vec<_>>("shape")?, call.required("value")?, call.or("dtype", DType::F32)?)
-    }),
-    entry!("arange", |call| {
-        let (start, end, step) = (call.or("start", 0.0)?, call.required("end")?, call.or("step", 1.0)?);
-        call.runtime.arange(start, end, step, call.or("dtype", DType::F32)?)
-    }),
-];
-
+/// New tensors. These are methods of the runtime.
+#[ops]
 impl Runtime {
-    /// A tensor of zeros, in any type.
-    pub fn zeros(&self, shape: &[usize], dtype: DType) -> Result<Tensor> {
+    /// A tensor of zeros, of any type.
+    #[op]
+    pub fn zeros(&self, shape: &[usize], #[arg(default = DType::F32)] dtype: DType) -> Result<Tensor> {
         self.filled("zeros", shape, 0.0, dtype)
     }
 
     /// A tensor of ones.
-    pub fn ones(&self, shape: &[usize], dtype: DType) -> Result<Tensor> {
+    #[op]
+    pub fn ones(&self, shape: &[usize], #[arg(default = DType::F32)] dtype: DType) -> Result<Tensor> {
         self.filled("ones", shape, 1.0, dtype)
     }
 
     /// A tensor of one value, which may be infinite or NaN.
-    pub fn full(&self, shape: &[usize], value: f64, dtype: DType) -> Result<Tensor> {
+    #[op(ggml = "FILL")]
+    pub fn full(&self, shape: &[usize], value: f64, #[arg(default = DType::F32)] dtype: DType) -> Result<Tensor> {
         self.filled("full", shape, value, dtype)
     }
 
     /// The vector `start`, `start + step`, and so on, up to but not including `end`.
-    pub fn arange(&self, start: f64, end: f64, step: f64, dtype: DType) -> Result<Tensor> {
+    #[op(ggml = "ARANGE")]
+    pub fn arange(
+        &self,
+        #[arg(default = 0.0)] start: f64,
+        end: f64,
+        #[arg(default = 1.0)] step: f64,
+        #[arg(option, default = DType::F32)] dtype: DType,
+    ) -> Result<Tensor> {
+        const OP: &str = "arange";
         let len = ((end - start) / step).ceil().max(0.0);
         ensure!(
             [start, end, step].iter().all(|it| it.is_finite()) && step != 0.0 && len <= MAX_ELEMENTS as f64,
             InvalidArgument,
-            "arange: from {start} to {end} with step {step} must be finite and have at most {MAX_ELEMENTS} values"
+            "{OP}: from {start} to {end} with step {step} must be finite and have at most {MAX_ELEMENTS} values"
         );
-        let (kind, expression) = match Scalar::of(dtype) {
-            Scalar::Int => (DType::I32, "$start + $step * vec4i($index)"),
-            Scalar::Float => (DType::F32, "$start + $step * vec4f($index)"),
-        };
-        let param = |value| element_param("arange", value, kind);
-        param(start + step * (len - 1.0).max(0.0))?;
-        let op = self.op("arange").param("start", param(start)?).param("step", param(step)?);
-        let values = op.elementwise(expression, &[len as usize], kind)?;
+        let kind = if dtype.is_whole() { number_type(dtype) } else { DType::F32 };
+        let first = element(OP, start, kind)?;
+        element(OP, start + step * (len - 1.0).max(0.0), kind)?;
+        let step = element(OP, step, if kind.is_whole() { DType::I64 } else { kind })?;
+        let values = Primitive::Map(Expr::Coordinate(0).cast(kind) * step + first);
+        let values = self.apply(OP, values, &[], &[len as usize], kind)?;
         if dtype == kind { Ok(values) } else { values.cast(dtype) }
+    }
+
+    /// Joins tensors along an axis that they have. Their other sizes must be equal.
+    #[op(ggml = "CONCAT")]
+    pub fn concat(&self, tensors: &[Tensor], #[arg(default = 0)] axis: isize) -> Result<Tensor> {
+        let first =
+            tensors.first().ok_or_else(|| error!(InvalidArgument, "concat: there must be at least one tensor"))?;
+        let axis = resolve_axis("concat", axis, first.rank())?;
+        let mut shape = first.shape().to_vec();
+        shape[axis] = 0;
+        for tensor in tensors {
+            ensure!(
+                tensor.rank() == first.rank()
+                    && (0..first.rank()).all(|it| it == axis || tensor.shape()[it] == shape[it]),
+                InvalidArgument,
+                "concat: shapes {:?} and {:?} must be equal but for axis {axis}",
+                first.shape(),
+                tensor.shape()
+            );
+            shape[axis] = shape[axis].saturating_add(tensor.shape()[axis]);
+        }
+        let dtype = tensors.iter().fold(plain_type(first.dtype()), |dtype, tensor| dtype.promote(tensor.dtype()));
+        self.apply("concat", Primitive::Concat { axis }, &tensors.iter().collect::<Vec<_>>(), &shape, dtype)
+    }
+
+    /// Joins tensors of one shape along a new axis.
+    #[op]
+    pub fn stack(&self, tensors: &[Tensor], #[arg(default = 0)] axis: isize) -> Result<Tensor> {
+        let first =
+            tensors.first().ok_or_else(|| error!(InvalidArgument, "stack: there must be at least one tensor"))?;
+        ensure!(
+            first.rank() < MAX_RANK,
+            InvalidArgument,
+            "stack: the result's rank would pass the limit of {MAX_RANK}"
+        );
+        let (axis, mut shape) = (resolve_axis("stack", axis, first.rank() + 1)?, first.shape().to_vec());
+        shape.insert(axis, 1);
+        let raised = tensors.iter().map(|tensor| {
+            let (a, b) = (first.shape(), tensor.shape());
+            ensure!(a == b, InvalidArgument, "stack: shapes {a:?} and {b:?} must be equal");
+            tensor.reshaped(&shape)
+        });
+        self.concat(&raised.collect::<Result<Vec<_>>>()?, axis as isize)
     }
 
     /// A tensor of rank 0.
@@ -59,46 +102,16 @@ impl Runtime {
     }
 
     /// A plain number as an operand beside a tensor of type `beside`. Unlike a scalar tensor, it has no say in
-    /// the result's type unless it is a fraction beside integers.
+    /// the result's type, unless it stands beside integers that cannot hold it.
     pub fn number(&self, value: f64, beside: DType) -> Result<Tensor> {
-        let dtype = match beside {
-            _ if Scalar::of(beside) == Scalar::Int && f64::from(value as i32) == value => DType::I32,
-            DType::I64 if (value as i64) as f64 == value => DType::I64,
-            _ => DType::F32,
-        };
-        self.filled("number", &[], value, dtype)
+        Operand::Number(value).beside(self, beside)
     }
 
     fn filled(&self, op: &'static str, shape: &[usize], value: f64, dtype: DType) -> Result<Tensor> {
         self.check_new_tensor(op, shape, dtype)?;
-        let held = match dtype {
-            DType::I32 => f64::from(value as i32) == value,
-            DType::I64 => (value as i64) as f64 == value,
-            _ => true,
-        };
-        ensure!(held, InvalidArgument, "{op}: {dtype} cannot hold the value {value}");
         if dtype.is_quantized() && value != 0.0 {
             return self.filled(op, shape, value, DType::F32)?.cast(dtype);
         }
-        let pieces =
-            self.segment_shapes(op, shape, dtype)?.into_iter().map(|it| self.filled_piece(op, it, value, dtype));
-        Ok(Tensor::from_pieces(&pieces.collect::<Result<Vec<_>>>()?, shape))
-    }
-
-    fn filled_piece(&self, op: &'static str, shape: [usize; 2], value: f64, dtype: DType) -> Result<Tensor> {
-        let fill = |value: Param, shape: &[usize], dtype| self.op(op).finish(Form::Fill(value), shape, dtype);
-        let words = [shape[0], dtype.gpu_row_bytes(shape[1]) as usize / 4];
-        match dtype {
-            DType::I32 => fill((value as i32).into(), &shape, dtype),
-            DType::Bool => fill(i32::from(value != 0.0).into(), &shape, dtype),
-            DType::I64 => {
-                let halves = self.op(op).param("low", value as i64 as i32).param("high", (value as i64 >> 32) as i32);
-                let expression = "select(vec4($low), vec4($high), $index % 2 == vec4u(1))";
-                Ok(halves.elementwise(expression, &words, DType::I32)?.words_as(dtype, &shape))
-            }
-            // Blocks whose bytes are all zero hold zeros, in every type.
-            _ if dtype.is_quantized() => Ok(fill(0i32.into(), &words, DType::I32)?.words_as(dtype, &shape)),
-            _ => fill((value as f32).into(), &shape, dtype),
-        }
+        self.apply(op, Primitive::Fill(element(op, value, dtype)?), &[], shape, dtype)
     }
 }

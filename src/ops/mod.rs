@@ -1,74 +1,71 @@
-//! The ops, one file a family. Each is a method that checks shapes and picks a kernel, and a row of its file's `OPS`.
+//! The public ops, one file a family. Each checks its arguments, and is a primitive or a composition of others.
+//!
+//! A method with `#[op]` is the op's one declaration. [`call`] reaches it by name, with its arguments checked, and
+//! `generate` writes its TypeScript method and its row of the manual. Names become camelCase.
+//!
+//! | Attribute | Meaning |
+//! |---|---|
+//! | `#[op(name = "..")]` | The name in JavaScript, where it is not the method's |
+//! | `#[op(ggml = "..")]` | The ops of ggml that it covers |
+//! | `#[op(writes)]` | It writes in place, and gives the tensor itself |
+//! | `#[arg(default = ..)]`, `#[arg(default)]` | The parameter may be left out, as an `Option` may |
+//! | `#[arg(option)]` | It is a key of the last argument, an options object. Its doc comment goes with it |
+//! | `#[arg(options)]` | It is a struct with `#[derive(Options)]`, whose fields are such keys |
+//! | `#[arg(from = ..)]` | A call gives this type, which is converted |
+//!
+//! Where an option chooses among several Rust methods, a private one declares the op.
 
 mod activation;
-mod argmax;
+mod argument;
 mod arithmetic;
 mod arrange;
 mod attention;
-mod attention_launch;
 mod call;
 mod compare;
-mod concat;
 mod conv;
-mod copy;
 mod creation;
-mod elementwise;
-mod gather;
-mod matmul;
-mod matvec;
+#[cfg(all(test, not(target_arch = "wasm32")))]
+mod generate;
+mod indexing;
+mod matrix;
 mod norm;
-mod quantize;
+mod operands;
+mod position;
 mod recurrent;
 mod reduce;
 mod resize;
-mod rope;
-mod rows;
-mod sample;
-mod scan;
-mod solve;
 mod sort;
 mod supports;
-mod tiles;
+mod view;
 mod window;
 
 pub use arrange::Pad;
 pub use attention::AttentionOptions;
 pub use call::{Setting, Settings, call, names};
 pub use conv::ConvOptions;
-pub use elementwise::Operand;
+pub use operands::Operand;
+pub use position::{RopeOptions, Yarn};
 pub use recurrent::Scanned;
-pub use resize::{Filter, InterpolateOptions};
-pub use rope::{RopeOptions, Yarn};
 pub use sort::Sorted;
 pub use window::Sliding;
 
-use self::call::Entry;
-
-const FAMILIES: &[&[Entry]] = &[
-    activation::OPS,
-    activation::UNARY,
-    argmax::OPS,
-    arithmetic::BINARY,
-    arithmetic::OPS,
-    arithmetic::UNARY,
-    arrange::OPS,
-    attention::OPS,
-    compare::OPS,
-    concat::OPS,
-    conv::OPS,
-    copy::OPS,
-    creation::OPS,
-    gather::OPS,
-    matmul::OPS,
-    norm::OPS,
-    recurrent::OPS,
-    reduce::OPS,
-    resize::OPS,
-    rope::OPS,
-    rows::OPS,
-    sample::OPS,
-    scan::OPS,
-    solve::OPS,
-    sort::OPS,
-    window::OPS,
+/// In the order of the manual.
+const FAMILIES: &[call::Family] = &[
+    creation::FAMILY,
+    view::FAMILY,
+    arithmetic::FAMILY,
+    compare::FAMILY,
+    activation::FAMILY,
+    arrange::FAMILY,
+    indexing::FAMILY,
+    reduce::FAMILY,
+    sort::FAMILY,
+    norm::FAMILY,
+    matrix::FAMILY,
+    conv::FAMILY,
+    window::FAMILY,
+    resize::FAMILY,
+    position::FAMILY,
+    attention::FAMILY,
+    recurrent::FAMILY,
 ];

@@ -1,26 +1,14 @@
 //! Layers that carry a matrix of state from token to token.
 
-use super::call::Entry;
+use weftml_macros::{Results, ops};
+
+use super::operands::as_floats;
 use crate::error::{Result, ensure};
-use crate::graph::{Grid, shader};
+use crate::graph::{Primitive, Unary};
 use crate::{DType, Tensor};
 
-pub(super) const OPS: &[Entry] = &[
-    ("ssmScan", |call| {
-        let (x, dt, a) = (call.tensor("x")?, call.tensor("dt")?, call.tensor("a")?);
-        Ok(x.ssm_scan(dt, a, call.tensor("b")?, call.tensor("c")?, call.tensor("state")?)?.into())
-    }),
-    ("gatedDeltaNet", |call| {
-        let (q, k, v, gate) = (call.tensor("x")?, call.tensor("keys")?, call.tensor("values")?, call.tensor("gate")?);
-        Ok(q.gated_delta_net(k, v, gate, call.tensor("beta")?, call.tensor("state")?)?.into())
-    }),
-];
-
-/// A thread holds one row of state.
-const MAX_STATE_WIDTH: usize = 512;
-
 /// What a recurrent layer gives, both as `f32`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Results)]
 #[non_exhaustive]
 pub struct Scanned {
     /// `[batch, tokens, heads, headSize]`.
@@ -29,13 +17,7 @@ pub struct Scanned {
     pub state: Tensor,
 }
 
-impl From<Scanned> for Vec<Tensor> {
-    fn from(scanned: Scanned) -> Self {
-        vec![scanned.output, scanned.state]
-    }
-}
-
-/// The inputs of `recurrence.wgsl`.
+/// The inputs of [`Primitive::Recurrence`] that both layers take as they are.
 struct Recurrence<'a> {
     x: &'a Tensor,
     key: &'a Tensor,
@@ -43,19 +25,23 @@ struct Recurrence<'a> {
     state: &'a Tensor,
 }
 
+/// Recurrent layers.
+#[ops]
 impl Tensor {
     /// Mamba's selective scan of `[batch, tokens, heads, headSize]`. With `d = softplus(dt)`, each token makes
     /// `state = state * exp(d * a) + d * x ⊗ b` and gives `state·c`.
     ///
     /// `dt` is `[batch, tokens, heads]`, `a` is `[heads, 1 or n]`, `b` and `c` are `[batch, tokens, groups, n]`,
     /// and `state` is `[batch, heads, headSize, n]`.
+    #[op(ggml = "SSM_SCAN")]
     pub fn ssm_scan(&self, dt: &Tensor, a: &Tensor, b: &Tensor, c: &Tensor, state: &Tensor) -> Result<Scanned> {
         const OP: &str = "ssmScan";
         let layer = Recurrence { x: self, key: b, query: c, state }.checked(OP)?;
         let per_head = self.outer_shape(1);
         let rate = dt.broadcast(OP, per_head)?.as_type(OP, DType::F32)?.softplus()?;
-        let decay =
-            rate.reshaped(&[per_head, &[1]].concat())?.binary(OP, a.into(), ("total_exp($a * $b)", None), &[])?;
+        let decay = rate
+            .reshaped(&[per_head, &[1]].concat())?
+            .binary(OP, a.into(), as_floats, &|rate, a| (rate * a).apply(Unary::Exp))?;
         layer.run(OP, &decay, &rate, None)
     }
 
@@ -65,6 +51,7 @@ impl Tensor {
     /// Queries and `keys` are `[batch, tokens, keyHeads, keySize]`, `values` is `[batch, tokens, heads, headSize]`,
     /// `gate` is `[batch, tokens, heads, 1 or keySize]`, `beta` is `[batch, tokens, heads]`, and `state` is
     /// `[batch, heads, headSize, keySize]`. Neighbouring heads share a key head.
+    #[op(ggml = "GATED_DELTA_NET")]
     pub fn gated_delta_net(
         &self,
         keys: &Tensor,
@@ -93,35 +80,18 @@ impl Recurrence<'_> {
             "{op}: shapes {x:?}, {key:?} and {query:?} must be [batch, tokens, heads, size], the last two equal \
              and with heads that divide the first's"
         );
-        ensure!(
-            (1..=MAX_STATE_WIDTH).contains(&key[3]),
-            Unsupported,
-            "{op}: a row of state must have 1 to {MAX_STATE_WIDTH} values, not {}",
-            key[3]
-        );
         Ok(self)
     }
 
     /// `delta_scale` chooses the delta rule, and multiplies its outputs.
     fn run(&self, name: &'static str, decay: &Tensor, rate: &Tensor, delta_scale: Option<f32>) -> Result<Scanned> {
-        let (x, width, key_heads) = (self.x.shape(), self.key.width(), self.key.shape()[2]);
+        let (x, width, outputs) = (self.x.shape(), self.key.width(), self.x.len());
         let state = self.state.broadcast(name, &[x[0], x[2], x[3], width])?;
         let (decay, rate) = (decay.broadcast(name, &[x[0], x[1], x[2], width])?, rate.broadcast(name, &x[..3])?);
-        let op = self.x.runtime().op(name).input("x", self.x).input("state", &state).input("rate", &rate).reread(true);
-        let op = op.input("key", self.key).reread(true).input("query", self.query).reread(true);
-        let (items, outputs) = (state.row_count(), self.x.len());
-        let grid = Grid { work: 3 * outputs as u64 * width as u64, ..Grid::new(items.div_ceil(64), 64) };
-        let both = (op.input("decay", &decay).reread(x[3] > 1))
-            .flag("DELTA", delta_scale.is_some())
-            .constant("WIDTH", width)
-            .constant("QUADS", width.div_ceil(4))
-            .param("scale", delta_scale.unwrap_or(1.0))
-            .param("items", items)
-            .param("tokens", x[1])
-            .param("heads", x[2])
-            .param("rows", x[3])
-            .param("key_heads", key_heads)
-            .kernel(shader!("recurrence"), grid, &[outputs + state.len()], DType::F32)?;
+        let primitive =
+            Primitive::Recurrence { delta: delta_scale.is_some(), scale: delta_scale.unwrap_or(1.0).into() };
+        let inputs = [self.x, self.key, self.query, &state, &decay, &rate];
+        let both = self.x.runtime().apply(name, primitive, &inputs, &[outputs + state.len()], DType::F32)?;
         Ok(Scanned {
             output: both.narrowed(0, 0, outputs).reshaped(x)?,
             state: both.narrowed(0, outputs, state.len()).reshaped(state.shape())?,

@@ -1,22 +1,14 @@
-//! Ops that find the order of a row. They are stable, with NaN as the largest value.
+//! Ops that find the order of values, or draw by it.
 
-use super::call::{Entry, entry};
+use weftml_macros::{Results, ops};
+
+use super::operands::{check_indices, number_type};
 use crate::error::{Result, ensure};
-use crate::graph::{Grid, Scalar, Shader, shader};
-use crate::runtime::OpBuilder;
+use crate::graph::{Expr, Primitive, Unary, resolve_axis};
 use crate::{DType, Tensor};
 
-pub(super) const OPS: &[Entry] = &[
-    entry!("argsort", |call| call.tensor("x")?.argsort(call.or("descending", false)?)),
-    ("sort", |call| Ok(call.tensor("x")?.sort(call.or("descending", false)?)?.into())),
-    ("topK", |call| Ok(call.tensor("x")?.top_k(call.required("k")?)?.into())),
-];
-
-/// The pairs of key and index that fit the 16 KiB of workgroup memory that every device has.
-const TILE: usize = 2048;
-
 /// Values, and the `i32` columns that they came from.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Results)]
 #[non_exhaustive]
 pub struct Sorted {
     /// In order.
@@ -25,32 +17,66 @@ pub struct Sorted {
     pub indices: Tensor,
 }
 
-impl From<Sorted> for Vec<Tensor> {
-    fn from(sorted: Sorted) -> Self {
-        vec![sorted.values, sorted.indices]
-    }
-}
-
+/// Order. Equal values keep theirs, and NaN is the largest value.
+#[ops]
 impl Tensor {
-    /// The indices that sort each row of the last axis.
-    pub fn argsort(&self, descending: bool) -> Result<Self> {
+    /// The `i32` index of the largest value along an axis: the first of equal ones, or the first NaN.
+    #[op(ggml = "ARGMAX")]
+    pub fn argmax(&self, #[arg(default = -1)] axis: isize) -> Result<Self> {
+        self.first_largest("argmax", axis)
+    }
+
+    /// The `i32` index of the smallest value along an axis: the first of equal ones, or the first NaN.
+    #[op]
+    pub fn argmin(&self, #[arg(default = -1)] axis: isize) -> Result<Self> {
+        // Unlike negation, `-1 - x` reverses the order of every integer type.
+        let reversed = |x: Expr| if self.dtype().is_whole() { Expr::from(-1) - x } else { x.apply(Unary::Neg) };
+        self.unary("argmin", number_type, &reversed)?.first_largest("argmin", axis)
+    }
+
+    /// The `i32` indices that sort each row of the last axis.
+    #[op(ggml = "ARGSORT")]
+    pub fn argsort(&self, #[arg(option, default)] descending: bool) -> Result<Self> {
         self.leading_indices("argsort", self.width(), descending)
     }
 
     /// Sorts each row of the last axis.
-    pub fn sort(&self, descending: bool) -> Result<Sorted> {
+    #[op]
+    pub fn sort(&self, #[arg(option, default)] descending: bool) -> Result<Sorted> {
         self.leading("sort", self.width(), descending)
     }
 
     /// The `k` largest values of each row of the last axis, largest first.
+    #[op(ggml = "TOP_K")]
     pub fn top_k(&self, k: usize) -> Result<Sorted> {
         ensure!(k <= self.width(), InvalidArgument, "topK: k is {k}, more than the last axis of {:?}", self.shape());
         self.leading("topK", k, true)
     }
 
-    pub(super) fn key_scalar(&self, op: &str) -> Result<Scalar> {
-        ensure!(self.dtype() != DType::I64, Unsupported, "{op} cannot order i64 values; cast them to i32 or f32");
-        Ok(Scalar::of(self.dtype()))
+    /// One `i32` index drawn from each row of logits. The last axis of the result has size 1.
+    ///
+    /// `settings` holds the temperature (0 is greedy), top-k (0 is off), top-p and min-p, which apply in that order
+    /// and keep all ties. `step` holds a seed and a counter, which decide the draw. Both are tensors so that one plan
+    /// serves every setting. NaN and `-inf` are never drawn; a row of nothing else gives 0.
+    #[op]
+    pub fn sample(&self, settings: &Tensor, step: &Tensor) -> Result<Self> {
+        check_indices("sample", step)?;
+        ensure!(
+            self.rank() > 0 && self.width() > 0 && settings.shape() == [4] && step.shape() == [2],
+            InvalidArgument,
+            "sample: needs rows of logits, settings of shape [4] and a step of shape [2], not {:?}, {:?} and {:?}",
+            self.shape(),
+            settings.shape(),
+            step.shape()
+        );
+        let shape = [self.outer_shape(1), &[1]].concat();
+        self.runtime().apply("sample", Primitive::Sample, &[self, settings, step], &shape, DType::I32)
+    }
+
+    fn first_largest(&self, op: &'static str, axis: isize) -> Result<Self> {
+        let (axis, mut shape) = (resolve_axis(op, axis, self.rank())?, self.shape().to_vec());
+        ensure!(shape.remove(axis) > 0, InvalidArgument, "{op}: axis {axis} of shape {:?} is empty", self.shape());
+        self.runtime().apply(op, Primitive::ArgMax { axis }, &[self], &shape, DType::I32)
     }
 
     fn leading(&self, op: &'static str, count: usize, descending: bool) -> Result<Sorted> {
@@ -61,67 +87,7 @@ impl Tensor {
     /// The first `count` indices of each row's order.
     fn leading_indices(&self, op: &'static str, count: usize, descending: bool) -> Result<Self> {
         ensure!(self.rank() > 0, InvalidArgument, "{op}: a scalar has no last axis");
-        let scalar = self.key_scalar(op)?;
-        let mut pairs = Pairs { op, keys: self.clone(), indices: None, scalar, descending };
-        // While a tile can drop most of its pairs, the survivors are sorted again; else whole tiles are merged.
-        let keep = count.min(TILE).next_power_of_two().max(8);
-        while pairs.keys.width() > TILE && keep < TILE / 2 {
-            pairs = pairs.after(&pairs.sort_tiles(keep, pairs.keys.width().div_ceil(TILE) * keep, false)?)?;
-        }
-        let width = pairs.keys.width();
-        let indices = if width <= TILE {
-            pairs.sort_tiles(keep, count, true)?
-        } else {
-            let (mut planes, mut run) = (pairs.sort_tiles(TILE, width, false)?, TILE);
-            while run < width {
-                planes = pairs.after(&planes)?.merge(run)?;
-                run *= 2;
-            }
-            if count < width { planes.narrowed(2, 0, count).copied(op)? } else { planes }
-        };
-        indices.reshaped(&[self.outer_shape(1), &[count]].concat())
-    }
-}
-
-/// Rows on their way to order: at first the values, and after each pass its planes of keys and indices.
-struct Pairs {
-    op: &'static str,
-    keys: Tensor,
-    indices: Option<Tensor>,
-    scalar: Scalar,
-    descending: bool,
-}
-
-impl Pairs {
-    fn after(&self, planes: &Tensor) -> Result<Self> {
-        let plane = |which| planes.narrowed(0, which, 1).reshaped(&planes.shape()[1..]);
-        Ok(Self { keys: plane(1)?, indices: Some(plane(0)?), scalar: Scalar::Int, ..*self })
-    }
-
-    /// Runs a pass with rows of `out_width`. The `last` one leaves out the keys.
-    fn pass(&self, op: OpBuilder, shader: Shader, grid: Grid, out_width: usize, last: bool) -> Result<Tensor> {
-        let (planes, rows) = (if last { 1 } else { 2 }, self.keys.row_count());
-        let op = op.input_as("x", &self.keys, self.scalar);
-        let op = op.optional("indices", "INDEXED", self.indices.as_ref(), Scalar::Int).param("planes", planes);
-        let op = op.param("rows", rows).param("width", self.keys.width()).param("out_width", out_width);
-        op.kernel(shader, grid, &[planes, rows, out_width], DType::I32)
-    }
-
-    /// Keeps the first `keep` pairs of each tile, in rows of `out_width`.
-    fn sort_tiles(&self, keep: usize, out_width: usize, last: bool) -> Result<Tensor> {
-        let (rows, width) = (self.keys.row_count(), self.keys.width());
-        let span = width.min(TILE).next_power_of_two().max(8);
-        let pieces = width.div_ceil(span);
-        let op = self.keys.runtime().op(self.op).flag("FLOAT", self.scalar == Scalar::Float).param("pieces", pieces);
-        let op = op.param("span", span / 4).param("keep", keep.min(span) / 4);
-        let op = op.param("invert", if self.descending { u32::MAX as usize } else { 0 });
-        let grid = Grid { work: 64 * self.keys.len() as u64, ..Grid::new((rows * pieces).div_ceil(TILE / span), 256) };
-        self.pass(op, shader!("sort_tile"), grid, out_width, last)
-    }
-
-    fn merge(&self, run: usize) -> Result<Tensor> {
-        let (rows, width) = (self.keys.row_count(), self.keys.width());
-        let op = self.keys.runtime().op(self.op).param("run", run);
-        self.pass(op, shader!("sort_merge"), Grid::each(rows * width.div_ceil(8)), width, width <= 2 * run)
+        let shape = [self.outer_shape(1), &[count]].concat();
+        self.runtime().apply(op, Primitive::ArgSort { descending }, &[self], &shape, DType::I32)
     }
 }

@@ -16,8 +16,8 @@ impl Runtime {
             return Ok(true);
         }
         // Fills take no memory until they are evaluated, and these never are.
-        let stand_ins = operands.iter().map(|it| it.map(|(shape, dtype)| self.zeros(shape, dtype)).transpose());
-        match stand_ins.collect::<Result<Vec<_>>>().and_then(|tensors| call(self, op, &tensors, settings)) {
+        let placeholders = operands.iter().map(|it| it.map(|(shape, dtype)| self.zeros(shape, dtype)).transpose());
+        match placeholders.collect::<Result<Vec<_>>>().and_then(|tensors| call(self, op, &tensors, settings)) {
             Err(error) if error.code() == ErrorCode::Unsupported => Ok(false),
             outcome => outcome.map(|_| true),
         }

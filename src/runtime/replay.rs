@@ -5,12 +5,15 @@ use std::rc::Rc;
 
 use super::node::{Node, State};
 use super::storage::Storage;
-use super::trace::{Backing, Signature, Source, Traced, TracedFunction};
+use super::trace::{Backing, Outcome, Signature, Source, Traced, TracedFunction};
 use super::{Runtime, Tensor};
-use crate::error::{Result, ensure};
-use crate::gpu::Lru;
-use crate::graph::Window;
+use crate::backend::Lru;
+#[cfg(target_arch = "wasm32")]
+use crate::backend::webgpu::{ShaderSource, shaders_of};
+use crate::error::Result;
+use crate::graph::{Layout, Type, Window};
 
+/// The least recently used is traced again when it is next met.
 const MAX_SIGNATURES: usize = 64;
 
 /// The traces of one function, which the caller passes at each call.
@@ -20,14 +23,6 @@ pub struct Replay {
     /// The trace that `prepare` is part of the way through.
     #[cfg(target_arch = "wasm32")]
     preparing: RefCell<Option<(Signature, super::trace::Compiling)>>,
-}
-
-/// What it takes to make a pipeline.
-#[cfg(target_arch = "wasm32")]
-pub(crate) struct ShaderSource {
-    pub label: String,
-    pub code: Rc<str>,
-    pub layout: Vec<wgpu::BindGroupLayoutEntry>,
 }
 
 /// A function that [`Runtime::compile`] made.
@@ -65,7 +60,7 @@ impl Replay {
 
     /// Submits the work of `function`, which runs only if these arguments have no trace yet.
     pub fn call(&self, arguments: &[Tensor], function: &mut TracedFunction) -> Result<Vec<Tensor>> {
-        self.runtime.0.gpu.check_usable()?;
+        self.runtime.0.backend.check_usable()?;
         for argument in arguments {
             self.runtime.check_owns("compile", argument)?;
         }
@@ -83,7 +78,11 @@ impl Replay {
         let exact = arguments.iter().map(|argument| {
             let first = arguments.iter().position(|other| Rc::ptr_eq(&other.storage, &argument.storage)).unwrap_or(0);
             let captured = traced.inputs.iter().any(|(source, _)| is_captured(source, &argument.storage));
-            (argument.window.clone(), if captured { fixed(argument) } else { backing(argument, first) })
+            (
+                argument.window.clone(),
+                argument.origin,
+                if captured { fixed(argument) } else { backing(argument, first) },
+            )
         });
         self.run(&*self.traced(exact.collect(), arguments, function)?, arguments)
     }
@@ -109,14 +108,7 @@ impl Replay {
     /// The distinct shaders that a call with these whole tensors would run. Nothing is computed or allocated.
     #[cfg(target_arch = "wasm32")]
     pub(crate) fn shaders(&self, arguments: &[Tensor], function: &mut TracedFunction) -> Result<Vec<ShaderSource>> {
-        let mut shaders: Vec<ShaderSource> = Vec::new();
-        for step in &self.traced(signature_apart(arguments), arguments, function)?.executable.plan.steps {
-            if !shaders.iter().any(|known| known.code == step.shader) {
-                let layout = crate::gpu::layout_entries(step);
-                shaders.push(ShaderSource { label: step.label.clone(), code: step.shader.clone(), layout });
-            }
-        }
-        Ok(shaders)
+        Ok(shaders_of(&*self.traced(signature_apart(arguments), arguments, function)?.plan))
     }
 
     fn traced(&self, signature: Signature, arguments: &[Tensor], function: &mut TracedFunction) -> Result<Rc<Traced>> {
@@ -129,71 +121,70 @@ impl Replay {
     }
 
     fn run(&self, traced: &Traced, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
-        let (mut inputs, mut written) = (Vec::with_capacity(traced.inputs.len()), Vec::new());
-        for (source, writes) in &traced.inputs {
-            let node = match source {
-                Source::Argument(index) => {
-                    ensure!(
-                        !(*writes && arguments[*index].detached),
-                        InvalidArgument,
-                        "compile: argument {index} is written to, but comes from a reshape that had to copy"
-                    );
-                    arguments[*index].storage.node()
-                }
-                Source::Captured(storage) => storage.node(),
-                Source::Fresh(..) => None,
-            };
-            written.extend(node.clone().filter(|_| *writes));
-            inputs.extend(node);
-        }
-        self.runtime.evaluate(&inputs, &written)?;
-        let mut slots: Vec<_> = inputs.iter().filter_map(|node| node.allocation()).collect();
-        slots.extend(self.runtime.0.gpu.run(&traced.executable, &slots));
+        let inputs: Vec<_> = traced.inputs.iter().map(|(source, _)| storage_of(source, arguments).node()).collect();
+        let written = inputs.iter().zip(&traced.inputs).filter(|(_, (_, writes))| *writes);
+        self.runtime.evaluate(&inputs, &written.map(|(node, _)| node.clone()).collect::<Vec<_>>())?;
+        let outputs = traced.plan.run(&inputs.iter().filter_map(|node| node.memory()).collect::<Vec<_>>());
 
         // Results that shared a storage in the trace share one now.
-        let mut fresh = vec![None; slots.len() - inputs.len()];
-        let results = traced.results.iter().map(|(source, window)| {
-            let storage = match *source {
-                Source::Argument(index) => &arguments[index].storage,
-                Source::Captured(ref storage) => storage,
-                Source::Fresh(slot, dtype, len) => fresh[slot - inputs.len()].get_or_insert_with(|| {
-                    Storage::whole(Node::new(self.runtime.tick(), dtype, len, State::Stored(slots[slot].clone())), None)
+        let mut fresh = vec![None; outputs.len()];
+        let results = traced.results.iter().map(|(outcome, window, origin)| {
+            let storage = match outcome {
+                Outcome::Existing(source) => storage_of(source, arguments),
+                Outcome::Fresh(output, ty) => fresh[*output].get_or_insert_with(|| {
+                    Storage::new(
+                        Node::new(self.runtime.tick(), ty.clone(), State::Stored(outputs[*output].clone())),
+                        None,
+                    )
                 }),
             };
-            Tensor::over(&self.runtime, storage.clone(), window.clone())
+            Tensor { runtime: self.runtime.clone(), storage: storage.clone(), window: window.clone(), origin: *origin }
         });
         Ok(results.collect())
     }
 }
 
-fn is_whole(tensor: &Tensor) -> bool {
-    let bytes = tensor.storage.node().map(|node| node.dtype.file_row_bytes(node.len));
-    tensor.window.layout.is_dense() && Some(tensor.window.byte_range()) == bytes.map(|end| 0..end)
+fn storage_of<'a>(source: &'a Source, arguments: &'a [Tensor]) -> &'a Rc<Storage> {
+    match source {
+        Source::Argument(index) => &arguments[*index].storage,
+        Source::Captured(storage) => storage,
+    }
 }
 
-/// Segments and block types stay as they are: they are weights, too large to copy at each call.
+fn is_whole(tensor: &Tensor) -> bool {
+    tensor.window.layout.is_whole(tensor.storage.node().ty.len())
+}
+
+/// Blocks, and views larger than a binding, stay as they are: they are weights, too large to copy at each call.
 fn whole_or_copy(tensor: &Tensor) -> Result<Tensor> {
     tensor.runtime.storage_in_effect("compile", &tensor.storage)?;
-    let stays = tensor.is_segmented() || tensor.dtype().is_quantized() || is_whole(tensor);
-    if stays { Ok(tensor.clone()) } else { tensor.copied("compile") }
+    let is_large = tensor.dtype().file_row_bytes(tensor.len()) > tensor.runtime.info().capabilities.max_binding_bytes;
+    if is_large || tensor.dtype().is_quantized() || is_whole(tensor) {
+        return Ok(tensor.clone());
+    }
+    Ok(Tensor { origin: tensor.origin, ..tensor.copied("compile")? })
 }
 
 /// Equal for all whole tensors of a shape, whose axes of size 1 may have any strides.
 fn plain_window(tensor: &Tensor) -> Window {
     let mut window = tensor.window.clone();
     if is_whole(tensor) {
-        window.layout = crate::graph::Layout::dense(tensor.shape());
+        window.layout = Layout::dense(tensor.shape());
     }
     window
 }
 
 /// For arguments that share no storage.
 fn signature_apart(arguments: &[Tensor]) -> Signature {
-    arguments.iter().enumerate().map(|(index, it)| (plain_window(it), backing(it, index))).collect()
+    arguments.iter().enumerate().map(|(index, it)| (plain_window(it), it.origin, backing(it, index))).collect()
 }
 
+/// The shape that a small, plain value was made in has no bearing on its memory, so it is left out of the signature.
 fn backing(tensor: &Tensor, first: usize) -> Backing {
-    tensor.storage.node().map_or_else(|| fixed(tensor), |node| Backing::Any { first, dtype: node.dtype, len: node.len })
+    let ty = tensor.storage.node().ty.clone();
+    let is_small = ty.dtype.file_row_bytes(ty.len()) <= tensor.runtime.info().capabilities.max_binding_bytes;
+    let flat = is_small && !ty.dtype.is_quantized() && ty.shape.len() != 1;
+    Backing::Any { first, ty: if flat { Rc::new(Type::new(&[ty.len()], ty.dtype)) } else { ty } }
 }
 
 fn fixed(tensor: &Tensor) -> Backing {
@@ -204,17 +195,13 @@ fn is_captured(source: &Source, storage: &Rc<Storage>) -> bool {
     matches!(source, Source::Captured(captured) if Rc::ptr_eq(captured, storage))
 }
 
-/// Whether the function writes to or returns an argument that was copied, or writes to a storage that reaches it by
-/// two routes.
+/// Whether the function writes to a storage that reaches it by two routes, or by way of a copy; or returns such a copy.
 fn needs_exact_trace(traced: &Traced, arguments: &[Tensor], dense: &[Tensor]) -> bool {
     arguments.iter().zip(dense).enumerate().any(|(index, (argument, passed))| {
-        let routes = traced.inputs.iter().filter(|(source, _)| match source {
-            Source::Argument(other) => Rc::ptr_eq(&arguments[*other].storage, &argument.storage),
-            _ => is_captured(source, &argument.storage),
-        });
-        let copied = !Rc::ptr_eq(&argument.storage, &passed.storage);
-        let is_this = |source: &Source| matches!(source, Source::Argument(it) if *it == index);
-        routes.filter(|(_, writes)| *writes).any(|(source, _)| copied || !is_this(source))
-            || copied && traced.results.iter().any(|(source, _)| is_this(source))
+        let routes = || traced.inputs.iter().filter(|(source, _)| Rc::ptr_eq(storage_of(source, arguments), &argument.storage));
+        let is_copy = !Rc::ptr_eq(&argument.storage, &passed.storage);
+        let is_returned = |(outcome, ..): &(Outcome, _, _)| matches!(outcome, Outcome::Existing(Source::Argument(it)) if *it == index);
+        routes().any(|(_, writes)| *writes) && (is_copy || routes().count() > 1)
+            || is_copy && traced.results.iter().any(is_returned)
     })
 }

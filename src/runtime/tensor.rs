@@ -3,13 +3,13 @@
 use std::rc::Rc;
 
 use super::Runtime;
-use super::node::{Node, State, View};
+use super::node::{Node, View};
 use super::storage::Storage;
 use crate::DType;
-use crate::error::{Result, error};
-use crate::graph::{Op, Window};
+use crate::error::Result;
+use crate::graph::Window;
 
-/// A view of values on the GPU, or of a recipe for them. Clones are handles to the same storage.
+/// A view of values on the GPU, which may not have been computed yet. Clones are handles to the same storage.
 ///
 /// Ops check their arguments at once and run when a result is needed, as if in program order.
 #[derive(Clone)]
@@ -17,8 +17,17 @@ pub struct Tensor {
     pub(super) runtime: Runtime,
     pub(super) storage: Rc<Storage>,
     pub(crate) window: Window,
-    /// Whether it comes from a reshape that had to copy, so that a write would not reach the base.
-    pub(super) detached: bool,
+    pub(super) origin: Origin,
+}
+
+/// Where a tensor comes from, in so far as that changes what it does. Its views inherit this.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Origin {
+    Ordinary,
+    /// A reshape that had to copy, so that a write would not reach the base.
+    CopyingReshape,
+    /// A plain number, which has less say in the type of a result than a tensor has.
+    Number,
 }
 
 impl Tensor {
@@ -54,59 +63,40 @@ impl Tensor {
 
     /// The size of the last axis; 1 for a scalar.
     pub(crate) fn width(&self) -> usize {
-        self.shape().last().copied().unwrap_or(1)
+        self.window.layout.width()
     }
 
     /// The axes before the last `count`.
     pub(crate) fn outer_shape(&self, count: usize) -> &[usize] {
-        &self.shape()[..self.rank().saturating_sub(count)]
+        self.window.layout.outer_shape(count)
     }
 
     /// The count of rows of the last axis.
     pub(crate) fn row_count(&self) -> usize {
-        self.outer_shape(1).iter().product()
+        self.window.layout.row_count()
     }
 
-    pub(super) fn over(runtime: &Runtime, storage: Rc<Storage>, window: Window) -> Self {
-        Self { runtime: runtime.clone(), storage, window, detached: false }
+    pub(super) fn whole(runtime: &Runtime, storage: Rc<Storage>) -> Self {
+        let ty = storage.node().ty.clone();
+        Self { runtime: runtime.clone(), storage, window: Window::dense(&ty.shape, ty.dtype), origin: Origin::Ordinary }
     }
 
-    pub(super) fn of_node(runtime: &Runtime, node: Rc<Node>, window: Window) -> Self {
-        Self::over(runtime, Storage::whole(node, runtime.trace_id()), window)
+    pub(super) fn of_node(runtime: &Runtime, node: Rc<Node>) -> Self {
+        Self::whole(runtime, Storage::new(node, runtime.trace_id()))
     }
 
     /// The latest version of the storage, as an input of `op`.
     pub(super) fn view(&self, op: &str) -> Result<View> {
-        let node = self.runtime.storage_in_effect(op, &self.storage)?.node().ok_or_else(|| self.too_large(op))?;
-        Ok(View { node, window: self.window.clone() })
+        Ok(View { node: self.runtime.storage_in_effect(op, &self.storage)?.node(), window: self.window.clone() })
     }
 
-    pub(super) fn too_large(&self, op: &str) -> crate::Error {
-        error!(
-            Unsupported,
-            "{op}: a {} tensor of shape {:?} is larger than this device's binding limit of {} bytes; use slices of its rows",
-            self.dtype(),
-            self.shape(),
-            self.runtime.capabilities().max_binding_bytes
-        )
-    }
-
-    /// Whether it stands for a plain number, from [`Runtime::number`].
+    /// Whether it stands for a plain number, as one from [`Runtime::number`] does.
     pub(crate) fn is_number(&self) -> bool {
-        self.storage
-            .node()
-            .is_some_and(|node| matches!(&*node.state.borrow(), State::Pending(op, _) if op.name == "number"))
+        self.origin == Origin::Number
     }
 
-    /// If this is the whole, unevaluated result of the op `name`: that op and its inputs, for a kernel to absorb.
-    pub(crate) fn pending_result_of(&self, name: &str) -> Option<(Rc<Op>, Vec<Tensor>)> {
-        let View { node, window } = self.view(name).ok().filter(|_| self.runtime.0.passes.fusion)?;
-        let State::Pending(op, views) = &*node.state.borrow() else { return None };
-        let intact = views.iter().all(|view| !view.node.superseded.get());
-        (op.name == name && intact && window.dtype == node.dtype && window.layout.is_whole(node.len)).then(|| {
-            let inputs = views.iter().map(|view| Self::of_node(&self.runtime, view.node.clone(), view.window.clone()));
-            (op.clone(), inputs.collect())
-        })
+    pub(crate) fn into_number(self) -> Self {
+        Self { origin: Origin::Number, ..self }
     }
 }
 

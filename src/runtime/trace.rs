@@ -1,67 +1,71 @@
-//! Records a function once, against stand-ins for its arguments and for the tensors that it captures.
+//! Records a function once, against placeholders for its arguments and for the tensors that it captures.
 
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::evaluate::Subgraph;
 use super::node::{Node, State};
 use super::storage::Storage;
-use super::{Runtime, Tensor};
-use crate::DType;
-use crate::compile::{Sliced, compile};
+use super::subgraph::Subgraph;
+use super::{Origin, Runtime, Tensor};
+use crate::backend::{Plan, Sliced};
 use crate::error::{Result, ensure, error};
-use crate::gpu::Executable;
-use crate::graph::Window;
+use crate::graph::{Type, Window};
 
 pub type TracedFunction<'a> = dyn FnMut(&[Tensor]) -> Result<Vec<Tensor>> + 'a;
 
-/// Where a call finds a storage.
+/// Where a call finds a storage that it did not make.
 #[derive(Clone)]
 pub enum Source {
     Argument(usize),
     Captured(Rc<Storage>),
-    /// A slot that the plan allocates, with its element type and count.
-    Fresh(usize, DType, usize),
+}
+
+/// Where a call finds the storage of a result.
+pub enum Outcome {
+    Existing(Source),
+    /// An output of the plan.
+    Fresh(usize, Rc<Type>),
 }
 
 /// What a trace assumes of an argument's storage.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Backing {
-    /// Any storage of this many elements, shared with argument `first` and with no captured tensor.
-    Any { first: usize, dtype: DType, len: usize },
+    /// Any storage of this type, shared with argument `first` and with no captured tensor.
+    Any { first: usize, ty: Rc<Type> },
     /// This very storage, by address. The trace holds it, so the address is not reused.
     Fixed(usize),
 }
 
-pub type Signature = Vec<(Window, Backing)>;
+pub type Signature = Vec<(Window, Origin, Backing)>;
 
-struct StandIn {
+struct Placeholder {
     source: Source,
-    placeholder: Rc<Node>,
+    /// The first version of `storage`.
+    node: Rc<Node>,
     storage: Rc<Storage>,
 }
 
 pub struct Trace {
     id: u64,
-    stand_ins: Vec<StandIn>,
-    /// Indices into `stand_ins`, by the address of the captured storage.
+    placeholders: Vec<Placeholder>,
+    /// Indices into `placeholders`, by the address of the captured storage.
     captured: HashMap<*const Storage, usize>,
 }
 
 impl Trace {
-    fn add(&mut self, runtime: &Runtime, source: Source, dtype: DType, len: usize) -> Rc<Storage> {
-        let placeholder = Node::new(runtime.tick(), dtype, len, State::Placeholder);
-        let storage = Storage::whole(placeholder.clone(), Some(self.id));
-        self.stand_ins.push(StandIn { source, placeholder, storage: storage.clone() });
+    fn add(&mut self, runtime: &Runtime, source: Source, ty: Rc<Type>) -> Rc<Storage> {
+        let node = Node::new(runtime.tick(), ty, State::Placeholder);
+        let storage = Storage::new(node.clone(), Some(self.id));
+        self.placeholders.push(Placeholder { source, node, storage: storage.clone() });
         storage
     }
 }
 
 pub struct Traced {
-    pub executable: Executable,
-    /// The plan's input slots, each with whether the plan writes to it.
+    pub plan: Rc<dyn Plan>,
+    /// The plan's inputs, each with whether the plan writes to it.
     pub inputs: Vec<(Source, bool)>,
-    pub results: Vec<(Source, Window)>,
+    pub results: Vec<(Outcome, Window, Origin)>,
     _fixed_arguments: Vec<Rc<Storage>>,
 }
 
@@ -77,7 +81,7 @@ impl Runtime {
         self.0.trace.borrow().as_ref().map(|trace| trace.id)
     }
 
-    /// The storage that ops should use for a handle's: inside a trace, a stand-in for one made outside it.
+    /// The storage that ops should use for a handle's: inside a trace, a placeholder for one made outside it.
     pub(super) fn storage_in_effect(&self, op: &str, storage: &Rc<Storage>) -> Result<Rc<Storage>> {
         ensure!(
             storage.trace.is_none() || storage.trace == self.trace_id(),
@@ -85,14 +89,12 @@ impl Runtime {
             "{op}: a tensor made inside a compiled function ended with its trace; return it from the function"
         );
         let mut trace = self.0.trace.borrow_mut();
-        let (Some(trace), None, Some(node)) = (trace.as_mut(), storage.trace, storage.node()) else {
-            return Ok(storage.clone());
-        };
+        let (Some(trace), None) = (trace.as_mut(), storage.trace) else { return Ok(storage.clone()) };
         if let Some(&index) = trace.captured.get(&Rc::as_ptr(storage)) {
-            return Ok(trace.stand_ins[index].storage.clone());
+            return Ok(trace.placeholders[index].storage.clone());
         }
-        trace.captured.insert(Rc::as_ptr(storage), trace.stand_ins.len());
-        Ok(trace.add(self, Source::Captured(storage.clone()), node.dtype, node.len))
+        trace.captured.insert(Rc::as_ptr(storage), trace.placeholders.len());
+        Ok(trace.add(self, Source::Captured(storage.clone()), storage.node().ty.clone()))
     }
 
     /// Runs the function, and gives the work of compiling what it did.
@@ -102,23 +104,23 @@ impl Runtime {
         arguments: &[Tensor],
         function: &mut TracedFunction,
     ) -> Result<Compiling> {
-        let mut trace = Trace { id: self.tick(), stand_ins: Vec::new(), captured: HashMap::new() };
-        let (mut stand_ins, mut fixed): (Vec<Tensor>, _) = (Vec::new(), Vec::new());
-        for (index, ((window, backing), argument)) in signature.iter().zip(arguments).enumerate() {
-            let storage = match *backing {
-                Backing::Any { first, .. } if first < index => stand_ins[first].storage.clone(),
-                Backing::Any { dtype, len, .. } => trace.add(self, Source::Argument(index), dtype, len),
+        let mut trace = Trace { id: self.tick(), placeholders: Vec::new(), captured: HashMap::new() };
+        let (mut given, mut fixed): (Vec<Tensor>, _) = (Vec::new(), Vec::new());
+        for (index, ((window, origin, backing), argument)) in signature.iter().zip(arguments).enumerate() {
+            let storage = match backing {
+                Backing::Any { first, .. } if *first < index => given[*first].storage.clone(),
+                Backing::Any { ty, .. } => trace.add(self, Source::Argument(index), ty.clone()),
                 Backing::Fixed(_) => {
                     fixed.push(argument.storage.clone());
                     argument.storage.clone()
                 }
             };
-            stand_ins.push(Tensor::over(self, storage, window.clone()));
+            given.push(Tensor { runtime: self.clone(), storage, window: window.clone(), origin: *origin });
         }
 
         let id = trace.id;
         self.0.trace.replace(Some(trace));
-        let returned = function(&stand_ins);
+        let returned = function(&given);
         let trace = self.0.trace.take().ok_or_else(|| error!(InvalidArgument, "compile: the trace was interrupted"))?;
         let returned = returned?;
         for tensor in &returned {
@@ -129,42 +131,34 @@ impl Runtime {
                 "compile: a result comes from an earlier trace"
             );
         }
-        self.plan_trace(&trace, &returned, fixed)
+        Ok(self.plan_trace(&trace, &returned, fixed))
     }
 
-    fn plan_trace(&self, trace: &Trace, returned: &[Tensor], fixed: Vec<Rc<Storage>>) -> Result<Compiling> {
-        let existing = |tensor: &Tensor| match tensor.storage.trace {
-            None => Some(Source::Captured(tensor.storage.clone())),
-            Some(_) => {
-                trace.stand_ins.iter().find(|it| Rc::ptr_eq(&it.storage, &tensor.storage)).map(|it| it.source.clone())
+    fn plan_trace(&self, trace: &Trace, returned: &[Tensor], fixed: Vec<Rc<Storage>>) -> Compiling {
+        let mut roots: Vec<Rc<Node>> = Vec::new();
+        let mut outcome = |storage: &Rc<Storage>| {
+            match trace.placeholders.iter().find(|it| Rc::ptr_eq(&it.storage, storage)) {
+                Some(placeholder) => return Outcome::Existing(placeholder.source.clone()),
+                None if storage.trace.is_none() => return Outcome::Existing(Source::Captured(storage.clone())),
+                None => {}
             }
+            let node = storage.node();
+            let output = roots.iter().position(|root| Rc::ptr_eq(root, &node)).unwrap_or_else(|| {
+                roots.push(node.clone());
+                roots.len() - 1
+            });
+            Outcome::Fresh(output, node.ty.clone())
         };
-        let mut roots = Vec::new();
-        for tensor in returned.iter().filter(|tensor| existing(tensor).is_none()) {
-            roots.push(tensor.storage.node().ok_or_else(|| tensor.too_large("compile"))?);
-        }
+        let results = returned.iter().map(|it| (outcome(&it.storage), it.window.clone(), it.origin)).collect();
         // Writes to arguments and captured tensors happen whether or not anything is returned from them.
-        roots.extend(trace.stand_ins.iter().filter_map(|it| it.storage.node()).filter(|node| node.is_pending()));
+        roots.extend(trace.placeholders.iter().map(|it| it.storage.node()).filter(|node| node.is_lazy()));
 
         let graph = Subgraph::behind(&roots);
         let program = graph.program(roots.iter().map(|root| graph.index_of(root)).collect());
         let is_input = |node: &Rc<Node>| graph.nodes.get(graph.index_of(node)).is_some_and(|it| Rc::ptr_eq(it, node));
-        let inputs = trace.stand_ins.iter().filter(|it| is_input(&it.placeholder));
-        let inputs = inputs.map(|it| (it.source.clone(), it.placeholder.superseded.get())).collect();
-        let results: Vec<_> = returned.iter().map(|it| (existing(it), it.window.clone())).collect();
-        let (capabilities, passes) = (*self.capabilities(), self.0.passes);
-        Ok(Sliced::new(async move {
-            let plan = compile(&program, &capabilities, passes).await?;
-            let outputs = program.outputs.iter().map(|&output| &program.values[output]);
-            let mut fresh = outputs.zip(&plan.output_slots).map(|(it, &slot)| Source::Fresh(slot, it.dtype, it.len));
-            let results =
-                results.into_iter().filter_map(|(known, window)| Some((known.or_else(|| fresh.next())?, window)));
-            Ok(Traced {
-                inputs,
-                results: results.collect(),
-                executable: Executable::new(plan),
-                _fixed_arguments: fixed,
-            })
-        }))
+        let inputs = trace.placeholders.iter().filter(|it| is_input(&it.node));
+        let inputs = inputs.map(|it| (it.source.clone(), it.node.superseded.get())).collect();
+        let compiling = self.0.backend.compile(Rc::new(program));
+        compiling.map(|plan| Ok(Traced { plan: plan?, inputs, results, _fixed_arguments: fixed }))
     }
 }

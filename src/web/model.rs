@@ -4,10 +4,10 @@ use js_sys::{Float32Array, Promise, Uint32Array};
 use wasm_bindgen::prelude::*;
 
 use super::{array, promise};
+use crate::backend::webgpu::ShaderSource;
 use crate::error::{Result, error};
 use crate::generate::{Embedder, Sampling, Session};
 use crate::models::Model;
-use crate::runtime::ShaderSource;
 
 fn floats(reading: impl Future<Output = Result<Vec<f32>>> + 'static) -> Promise {
     promise(async { Ok(Float32Array::from(reading.await?.as_slice())) })

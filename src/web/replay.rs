@@ -6,9 +6,9 @@ use js_sys::{Function, Uint32Array};
 use wasm_bindgen::prelude::*;
 
 use super::Session;
+use crate::Tensor;
 use crate::error::{Result, error};
 use crate::runtime::Replay;
-use crate::{DType, Tensor};
 
 #[wasm_bindgen]
 impl Session {
@@ -24,20 +24,14 @@ impl Session {
 
     /// A number argument: data, so that another value needs no other trace.
     pub fn variable(&self, value: f32) -> Result<u32> {
-        Ok(self.keep(self.runtime().tensor(&[value], &[])?))
-    }
-
-    /// The stand-in of a number argument as a plain number, which has no say in the type of a float result.
-    #[wasm_bindgen(js_name = asNumber)]
-    pub fn as_number(&self, id: u32) -> Result<u32> {
-        Ok(self.keep(self.runtime().op("number").input("x", &self.tensor(id)?).elementwise("$x", &[], DType::F32)?))
+        Ok(self.keep(self.runtime().tensor(&[value], &[])?.into_number()))
     }
 
     /// `trace` takes over the ids that it is given, and hands over those that it returns. It returns none if it failed.
     pub fn replay(&self, id: u32, arguments: &[u32], trace: &Function) -> Result<Vec<u32>> {
         let replay = self.replays.with(id, |replay| replay.clone())?;
-        let mut body = |stand_ins: &[Tensor]| {
-            let ids = Uint32Array::from(self.keep_all(stand_ins.iter().cloned()).as_slice());
+        let mut body = |placeholders: &[Tensor]| {
+            let ids = Uint32Array::from(self.keep_all(placeholders.iter().cloned()).as_slice());
             let returned = trace.call1(&JsValue::NULL, &ids).and_then(JsCast::dyn_into::<Uint32Array>);
             let ids = returned.map_err(|_| error!(InvalidArgument, "compile: the function failed"))?.to_vec();
             let results = self.tensors(&ids);

@@ -7,10 +7,11 @@ use wasm_bindgen::prelude::*;
 
 use super::table::Table;
 use super::{promise, to_js};
+use crate::backend::webgpu::TensorBuffer;
 use crate::error::{Result, error};
 use crate::ops::{self, Setting};
-use crate::runtime::{Replay, TensorBuffer};
-use crate::{DType, PowerPreference, Runtime, RuntimeOptions, Tensor};
+use crate::runtime::Replay;
+use crate::{DType, Operand, PowerPreference, Runtime, RuntimeOptions, Tensor};
 
 struct Held {
     tensor: Tensor,
@@ -39,6 +40,11 @@ impl Session {
         tensors.into_iter().map(|tensor| self.keep(tensor)).collect()
     }
 
+    fn keep_operand(&self, operand: Operand, beside: u32) -> Result<u32> {
+        let dtype = self.tensors.with(beside, |held| held.tensor.dtype()).unwrap_or(DType::F32);
+        Ok(self.keep(operand.beside(&self.runtime, dtype)?))
+    }
+
     pub(super) fn tensor(&self, id: u32) -> Result<Tensor> {
         self.tensors.with(id, |held| held.tensor.clone())
     }
@@ -64,8 +70,8 @@ impl Session {
         self.runtime.dispose();
     }
 
-    pub fn device(&self) -> JsValue {
-        self.runtime.wgpu_device().as_webgpu().map_or(JsValue::UNDEFINED, |device| device.clone().into())
+    pub fn device(&self) -> Result<JsValue> {
+        Ok(self.runtime.webgpu()?.device().as_webgpu().map_or(JsValue::UNDEFINED, |device| device.clone().into()))
     }
 
     /// The features in use, which may be fewer than the device's.
@@ -79,7 +85,8 @@ impl Session {
 
     #[wasm_bindgen(js_name = heapBytes)]
     pub fn heap_bytes() -> f64 {
-        std::arch::wasm32::memory_size::<0>() as f64 * 65536.0
+        const PAGE_BYTES: f64 = 65536.0;
+        std::arch::wasm32::memory_size::<0>() as f64 * PAGE_BYTES
     }
 
     pub fn explain(&self, ids: &[u32]) -> Result<JsValue> {
@@ -120,8 +127,12 @@ impl Session {
 
     /// A number as an operand beside another tensor, if `beside` is not 0.
     pub fn number(&self, value: f64, beside: u32) -> Result<u32> {
-        let dtype = self.tensors.with(beside, |held| held.tensor.dtype()).unwrap_or(DType::F32);
-        Ok(self.keep(self.runtime.number(value, dtype)?))
+        self.keep_operand(value.into(), beside)
+    }
+
+    /// The same for a `bigint`.
+    pub fn integer(&self, value: i64, beside: u32) -> Result<u32> {
+        self.keep_operand(value.into(), beside)
     }
 
     /// A second id for a tensor.

@@ -49,22 +49,11 @@ impl Session {
     /// Gives a `Uint8Array` of the `raw` GGUF bytes, or else of the values with floats as `f32`.
     pub fn read(&self, id: u32, raw: bool) -> Result<Promise> {
         let tensor = self.tensor(id)?;
-        let as_stored = raw || matches!(tensor.dtype(), DType::I32 | DType::I64 | DType::Bool);
-        let (dtype, width) = (if as_stored { tensor.dtype() } else { DType::F32 }, tensor.width());
+        let dtype = if raw || tensor.dtype().is_whole() { tensor.dtype() } else { DType::F32 };
         let array = allocate(dtype.file_row_bytes(tensor.len()))?;
-        let pieces = tensor.read_pieces(dtype);
+        let fetching = tensor.fetch(dtype);
         Ok(promise(async move {
-            let mut filled = 0;
-            for piece in pieces.await? {
-                let mut append = |bytes: &Uint8Array| {
-                    array.set(bytes, filled);
-                    filled += bytes.length();
-                };
-                match dtype.is_quantized() && width > 0 {
-                    true => unpack(&piece.js_bytes(), dtype, width, append),
-                    false => append(&piece.js_bytes()),
-                }
-            }
+            fetching.await?.copy_to(&array);
             Ok(array)
         }))
     }
@@ -82,16 +71,4 @@ fn allocate(length: u64) -> Result<Uint8Array> {
     };
     let array = (length <= MAX_ARRAY_BYTES).then(construct).and_then(|made| made.ok()).map(JsCast::unchecked_into);
     array.ok_or_else(|| error!(OutOfMemory, "read: the page cannot hold an array of {length} bytes; read slices"))
-}
-
-/// Turns rows of blocks back into the file's layout.
-fn unpack(packed: &Uint8Array, dtype: DType, width: usize, mut append: impl FnMut(&Uint8Array)) {
-    let row = dtype.gpu_row_bytes(width) as u32;
-    let step = (PIECE_BYTES / row).max(1) * row;
-    let mut rows = Vec::new();
-    for start in (0..packed.length()).step_by(step as usize) {
-        rows.clear();
-        dtype.unpack_rows(width, &packed.subarray(start, start.saturating_add(step)).to_vec(), &mut rows);
-        append(&rows.as_slice().into());
-    }
 }

@@ -63,9 +63,9 @@ impl TensorUpload {
     }
 
     pub fn write(&mut self, bytes: &[u8], staging: &Staging) -> Result<()> {
-        self.0.write_through(bytes, &|memory, offset, bytes| match memory.raw().as_webgpu() {
-            Some(buffer) if staging.copy(buffer.as_ref(), offset as f64, bytes) => {}
-            _ => memory.write(offset, bytes),
+        self.0.write_through(bytes, &|buffer, offset, bytes| {
+            let buffer = buffer.downcast_ref().and_then(wgpu::Buffer::as_webgpu);
+            buffer.is_some_and(|buffer| staging.copy(buffer.as_ref(), offset as f64, bytes))
         })
     }
 

@@ -62,6 +62,9 @@ pub fn round_to(dtype: DType, value: f64) -> f64 {
     match dtype {
         DType::F16 => f16::from_f32(value as f32).to_f64(),
         DType::BF16 => bf16::from_f32(value as f32).to_f64(),
+        DType::U8 => f64::from(value as i64 as u8),
+        DType::I8 => f64::from(value as i64 as i8),
+        DType::U32 => f64::from(value as i64 as u32),
         DType::I32 => f64::from(value as i64 as i32),
         DType::I64 => value as i64 as f64,
         DType::Bool => f64::from(value != 0.0),
@@ -150,7 +153,8 @@ impl Array {
                 DType::BF16 => bytes.extend(bf16::from_f64(value).to_le_bytes()),
                 DType::I32 => bytes.extend((value as i32).to_le_bytes()),
                 DType::I64 => bytes.extend((value as i64).to_le_bytes()),
-                DType::Bool => bytes.push(value as u8),
+                DType::U32 => bytes.extend((value as u32).to_le_bytes()),
+                DType::Bool | DType::U8 | DType::I8 => bytes.push(value as i64 as u8),
                 _ => break,
             }
         }
@@ -165,6 +169,8 @@ impl Array {
             DType::BF16 => bf16::from_le_bytes(b.try_into().unwrap()).to_f64(),
             DType::I32 => f64::from(i32::from_le_bytes(b.try_into().unwrap())),
             DType::I64 => i64::from_le_bytes(b.try_into().unwrap()) as f64,
+            DType::U32 => f64::from(u32::from_le_bytes(b.try_into().unwrap())),
+            DType::I8 => f64::from(b[0] as i8),
             _ => f64::from(b[0]),
         });
         Self::new(shape, dtype, values.collect())

@@ -1,165 +1,128 @@
-//! Seeded random programs of ops, views, writes and reads, against the same program on the CPU.
+//! Random programs of ops, views, writes, reads and compiled calls, against the same program on the reference.
 //!
 //! Every handle is 4 by 4 and every value a small whole number, so any two combine and results are exact.
 
-use crate::array::{Array, noise};
-use crate::table::Case;
-use crate::{Outcome, open, reference};
-use std::cell::RefCell;
-use std::rc::Rc;
-use weftml::{DType, Runtime, Tensor, by_name};
+use crate::program::{Machine, Operand, Step};
+use crate::twin::Twin;
+use crate::{Outcome, is_full, open, variable};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::sample::select;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::{RngAlgorithm, TestRng, TestRunner};
+use weftml::{Runtime, Tensor};
 
-const STEPS: usize = 24;
-/// Each op with its count of operands.
-const OPS: [(&str, usize); 14] = [
-    ("add", 2),
-    ("sub", 2),
-    ("mul", 2),
-    ("maximum", 2),
-    ("matmul", 2),
-    ("neg", 1),
-    ("relu", 1),
-    ("clone", 1),
-    ("cast dtype=f16", 1),
-    ("cast dtype=f32", 1),
-    ("cumsum axis=0", 1),
-    ("roll shifts=1, axes=1,", 1),
-    ("tril", 1),
-    ("sort", 1),
+const MAX_STEPS: usize = 32;
+const UNARY: &[&str] = &[
+    "neg",
+    "relu",
+    "clone",
+    "cast dtype=f16",
+    "cast dtype=f32",
+    "cast dtype=i64",
+    "cumsum axis=0",
+    "roll shifts=1, axes=1,",
+    "tril",
+    "sort",
 ];
+const BINARY: &[&str] = &["add", "sub", "mul", "maximum", "matmul"];
+
+fn operand() -> impl Strategy<Value = Operand> {
+    // A lean to recent handles makes chains.
+    (prop_oneof![0..2usize, 0..12usize], prop::bool::weighted(0.25))
+        .prop_map(|(age, is_transposed)| Operand { age, is_transposed })
+}
+
+/// The steps that a compiled function may hold.
+fn traceable_step() -> impl Strategy<Value = Step> {
+    let pair = || [operand(), operand()];
+    prop_oneof![
+        5 => (select(UNARY), operand()).prop_map(|(op, a)| Step::Unary(op, a)),
+        4 => (select(BINARY), pair()).prop_map(|(op, pair)| Step::Binary(op, pair)),
+        1 => pair().prop_map(Step::AddRow),
+        1 => operand().prop_map(Step::GetRows),
+        1 => pair().prop_map(Step::SetRows),
+        2 => pair().prop_map(Step::Copy),
+        2 => (pair(), 0..2usize, [0..2usize, 0..2]).prop_map(|(pair, axis, starts)| Step::CopyPart(pair, axis, starts)),
+        4 => operand().prop_map(Step::Drop),
+    ]
+}
+
+fn program() -> impl Strategy<Value = Vec<Step>> {
+    let step = prop_oneof![
+        16 => traceable_step(),
+        1 => operand().prop_map(Step::Read),
+        1 => vec(traceable_step(), 1..5).prop_map(Step::Compile),
+        4 => [operand(), operand()].prop_map(Step::CallCompiled),
+    ];
+    vec(step, 0..MAX_STEPS).prop_map(without_inexact_steps)
+}
+
+/// Leaves out each step that would make a value too large for f16 to hold exactly.
+fn without_inexact_steps(steps: Vec<Step>) -> Vec<Step> {
+    let mut kept = Vec::new();
+    for step in steps {
+        kept.push(step);
+        let mut machine = Machine::<Twin>::new(&()).unwrap();
+        if kept.iter().any(|step| machine.apply(step).is_err()) {
+            kept.pop();
+        }
+    }
+    kept
+}
+
+async fn compare(tensor: &Tensor, twin: &Twin) -> Outcome {
+    let (found, expected) = (tensor.read::<f32>().await?, twin.array().values);
+    let agree = found.iter().map(|&value| f64::from(value)).eq(expected.iter().copied());
+    if agree { Ok(()) } else { Err(format!("read {found:?}, not {expected:?}").into()) }
+}
+
+async fn run(rt: &Runtime, steps: &[Step]) -> Outcome {
+    let (mut tensors, mut twins) = (Machine::<Tensor>::new(rt)?, Machine::<Twin>::new(&())?);
+    for step in steps {
+        tensors.apply(step)?;
+        twins.apply(step)?;
+        if let Step::Read(operand) = step {
+            compare(&tensors.operand(operand)?, &twins.operand(operand)?).await?;
+        }
+    }
+    for (tensor, twin) in tensors.values().zip(twins.values()) {
+        compare(tensor, twin).await?;
+    }
+    Ok(())
+}
+
+/// proptest's own loop is synchronous, and a browser cannot block on a read.
+async fn check_and_shrink(rt: &Runtime, mut tree: impl ValueTree<Value = Vec<Step>>) -> Outcome {
+    let mut smallest = None;
+    loop {
+        let steps = tree.current();
+        let has_next = match run(rt, &steps).await {
+            Ok(()) => smallest.is_some() && tree.complicate(),
+            Err(failure) => {
+                smallest = Some(steps.iter().fold(failure.to_string(), |text, step| format!("{text}\n{step:?}")));
+                tree.simplify()
+            }
+        };
+        if !has_next {
+            return smallest.map_or(Ok(()), |report| Err(report.into()));
+        }
+    }
+}
 
 gpu_test! {
-    async fn random_graphs_equal_the_reference() {
-        let count = crate::variable("WEFT_GRAPHS").map_or(8, |count| count.parse().unwrap());
+    /// `WEFT_PROGRAMS` sets the count of programs, and `WEFT_SEED` (0 to 255) draws others.
+    async fn random_programs_equal_the_reference() {
+        let count = variable("WEFT_PROGRAMS").map_or(if is_full() { 60 } else { 8 }, |count| count.parse().unwrap());
+        let seed = [variable("WEFT_SEED").map_or(0, |seed| seed.parse().unwrap()); 32];
+        let mut runner = TestRunner::new_with_rng(Default::default(), TestRng::from_seed(RngAlgorithm::ChaCha, &seed));
         for (fusion, memory_reuse) in [(true, true), (true, false), (false, true), (false, false)] {
             let rt = open(|options| (options.fusion, options.memory_reuse) = (fusion, memory_reuse)).await;
-            for seed in 0..count {
-                let mut program = Program { rt: &rt, seed, draws: 0, handles: Vec::new(), log: Vec::new() };
-                if let Err(failure) = program.run().await {
-                    panic!("seed {seed}, fusion {fusion}, reuse {memory_reuse}: {failure}\n{}", program.log.join("\n"));
+            for _ in 0..count {
+                if let Err(report) = check_and_shrink(&rt, program().new_tree(&mut runner).unwrap()).await {
+                    panic!("with fusion {fusion} and memory reuse {memory_reuse}: {report}");
                 }
             }
         }
-    }
-}
-
-/// A tensor and its twin on the CPU: a storage, and the place in it of each element.
-#[derive(Clone)]
-struct Twin {
-    tensor: Tensor,
-    storage: Rc<RefCell<Vec<f64>>>,
-    places: Array,
-}
-
-impl Twin {
-    fn new(tensor: Tensor, array: Array) -> Self {
-        let places = Array::new(&array.shape, DType::I32, (0..array.values.len()).map(|i| i as f64).collect());
-        Self { tensor, storage: Rc::new(RefCell::new(array.rounded().values)), places }
-    }
-
-    fn array(&self) -> Array {
-        self.places.map(self.tensor.dtype(), |place| self.storage.borrow()[place as usize])
-    }
-
-    fn slice(&self, axis: usize, start: usize, len: usize, step: usize) -> Outcome<Self> {
-        let tensor = self.tensor.slice(axis as isize, start as isize, (start + (len - 1) * step + 1) as isize, step)?;
-        Ok(Self { tensor, places: self.places.slice(axis, start, len, step), storage: self.storage.clone() })
-    }
-
-    async fn check(&self) -> Outcome {
-        let (found, expected) = (self.tensor.read::<f32>().await?, self.array().values);
-        let agree = found.iter().zip(&expected).all(|(&value, &right)| f64::from(value) == right);
-        if agree { Ok(()) } else { Err(format!("read {found:?}, not {expected:?}").into()) }
-    }
-}
-
-struct Program<'a> {
-    rt: &'a Runtime,
-    seed: usize,
-    draws: usize,
-    handles: Vec<Twin>,
-    log: Vec<String>,
-}
-
-impl Program<'_> {
-    fn draw(&mut self, count: usize) -> usize {
-        self.draws += 1;
-        (noise(self.seed, self.draws) * count as f64) as usize
-    }
-
-    fn upload(&mut self, shape: &[usize], dtype: DType, count: usize) -> Outcome<Twin> {
-        let array = Array::from_fn(shape, dtype, |_| self.draw(count) as f64);
-        Ok(Twin::new(self.rt.tensor_from_bytes(&array.bytes(), shape, dtype, "")?, array))
-    }
-
-    /// One of the handles, with a lean to recent ones so that chains form.
-    fn operand(&mut self) -> Outcome<Twin> {
-        let index = self.draw(self.handles.len()).max(self.draw(self.handles.len()));
-        let (twin, turned) = (self.handles[index].clone(), self.draw(4) == 0);
-        self.log.push(format!("  operand {index}, turned {turned}"));
-        if !turned {
-            return Ok(twin);
-        }
-        Ok(Twin { tensor: twin.tensor.transpose(0, 1)?, places: twin.places.transpose(0, 1), ..twin })
-    }
-
-    /// Runs an op on both sides, unless its values would grow too large to be exact.
-    fn call(&mut self, text: &str, operands: &[Twin]) -> Outcome {
-        let inputs: Vec<_> = operands.iter().map(|twin| Some(twin.array())).collect();
-        let case = Case { operands: vec![String::new(); inputs.len()], ..Case::parse(text) };
-        let expected = reference::evaluate(&case, &inputs).remove(0);
-        if expected.values.iter().any(|value| value.abs() > 2000.0) {
-            return Ok(());
-        }
-        let tensors: Vec<_> = operands.iter().map(|twin| Some(twin.tensor.clone())).collect();
-        let result = by_name::call(self.rt, &case.op, &tensors, case.settings())?.remove(0);
-        self.log.push(format!("{text} with {} handles", self.handles.len()));
-        if !matches!(text, "copyFrom" | "setRows") {
-            self.handles.push(Twin::new(result, expected));
-            return Ok(());
-        }
-        for (&place, value) in operands[0].places.values.iter().zip(expected.values) {
-            operands[0].storage.borrow_mut()[place as usize] = value;
-        }
-        Ok(())
-    }
-
-    async fn run(&mut self) -> Outcome {
-        let base = self.upload(&[9, 8], DType::F32, 5)?;
-        for _ in 0..3 {
-            let (row, column, step) = (self.draw(3), self.draw(2), 1 + self.draw(2));
-            self.handles.push(base.slice(0, row, 4, step)?.slice(1, column, 4, 3 - step)?);
-        }
-        let dense = self.upload(&[4, 4], DType::F32, 5)?;
-        self.handles.push(dense);
-
-        for _ in 0..STEPS {
-            let (a, b) = (self.operand()?, self.operand()?);
-            match self.draw(20) {
-                0..2 => self.call("copyFrom", &[a, b])?,
-                2..4 => {
-                    let (axis, to, from) = (self.draw(2), self.draw(2), self.draw(2));
-                    self.call("copyFrom", &[a.slice(axis, to, 3, 1)?, b.slice(axis, from, 3, 1)?])?;
-                }
-                4 => self.upload(&[4], DType::I32, 4).and_then(|indices| self.call("setRows", &[a, indices, b]))?,
-                5 => self.upload(&[4], DType::I32, 4).and_then(|indices| self.call("getRows", &[a, indices]))?,
-                6 => self.call("add", &[a, b.slice(0, 1, 1, 1)?])?,
-                7 => a.check().await?,
-                // Values with no handle are the ones that fuse and share memory.
-                8..12 if self.handles.len() > 3 => {
-                    let index = self.draw(self.handles.len() - 1);
-                    self.log.push(format!("drop {index}"));
-                    self.handles.remove(index);
-                }
-                _ => {
-                    let (text, count) = OPS[self.draw(OPS.len())];
-                    self.call(text, &[a, b][..count])?;
-                }
-            }
-        }
-        for twin in self.handles.iter().rev().chain([&base]) {
-            twin.check().await?;
-        }
-        Ok(())
     }
 }

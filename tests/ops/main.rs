@@ -21,17 +21,20 @@ mod accuracy;
 mod array;
 mod behaviour;
 mod blocks;
-#[cfg(not(target_arch = "wasm32"))]
-mod docs;
 mod graphs;
+mod integers;
+mod laziness;
+mod operands;
 mod pinned;
 mod placing;
+mod program;
 mod reference;
 mod refusals;
 mod rows;
 mod sampling;
 mod sizes;
 mod table;
+mod twin;
 
 use weftml::{Runtime, RuntimeOptions};
 
@@ -49,6 +52,11 @@ async fn open(adjust: impl FnOnce(&mut RuntimeOptions)) -> Runtime {
 /// What WebGPU promises on every device.
 fn portable(options: &mut RuntimeOptions) {
     (options.optional_features, options.raised_limits) = (false, false);
+}
+
+/// Whether this is `npm test -- full`, which runs the long sweeps.
+fn is_full() -> bool {
+    variable("WEFT_FULL").is_some()
 }
 
 /// A variable of the environment, or in a browser of the page.

@@ -23,7 +23,8 @@ fn the_reference_agrees_with_pytorch_and_libggml() {
         assert_eq!(1 + 2 * results.len(), fields.len(), "{line}");
         for (result, pinned) in results.iter().zip(fields[1..].chunks(2)) {
             let shape: Vec<usize> = numbers(pinned[0]).unwrap().iter().map(|&size| size as usize).collect();
-            let error = (digest(result) - pinned[1].parse::<f64>().unwrap()).abs();
+            let wrapped = (!result.dtype.is_float() && !result.dtype.is_quantized()).then(|| result.rounded());
+            let error = (digest(wrapped.as_ref().unwrap_or(result)) - pinned[1].parse::<f64>().unwrap()).abs();
             if result.shape != shape || error > 2e-6 * (result.values.len() as f64).sqrt() {
                 failures
                     .push(format!("{}: shape {:?} for {shape:?}, digest off by {error:e}", case.text, result.shape));
@@ -31,6 +32,17 @@ fn the_reference_agrees_with_pytorch_and_libggml() {
         }
     }
     assert!(failures.is_empty(), "{}", failures.join("\n"));
+}
+
+/// Ops with no rows: the layouts are made of the views, fills are `full`, and the sampler's results are random.
+const TESTED_OTHERWISE: [&str; 8] = ["reshape", "transpose", "permute", "slice", "expand", "zeros", "ones", "sample"];
+
+#[test]
+fn every_op_has_rows() {
+    let cases = cases();
+    for op in weftml::by_name::names().filter(|op| !TESTED_OTHERWISE.contains(op)) {
+        assert!(cases.iter().any(|case| case.op == op), "no row calls {op}");
+    }
 }
 
 #[test]

@@ -48,12 +48,12 @@ impl Placed {
         if is_view {
             stored[last] = stored[last] * step + 1;
         }
-        let turned = is_view && step == 2;
-        if turned {
+        let transposed = is_view && step == 2;
+        if transposed {
             stored.swap(0, last);
         }
         let mut places = counting(&stored);
-        if turned {
+        if transposed {
             places = places.transpose(0, last);
         }
         if is_view {
@@ -69,7 +69,7 @@ impl Placed {
         }
         let storage = rt.tensor_from_bytes(&bytes, &[&[head + len + tail], row].concat(), dtype, "")?;
         let mut view = storage.slice(0, head as isize, (head + len) as isize, 1)?.reshape(&[&stored, row].concat())?;
-        if turned {
+        if transposed {
             view = view.transpose(0, last as isize)?;
         }
         if is_view {

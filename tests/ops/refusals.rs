@@ -9,7 +9,13 @@ use weftml::{DType, Runtime, Tensor};
 
 const REFUSALS: &[(&str, ErrorCode, &str)] = &[
     ("add f32[2] f32[3]", InvalidArgument, "do not broadcast"),
-    ("add i64[2] i64[2]", Unsupported, "i64"),
+    ("full shape=2, value=256 dtype=u8", InvalidArgument, "cannot hold"),
+    ("full shape=2, value=9223372036854775808 dtype=i64", InvalidArgument, "cannot hold"),
+    ("arange end=200 dtype=i8", InvalidArgument, "cannot hold"),
+    ("pad f32[3] padding=1,0 mode=reflect value=2", InvalidArgument, "value"),
+    ("rope f32[1,2] i32[1] yarnBetaFast=3", InvalidArgument, "yarnContext"),
+    ("topK f32[3] k=1 largest=false", InvalidArgument, "unknown option largest"),
+    ("relu f32[3] f32[3]", InvalidArgument, "too many tensors"),
     ("gelu f32[2] approximate=fast", InvalidArgument, "none, tanh, quick"),
     ("swiglu f32[3]", InvalidArgument, "even"),
     ("clamp f32[3]", InvalidArgument, "min, max or both"),
@@ -26,7 +32,7 @@ const REFUSALS: &[(&str, ErrorCode, &str)] = &[
     ("sum f32[2,3] keepdims=true", InvalidArgument, "unknown option keepdims"),
     ("max f32[2,0] axis=1", InvalidArgument, "no values"),
     ("topK f32[3] k=4", InvalidArgument, "k is 4"),
-    ("argsort i64[3]", Unsupported, "i64"),
+    ("attention f32[1,1,1,257] f32[1,1,1,257] f32[1,1,1,257]", Unsupported, "256"),
     ("groupNorm f32[1,3,2] groups=2", InvalidArgument, "2 groups"),
     ("conv2d f32[1,3,4,4] f32[2,2,3,3]", InvalidArgument, "[out, in / groups, ...]"),
     ("conv2d f32[1,1,2,2] f32[1,1,3,3]", InvalidArgument, "does not fit"),
@@ -74,7 +80,7 @@ gpu_test! {
                             (axis, rank) if axis < rank => shape[axis] = number as usize,
                             (choice, rank) if choice == rank => shape.truncate(draw(rank)),
                             (choice, rank) if choice == rank + 1 => shape.push(32),
-                            _ => dtype = DType::ALL[draw(8)],
+                            _ => dtype = DType::ALL[(draw(11) + DType::ALL.len() - 3) % DType::ALL.len()],
                         }
                         *tensor = rt.zeros(&shape, dtype).unwrap_or(tensor.clone());
                     } else if let Some((_, setting)) = which.checked_sub(tensors.len()).map(|at| &mut settings[at]) {

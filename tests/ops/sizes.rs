@@ -83,11 +83,11 @@ gpu_test! {
     /// The largest tile is chosen only for this many, with either side loaded along either axis.
     async fn a_product_of_256_large_tiles_is_right() {
         let rt = open(portable).await;
-        for (dtype, turned) in [("f32", [false, false]), ("f32", [true, true]), ("f16", [false, true])] {
+        for (dtype, transposed) in [("f32", [false, false]), ("f32", [true, true]), ("f16", [false, true])] {
             let case = Case::parse(&format!("matmul {dtype}[1,125,20] {dtype}[1,20,60]"));
             let inputs = case.inputs(0);
             let [a, b] = [0, 1].map(|side| {
-                let (array, axis) = (inputs[side].as_ref().unwrap(), if turned[side] { 1 } else { 2 });
+                let (array, axis) = (inputs[side].as_ref().unwrap(), if transposed[side] { 1 } else { 2 });
                 let stored = array.transpose(axis, 2);
                 let tensor = rt.tensor_from_bytes(&stored.bytes(), &stored.shape, stored.dtype, "").unwrap();
                 tensor.transpose(axis as isize, 2).unwrap()

@@ -1,7 +1,6 @@
 //! Reads the case table, cases/*.txt. A row is an op's JavaScript name, its operands, and its settings:
 //!
 //! ```text
-//! [CONV_2D]                                       the ggml ops that the rows below cover
 //! conv2d f32[n,3,9,9] f16[4,3,3,3] _ stride=2,1   `_` is an absent operand; `n` is 3, and 0 in the empty layout
 //! log f32[8]~0.1..4                               random values in a range (floats default to -2..2)
 //! pow f32[3]=-2,-1.5,0 2                          given values, repeated to fill the shape; a number operand
@@ -9,12 +8,10 @@
 //! argsort f32[2049] @sizes                        a row about sizes: contiguous only, which saves pipelines
 //! ```
 
-use crate::array::{Array, noise, round_to};
-use crate::blocks;
 use weftml::DType;
 use weftml::by_name::{Setting, Settings};
 
-pub const FILES: [(&str, &str); 8] = [
+pub const FILES: [(&str, &str); 9] = [
     ("Elementwise", include_str!("cases/elementwise.txt")),
     ("Copies and shapes", include_str!("cases/arrange.txt")),
     ("Indexing", include_str!("cases/rows.txt")),
@@ -22,14 +19,13 @@ pub const FILES: [(&str, &str); 8] = [
     ("Norms", include_str!("cases/norm.txt")),
     ("Matrices", include_str!("cases/matrix.txt")),
     ("Sequences", include_str!("cases/sequence.txt")),
+    ("Integers", include_str!("cases/integers.txt")),
     ("Images", include_str!("cases/image.txt")),
 ];
 
 #[derive(Clone, Debug, Default)]
 pub struct Case {
     pub family: &'static str,
-    #[cfg_attr(target_arch = "wasm32", expect(dead_code, reason = "only the manual needs it"))]
-    pub ggml: &'static str,
     pub text: String,
     pub op: String,
     pub operands: Vec<String>,
@@ -52,15 +48,9 @@ fn expand(line: &str) -> Vec<String> {
 pub fn cases() -> Vec<Case> {
     let mut cases = Vec::new();
     for (family, file) in FILES {
-        let mut ggml = "";
         for line in file.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
-            match line.strip_prefix('[') {
-                Some(names) => ggml = names.trim_end_matches(']'),
-                None => {
-                    let is_in_sweep = line.contains("{blocks}");
-                    cases.extend(expand(line).iter().map(|row| Case { family, ggml, is_in_sweep, ..Case::parse(row) }));
-                }
-            }
+            let is_in_sweep = line.contains("{blocks}");
+            cases.extend(expand(line).iter().map(|row| Case { family, is_in_sweep, ..Case::parse(row) }));
         }
     }
     cases
@@ -70,28 +60,12 @@ pub fn numbers(list: &str) -> Option<Vec<f64>> {
     list.split(',').filter(|item| !item.is_empty()).map(|item| item.parse().ok()).collect()
 }
 
-fn operand(text: &str, seed: usize, n: usize) -> Array {
-    let Some((dtype, rest)) = text.split_once('[') else {
-        return Array::new(&[], DType::F32, vec![text.parse().unwrap()]).rounded();
-    };
-    let (dtype, (shape, fill)) = (DType::from_name(dtype).unwrap(), rest.split_once(']').unwrap());
+/// The type and shape of an operand, and the text that says how to fill it. `None` for a number.
+pub fn tensor_type(text: &str, n: usize) -> Option<(DType, Vec<usize>, &str)> {
+    let (dtype, rest) = text.split_once('[')?;
+    let (shape, fill) = rest.split_once(']').unwrap();
     let shape = numbers(&shape.replace('n', &n.to_string())).unwrap();
-    let shape: Vec<usize> = shape.iter().map(|&size| size as usize).collect();
-    if dtype.is_quantized() {
-        return blocks::sample(&shape, dtype, seed);
-    }
-    let indices = 0..shape.iter().product();
-    if let Some(given) = fill.strip_prefix('=').and_then(numbers) {
-        return Array::new(&shape, dtype, indices.map(|i| round_to(dtype, given[i % given.len()])).collect());
-    }
-    let (low, high) = match (fill.trim_start_matches('~').split_once(".."), dtype) {
-        (Some((low, high)), _) => (low.parse().unwrap(), high.parse().unwrap()),
-        (None, DType::Bool) => (0.0, 2.0),
-        (None, DType::I32 | DType::I64) => (-9.0, 10.0),
-        (None, _) => (-2.0, 2.0),
-    };
-    let values = indices.map(|i| low + (high - low) * noise(seed, i));
-    Array::new(&shape, dtype, values.map(|x| if dtype.is_float() { round_to(dtype, x) } else { x.floor() }).collect())
+    Some((DType::from_name(dtype).unwrap(), shape.iter().map(|&size| size as usize).collect(), fill))
 }
 
 impl Case {
@@ -106,11 +80,6 @@ impl Case {
             }
         }
         case
-    }
-
-    /// The operands, with `n` as the size of the axes that are marked so.
-    pub fn inputs(&self, n: usize) -> Vec<Option<Array>> {
-        self.operands.iter().enumerate().map(|(seed, text)| (text != "_").then(|| operand(text, seed, n))).collect()
     }
 
     pub fn is_number(&self, operand: usize) -> bool {

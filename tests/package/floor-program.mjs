@@ -3,16 +3,13 @@
 
 const ENTRY_POINTS = { 'index.d.ts': 'weft', 'llm/index.d.ts': 'llm' };
 
-/**
- * Names that mean today's type wherever the snapshot uses them. A program gets the classes' instances only from the
- * package. `TensorValues` gains an array with each dtype, which no program meets until it uses that dtype.
- */
-const CURRENT = { Tensor: 'weft', Runtime: 'weft', WeftError: 'weft', Model: 'llm', TensorValues: 'weft' };
+/** Names that mean today's type wherever the snapshot uses them: a program gets their instances only from the package. */
+const CURRENT = { Tensor: 'weft', Runtime: 'weft', WeftError: 'weft', Model: 'llm' };
 
 /** Types that a program receives: they may gain fields, and must not widen. It writes the others, which must not narrow. */
 const RESULTS =
   `BindingSummary CachedModel Chunk DispatchSummary DispatchTime MetadataValue ModelInfo PlanSummary Progress
-  RuntimeInfo Scanned Sorted Stats TensorBuffer Usage Weights`.split(/\s+/);
+  RuntimeInfo Scanned Sorted Stats TensorBuffer TensorValues Usage Weights`.split(/\s+/);
 
 /** Arguments to try the generic types with. */
 const TYPE_ARGUMENTS = { Argument: '<{ x: Tensor; n: string }>', Compiled: '<[Tensor, string], Tensor>' };

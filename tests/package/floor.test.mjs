@@ -45,7 +45,7 @@ test('the check notices each kind of break', (context) => {
     ['outer(this: Tensor, other: Tensor)', 'outer(this: Tensor, other?: Tensor)', /self\.outer/],
     ["halves?: 'even' |", "halves?: 'gone' | 'even' |", /self\.round/],
     ['cacheSize(): Promise<number>', 'cacheSize(): Promise<0>', /llm\.cacheSize/],
-    ['TensorValues = ', 'TensorValues = DataView | ', /weft\.TensorValues/],
+    ['TensorValues = Float32Array<ArrayBuffer> | ', 'TensorValues = ', /weft\.TensorValues/],
   ];
   const snapshot = breaks.reduce((text, [before, after]) => text.replace(before, after), floor);
   const errors = compileErrors(context, snapshot).join('\n\n');

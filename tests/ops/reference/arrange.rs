@@ -83,11 +83,11 @@ pub fn evaluate(call: &Call) -> Option<Array> {
         "clone" => x.clone(),
         "cast" => convert(x, call.dtype(DType::F32)),
         "copyFrom" => convert(&Array::from_fn(&x.shape, call[1].dtype, |i| call[1].at(i)), x.dtype),
-        "concat" => concat(&parts().collect::<Vec<_>>(), call.axis(0), call.common_type(0)),
+        "concat" => concat(&parts().collect::<Vec<_>>(), call.axis(0), call.common_type()),
         "stack" => {
             let axis = (call.number("axis", 0.0) as isize).rem_euclid(x.rank() as isize + 1) as usize;
             let shape = [&x.shape[..axis], &[1], &x.shape[axis..]].concat();
-            concat(&parts().map(|part| part.reshape(&shape)).collect::<Vec<_>>(), axis, call.common_type(0))
+            concat(&parts().map(|part| part.reshape(&shape)).collect::<Vec<_>>(), axis, call.common_type())
         }
         "repeat" => {
             let counts = call.list("repeats").unwrap();

@@ -1,5 +1,5 @@
 use super::Call;
-use crate::array::{Array, broadcast_shape};
+use crate::array::{Array, broadcast_shape, round_to};
 use std::f64::consts::{FRAC_2_SQRT_PI, PI, SQRT_2};
 use weftml::DType;
 
@@ -37,7 +37,7 @@ pub fn minimum(a: f64, b: f64) -> f64 {
 
 /// Ops that keep an integer type.
 fn arithmetic(call: &Call, x: f64, y: f64, z: f64) -> Option<f64> {
-    let is_i32 = call.common_type(0) == DType::I32;
+    let is_whole = !call.number_type().is_float();
     Some(match call.op.as_str() {
         "abs" => x.abs(),
         "neg" => -x,
@@ -50,13 +50,16 @@ fn arithmetic(call: &Call, x: f64, y: f64, z: f64) -> Option<f64> {
         "trunc" => x.trunc(),
         "round" if call.text("halves") == Some("away") => x.round(),
         "round" => x.round_ties_even(),
-        "add" if is_i32 => f64::from((x as i32).wrapping_add(y as i32)),
         "add" => x + y,
         "sub" => x - y,
-        "mul" if is_i32 => f64::from((x as i32).wrapping_mul(y as i32)),
+        // The product may have more digits than an f64.
+        "mul" if is_whole && call.number_type() != DType::I64 => f64::from((x as i64).wrapping_mul(y as i64) as i32),
         "mul" => x * y,
-        "floorDivide" => (x / y).floor(),
-        "remainder" => x - y * (x / y).floor(),
+        "floorDivide" | "remainder" if y == 0.0 && is_whole => x,
+        "floorDivide" if y == 0.0 => x / y,
+        "floorDivide" => ((x - x % y) / y).round() - f64::from(x % y * y < 0.0),
+        "remainder" if x % y * y < 0.0 => x % y + y,
+        "remainder" => x % y,
         "minimum" => minimum(x, y),
         "maximum" => maximum(x, y),
         "clamp" => minimum(maximum(x, call.get(1).map_or(x, |_| y)), call.get(2).map_or(f64::INFINITY, |_| z)),
@@ -132,14 +135,16 @@ pub fn evaluate(call: &Call) -> Option<Array> {
         let gate = |line: &[f64]| (0..half).map(|i| real(call, line[i], line[half + i]).unwrap()).collect();
         x.map_lines(x.axis(-1), half, call.float_type(), gate)
     } else if call.op == "where" || call.op == "maskedFill" {
-        let dtype = if call.is_number(2) || call[2].dtype == x.dtype { x.dtype } else { DType::F32 };
-        apply(dtype, &|x, mask, other| if (mask != 0.0) == (call.op == "where") { x } else { other })
+        apply(call.type_of([0, 2].into_iter()), &|x, mask, other| {
+            if (mask != 0.0) == (call.op == "where") { x } else { other }
+        })
     } else if arithmetic(call, 0.0, 0.0, 0.0).is_some() {
-        apply(call.common_type(0), &|x, y, z| arithmetic(call, x, y, z).unwrap())
+        apply(call.number_type(), &|x, y, z| arithmetic(call, x, y, z).unwrap())
     } else if real(call, 0.0, 0.0).is_some() {
         apply(call.float_type(), &|x, y, _| real(call, x, y).unwrap())
     } else {
         predicate(call, 0.0, 0.0)?;
-        apply(DType::Bool, &|x, y, _| f64::from(predicate(call, x, y).unwrap()))
+        let seen = |value| round_to(call.common_type(), value);
+        apply(DType::Bool, &|x, y, _| f64::from(predicate(call, seen(x), seen(y)).unwrap()))
     })
 }

@@ -44,7 +44,7 @@ fn conv(call: &Call) -> Array {
     let window = Window::new(call, &w.shape[2..]);
     let outputs_per_group = w.shape[0] / call.number("groups", 1.0) as usize;
     let shape = [&[x.shape[0], w.shape[0]], &window.places(&x.shape[2..])[..]].concat();
-    Array::from_fn(&shape, call.float_type(), |i| {
+    Array::from_fn(&shape, call.number_type(), |i| {
         let first_channel = i[1] / outputs_per_group * w.shape[1];
         let sum = sum_over(&w.shape[1..], |j| {
             let pixel = window.read(x, [i[0], first_channel + j[0]], &i[2..], &j[1..]);
@@ -60,7 +60,7 @@ fn conv_transpose(call: &Call) -> Array {
     let size = |a: usize| (x.shape[a + 2] - 1) * window.stride[a] + window.span(a) + extra[a] - 2 * window.padding[a];
     let space: Vec<usize> = (0..x.rank() - 2).map(size).collect();
     let shape = [&[x.shape[0], w.shape[1] * groups], &space[..]].concat();
-    let mut y = Array::from_fn(&shape, call.float_type(), |i| call.get(2).map_or(0.0, |bias| bias.values[i[1]]));
+    let mut y = Array::from_fn(&shape, call.number_type(), |i| call.get(2).map_or(0.0, |bias| bias.values[i[1]]));
     each_index(&x.shape, |i| {
         each_index(&w.shape[1..], |j| {
             if let Some(point) = window.point(&space, &i[2..], &j[1..]) {

@@ -52,8 +52,8 @@ fn solve_triangular(call: &Call) -> Array {
 pub fn evaluate(call: &Call) -> Option<Array> {
     let (x, w) = (call.get(0)?, call.get(1)?);
     Some(match call.op.as_str() {
-        "matmul" => matmul(x, w, call.common_type(0)),
-        "outer" => Array::from_fn(&[&x.shape[..], &w.shape[..]].concat(), call.common_type(0), |i| {
+        "matmul" => matmul(x, w, call.number_type()),
+        "outer" => Array::from_fn(&[&x.shape[..], &w.shape[..]].concat(), call.number_type(), |i| {
             x.at(&i[..1]) * w.at(&i[1..])
         }),
         "linear" => Array::from_fn(&[&x.shape[..x.rank() - 1], &[w.shape[0]]].concat(), DType::F32, |i| {

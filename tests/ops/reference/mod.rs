@@ -7,7 +7,7 @@ mod matrix;
 mod reduce;
 mod sequence;
 
-use crate::array::Array;
+use crate::array::{Array, round_to};
 use crate::table::Case;
 use std::ops::{Deref, Index};
 use weftml::DType;
@@ -39,23 +39,53 @@ impl Call<'_> {
         self.inputs.get(operand)?.as_ref()
     }
 
-    /// The type that the operands from `first` on share, or f32. A number takes the type of a tensor that can hold it.
-    fn common_type(&self, first: usize) -> DType {
-        let present = || (first..self.inputs.len()).filter(|&i| self.get(i).is_some());
-        let dtype = present().find(|&i| !self.is_number(i)).map_or(DType::F32, |i| self[i].dtype);
-        let fits = |i: usize| match self.is_number(i) {
-            true => dtype.is_float() || (dtype != DType::Bool && self[i].values[0].fract() == 0.0),
-            false => self[i].dtype == dtype,
-        };
-        if present().all(fits) && !dtype.is_quantized() { dtype } else { DType::F32 }
+    /// The type in which some operands combine. A number takes the type of a tensor that can hold it.
+    fn type_of(&self, operands: impl Iterator<Item = usize>) -> DType {
+        let (numbers, tensors): (Vec<_>, Vec<_>) =
+            operands.filter(|&i| self.get(i).is_some()).partition(|&i| self.is_number(i));
+        let dtype = tensors.iter().map(|&i| self[i].dtype).reduce(promote).filter(|it| !it.is_quantized());
+        numbers.iter().map(|&i| self[i].values[0]).fold(dtype.unwrap_or(DType::F32), |dtype, number| {
+            let wraps = matches!(self.op.as_str(), "add" | "sub" | "mul") && round_to(DType::I32, number) == number;
+            match [dtype, DType::I32, DType::I64]
+                .into_iter()
+                .find(|&it| it != DType::Bool && round_to(it, number) == number)
+            {
+                _ if dtype.is_float() || wraps && dtype != DType::Bool => dtype,
+                Some(holder) => promote(dtype, holder),
+                None => DType::F32,
+            }
+        })
+    }
+
+    fn common_type(&self) -> DType {
+        self.type_of(0..self.inputs.len())
+    }
+
+    /// The type of a sum or product of two values.
+    fn number_type(&self) -> DType {
+        Some(self.common_type()).filter(|&dtype| dtype != DType::Bool).unwrap_or(DType::I32)
     }
 
     fn float_type(&self) -> DType {
-        Some(self.common_type(0)).filter(|dtype| dtype.is_float()).unwrap_or(DType::F32)
+        Some(self.common_type()).filter(|dtype| dtype.is_float()).unwrap_or(DType::F32)
     }
 
     fn axis(&self, default: isize) -> usize {
         self[0].axis(self.number("axis", default as f64) as isize)
+    }
+}
+
+/// PyTorch's `promote_types` for integers, with `i32` for its `int16`, and NumPy's for `u32`. Other mixtures are `f32`.
+fn promote(a: DType, b: DType) -> DType {
+    use DType::{Bool, I8, I32, I64, U8, U32};
+    let rank = |dtype| [Bool, U8, I8, I32, U32, I64].iter().position(|&it| it == dtype);
+    let (low, high) = if rank(a) <= rank(b) { (a, b) } else { (b, a) };
+    match (low, high) {
+        _ if a == b => a,
+        _ if rank(low).is_none() => DType::F32,
+        (U8, I8) => I32,
+        (I8 | I32, U32) => I64,
+        _ => high,
     }
 }
 

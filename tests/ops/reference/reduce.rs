@@ -72,7 +72,7 @@ fn cross_entropy(call: &Call) -> Array {
 pub fn evaluate(call: &Call) -> Option<Array> {
     let x = call.get(0)?;
     let (float, eps) = (call.float_type(), call.number("eps", 1e-5));
-    let total = if x.dtype == DType::Bool { DType::I32 } else { x.dtype };
+    let total = if matches!(x.dtype, DType::U8 | DType::I8 | DType::U32) { DType::I64 } else { call.number_type() };
     let lines = |dtype, function: &dyn Fn(&[f64]) -> Vec<f64>| {
         x.map_lines(call.axis(-1), x.shape[call.axis(-1)], dtype, function)
     };

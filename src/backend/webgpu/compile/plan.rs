@@ -1,0 +1,78 @@
+//! The compiler's result: plain data that the GPU layer can run again and again.
+
+use std::rc::Rc;
+
+use super::Checks;
+use crate::backend::{BindingSummary, DispatchSummary, PlanSummary};
+
+/// A buffer, named before any exists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Place {
+    /// A tensor's own buffer, given at each run: the inputs in program order, then the fresh outputs.
+    Slot(usize),
+    /// Scratch memory, shared by all plans.
+    Arena(usize),
+    /// Constant words that the plan owns.
+    Table(usize),
+    /// Where kernels report an index that is out of range.
+    Status,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Binding {
+    pub place: Place,
+    pub offset: u64,
+    pub size: u64,
+    pub writable: bool,
+    /// How many tensors share the binding: more than one where their ranges met.
+    pub operands: usize,
+}
+
+/// One dispatch. Binding 0 is the uniform, and `bindings` follow from 1.
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub label: String,
+    /// The names of the ops fused into the dispatch, in program order.
+    pub ops: Vec<&'static str>,
+    pub shader: Rc<str>,
+    pub uniform: Vec<u32>,
+    pub bindings: Vec<Binding>,
+    pub workgroups: [u32; 2],
+    pub work: u64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub steps: Vec<Step>,
+    pub input_count: usize,
+    /// The size of each slot after the inputs.
+    pub fresh_bytes: Vec<u64>,
+    /// The slot of each output of the program: an input's slot where it was written in place.
+    pub output_slots: Vec<usize>,
+    pub arena_bytes: Vec<u64>,
+    pub tables: Vec<Vec<i32>>,
+    pub checks: Checks,
+}
+
+impl Plan {
+    pub fn summary(&self) -> PlanSummary {
+        let summarise = |&Binding { place, offset, size, writable, operands }| {
+            let buffer = match place {
+                Place::Slot(slot) if slot < self.input_count => format!("input {slot}"),
+                Place::Slot(slot) => format!("output {}", slot - self.input_count),
+                Place::Arena(arena) => format!("scratch {arena}"),
+                Place::Table(table) => format!("table {table}"),
+                Place::Status => "status".into(),
+            };
+            BindingSummary { buffer, offset, size, writable, operands }
+        };
+        let dispatches = self.steps.iter().map(|step| DispatchSummary {
+            label: step.label.clone(),
+            ops: step.ops.clone(),
+            workgroups: step.workgroups[0] * step.workgroups[1],
+            bindings: step.bindings.iter().map(summarise).collect(),
+            shader: step.shader.to_string(),
+        });
+        PlanSummary { dispatches: dispatches.collect(), scratch_bytes: self.arena_bytes.iter().sum() }
+    }
+}

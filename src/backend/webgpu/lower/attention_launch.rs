@@ -1,0 +1,108 @@
+//! How attention's work is cut up. Every choice fits WebGPU's default limits, and none depends on the subgroup size.
+
+use crate::backend::webgpu::compile::Grid;
+use crate::backend::webgpu::shader_file::{Shader, shader};
+
+/// What fits the workgroup memory that every device has.
+pub(super) const MAX_HEAD_SIZE: usize = 256;
+/// Up to this many queries, threads share out the keys; with more, they share out the queries.
+const MAX_DECODE_TOKENS: usize = 4;
+/// The merge is unrolled over the splits.
+const MAX_SPLITS: usize = 32;
+/// Past this many keys, decoding is bound by memory rather than by latency. Measured on an H100, like the next two.
+const LONG_CACHE: usize = 512;
+/// A split with fewer keys than these would cost more to merge than it saves.
+const DECODE_SPLIT_KEYS: usize = 128;
+const PREFILL_SPLIT_KEYS: usize = 256;
+/// The `vec4`s of a query, and of its result, that a thread can keep in registers.
+const SLICE_VEC4S: usize = 16;
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Sizes {
+    pub batches: usize,
+    pub heads: usize,
+    pub key_heads: usize,
+    pub tokens: usize,
+    pub keys: usize,
+    pub key_size: usize,
+    pub value_size: usize,
+}
+
+pub(super) struct Launch {
+    pub kernel: &'static Shader,
+    pub grid: Grid,
+    pub constants: Vec<(&'static str, usize)>,
+    /// Into how many blocks the query rows of one key head are cut, and into how many splits its keys.
+    pub blocks: usize,
+    pub splits: usize,
+}
+
+impl Launch {
+    pub fn choose(sizes: &Sizes) -> Self {
+        let mut launch = if sizes.tokens <= MAX_DECODE_TOKENS { Self::decode(sizes) } else { Self::prefill(sizes) };
+        let groups = sizes.batches * sizes.key_heads * launch.blocks;
+        launch.splits = 1 << launch.splits.min(Grid::BUSY_GROUPS / groups.max(1)).clamp(1, MAX_SPLITS).ilog2();
+        launch.grid.groups = groups * launch.splits;
+        let scores = (sizes.batches * sizes.heads * sizes.tokens) as u64 * sizes.keys as u64;
+        launch.grid.work = scores.saturating_mul((sizes.key_size + sizes.value_size) as u64);
+        launch
+    }
+
+    fn decode(sizes: &Sizes) -> Self {
+        // A short cache is bound by latency and wants many workgroups; a long one wants rows to share each key.
+        let (is_long, group) = (sizes.keys > LONG_CACHE, sizes.heads / sizes.key_heads);
+        let rows = (1..=4).rfind(|&rows| is_long && group.is_multiple_of(rows)).unwrap_or(1);
+        let threads = if rows > 1 { 128 } else { 256 };
+        let teams = (threads / sizes.value_size.div_ceil(4)).min(32);
+        Self {
+            kernel: shader!("kernels/attention_decode"),
+            grid: Grid::new(0, threads).with_scratch(rows * sizes.key_size.div_ceil(4) + threads * rows + 2 * teams),
+            constants: vec![("ROWS", rows), ("TEAMS", teams)],
+            blocks: sizes.tokens * group / rows,
+            splits: if is_long { sizes.keys / DECODE_SPLIT_KEYS } else { 1 },
+        }
+    }
+
+    fn prefill(sizes: &Sizes) -> Self {
+        const THREADS: usize = 128;
+        let (key_vec4s, value_vec4s) = (sizes.key_size.div_ceil(4), sizes.value_size.div_ceil(4));
+        let slices = key_vec4s.max(value_vec4s).div_ceil(SLICE_VEC4S).next_power_of_two();
+        let (key_slice, value_slice, tile_keys) =
+            (key_vec4s.div_ceil(slices), value_vec4s.div_ceil(slices), SLICE_VEC4S / slices);
+        let exchange = if slices > 1 { THREADS } else { 0 };
+        Self {
+            kernel: shader!("kernels/attention_prefill"),
+            grid: Grid::new(0, THREADS).with_scratch(tile_keys * slices * (key_slice + value_slice) + exchange),
+            constants: vec![
+                ("SLICES", slices),
+                ("KEY_SLICE", key_slice),
+                ("VALUE_SLICE", value_slice),
+                ("TILE_KEYS", tile_keys),
+            ],
+            blocks: (sizes.tokens * (sizes.heads / sizes.key_heads)).div_ceil(THREADS / slices),
+            splits: sizes.keys / PREFILL_SPLIT_KEYS,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::backend::Capabilities;
+
+    #[test]
+    fn every_head_size_fits_the_default_limits() {
+        for (key_size, value_size) in
+            (1..=MAX_HEAD_SIZE).flat_map(|size| [(size, size), (size, 1), (MAX_HEAD_SIZE, size)])
+        {
+            for (heads, tokens, keys) in [(1, 1, 10), (3, 1, 5000), (8, 4, 5000), (8, 300, 5000)] {
+                let sizes = Sizes { batches: 1, heads, key_heads: 1, tokens, keys, key_size, value_size };
+                let grid = Launch::choose(&sizes).grid;
+                // One more vec4 holds the range of keys.
+                assert!((grid.scratch_vec4s + 1) * 16 <= Capabilities::default().max_workgroup_bytes, "{sizes:?}");
+                // Subgroups of 4 to 128 lanes all fill such a workgroup.
+                assert!(grid.threads <= 256 && grid.threads.is_multiple_of(128), "{sizes:?}");
+            }
+        }
+    }
+}

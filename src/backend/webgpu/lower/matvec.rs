@@ -1,0 +1,94 @@
+//! The product of a weight matrix with a few vectors: the kernel that decides decoding speed.
+
+use super::View;
+use crate::DType;
+use crate::backend::webgpu::compile::{Grid, Scalar};
+use crate::backend::webgpu::shader_file::shader;
+use crate::error::Result;
+
+/// The columns that a thread takes in one round: the smallest block.
+const CHUNK: usize = 32;
+/// A staged chunk has one spare `vec4`, which keeps neighbouring chunks in different banks.
+const CHUNK_VEC4S: usize = CHUNK / 4;
+/// About the size of a workgroup.
+const THREADS: usize = 128;
+
+/// An RMS norm only scales the result, so the kernel sums the squares on its way and the norm needs no dispatch.
+pub(super) struct InputNorm {
+    pub x: View,
+    pub gain: Option<View>,
+    pub eps: f32,
+}
+
+/// Chooses each vector's matrix from a stack, of which the weight holds the rows from `first_row`.
+pub(super) struct Experts<'a> {
+    pub ids: &'a View,
+    pub count: usize,
+    pub outputs: usize,
+    pub first_row: usize,
+}
+
+/// A workgroup is `teams` of `lanes` threads. A team shares `rows` rows, and each lane takes some of their columns.
+#[derive(Clone, Copy)]
+struct Split {
+    lanes: usize,
+    teams: usize,
+    rows: usize,
+}
+
+impl Split {
+    fn choose(outputs: usize, width: usize) -> Self {
+        // A small matrix is bound by latency and wants many threads; a large one wants rows to share the vector.
+        // The bounds were measured on an H100, with the matrices of models from 135M to 8B.
+        let (most_lanes, rows) = match outputs {
+            ..=2048 => (64, 1),
+            2049..=4096 => (64, 2),
+            4097..=32768 => (32, 2),
+            _ => (32, 4),
+        };
+        let chunks = width.div_ceil(CHUNK).max(1);
+        let lanes = chunks.div_ceil(chunks.div_ceil(most_lanes)).max(4);
+        let teams = (THREADS / lanes).clamp(4, 8);
+        Self { lanes, teams, rows }
+    }
+}
+
+/// `x·wᵀ` for each row of `x`, which is the result of `norm` if there is one.
+pub(super) fn matvec(x: &View, norm: Option<&InputNorm>, weight: &View, experts: Option<Experts>) -> Result<View> {
+    let (width, outputs) = (x.width(), experts.as_ref().map_or(weight.row_count(), |experts| experts.outputs));
+    let Split { lanes, teams, rows } = Split::choose(outputs, width);
+    let (row_groups, blocks) = (outputs.div_ceil(teams * rows), weight.window.has_whole_block_rows());
+
+    let mut kernel = (x.kernel().input("x", norm.map_or(x, |norm| &norm.x)).reread(true))
+        .optional("gain", "GAIN", norm.and_then(|norm| norm.gain.as_ref()), Scalar::Float)
+        .reread(true)
+        .flag("NORM", norm.is_some())
+        .param("eps", norm.map_or(0.0, |norm| norm.eps))
+        .input("w", weight)
+        .reread(blocks || x.row_count() > 1)
+        .flag("EXPERTS", experts.is_some());
+    if let Some(Experts { ids, count, first_row, .. }) = experts {
+        kernel = kernel.int_input("ids", ids).reread(true).checks_indices(true).param("experts", count);
+        kernel = kernel.param("first_row", first_row).param("held_rows", weight.row_count());
+    }
+
+    let threads = lanes * teams;
+    let grid = Grid {
+        scratch_vec4s: (threads * 2).max(lanes * (CHUNK_VEC4S + 1)),
+        // Thread `n` of a workgroup stores its row `n`, of this many.
+        lockstep: Some(teams * rows),
+        work: x.len() as u64 * outputs as u64,
+        ..Grid::new(x.row_count() * row_groups, threads)
+    };
+    (kernel.flag("BLOCKS", blocks))
+        .flag("PACKED", x.capabilities().packed_dots)
+        .flag("RAGGED", !width.is_multiple_of(4))
+        .constant("WIDTH", width)
+        .constant("STAGINGS", CHUNK_VEC4S.div_ceil(teams))
+        .constant("LANES", lanes)
+        .constant("TEAMS", teams)
+        .constant("ROWS", rows)
+        .param("outputs", outputs)
+        .param("row_groups", row_groups)
+        .launch(shader!("kernels/matvec"), grid, &[x.outer_shape(1), &[outputs]].concat(), DType::F32)
+}

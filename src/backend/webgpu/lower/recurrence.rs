@@ -1,0 +1,37 @@
+//! Layers that carry a matrix of state from token to token, a thread for each of its rows.
+
+use super::View;
+use crate::DType;
+use crate::backend::webgpu::compile::Grid;
+use crate::backend::webgpu::shader_file::shader;
+use crate::error::{Result, ensure};
+
+/// A thread holds one row of state in its private memory.
+const MAX_STATE_WIDTH: usize = 512;
+const THREADS: usize = 64;
+
+pub(super) fn recur(inputs: &[View], delta: bool, scale: f32, shape: &[usize]) -> Result<View> {
+    let [x, key, query, state, decay, rate] = std::array::from_fn(|input| &inputs[input]);
+    let (items, width) = (state.row_count(), key.width());
+    ensure!(
+        (1..=MAX_STATE_WIDTH).contains(&width),
+        Unsupported,
+        "{}: a row of state must have 1 to {MAX_STATE_WIDTH} values, not {width}",
+        x.name()
+    );
+    // Each value of state decays, gains and is read out.
+    let grid = Grid::new(items.div_ceil(THREADS), THREADS).with_work(3 * x.len() as u64 * width as u64);
+    let kernel = x.kernel().input("x", x).input("state", state).input("rate", rate).reread(true);
+    let kernel = kernel.input("key", key).reread(true).input("query", query).reread(true);
+    (kernel.input("decay", decay).reread(x.width() > 1))
+        .flag("DELTA", delta)
+        .constant("WIDTH", width)
+        .constant("VEC4S", width.div_ceil(4))
+        .param("scale", scale)
+        .param("items", items)
+        .param("tokens", x.shape[1])
+        .param("heads", x.shape[2])
+        .param("rows", x.shape[3])
+        .param("key_heads", key.shape[2])
+        .launch(shader!("kernels/recurrence"), grid, shape, DType::F32)
+}

@@ -1,0 +1,160 @@
+//! The files of `js/ops/`: each family's methods as an interface, and the table from which `js/call.ts` makes them.
+
+use std::collections::BTreeMap;
+
+use super::{FAMILIES, Field, Interface, Kind, Parameter, Signature, UPDATE, options};
+use crate::ops::call::Family;
+
+const LINE_WIDTH: usize = 120;
+
+/// The text of each named type.
+type Types = BTreeMap<&'static str, String>;
+
+/// Each file's name and text.
+pub fn files() -> Vec<(String, String)> {
+    let mut types = Types::from([
+        ("Axes", "/** One axis or several. */\nexport type Axes = number | readonly number[];\n".into()),
+        (
+            "Sizes",
+            "/** One size for each spatial axis, or one for all. */\nexport type Sizes = number | readonly number[];\n"
+                .into(),
+        ),
+    ]);
+    let mut files: Vec<_> = FAMILIES.iter().map(|family| (module(family), family_file(family, &mut types))).collect();
+    let declarations = types.into_values().collect::<Vec<_>>().join("\n");
+    files.push(("types", format!("import type {{ Tensor }} from '../tensor.js';\n\n{declarations}")));
+    files.push(("index", index_file()));
+    let banner = format!("// Generated from src/ops by `{UPDATE}`.\n");
+    files.into_iter().map(|(name, text)| (format!("{name}.ts"), format!("{banner}{text}"))).collect()
+}
+
+fn module(family: &Family) -> &'static str {
+    family.about.module.rsplit("::").next().unwrap()
+}
+
+fn interface_name(family: &Family) -> String {
+    let (first, rest) = module(family).split_at(1);
+    format!("{}{rest}Ops", first.to_uppercase())
+}
+
+fn family_file(family: &Family, types: &mut Types) -> String {
+    let owner = if family.about.is_on_tensors { "Tensor" } else { "Runtime" };
+    let methods = family.ops.iter().filter_map(|op| method(op.name, owner, &(op.describe)(), types));
+    let methods = methods.collect::<Vec<_>>().join("\n");
+    let code: Vec<_> = methods.lines().filter(|line| !line.trim_start().starts_with(['/', '*'])).collect();
+    let words: Vec<_> = code.iter().flat_map(|line| line.split(|it: char| !it.is_alphanumeric())).collect();
+    let import = |path: &str, names: &[&str]| {
+        let used: Vec<_> = names.iter().copied().filter(|name| words.contains(name)).collect();
+        if used.is_empty() { String::new() } else { format!("import type {{ {} }} from '{path}';\n", used.join(", ")) }
+    };
+    let imports = [
+        import("../dtype.js", &["DType", "Shape"]),
+        import("../runtime.js", &["Runtime"]),
+        import("../tensor.js", &["Tensor"]),
+        import("./types.js", &types.keys().copied().collect::<Vec<_>>()),
+    ];
+    let doc = comment(family.about.doc, "");
+    format!("{}\n{doc}export interface {} {{\n{methods}}}\n", imports.concat(), interface_name(family))
+}
+
+/// `None` where a required parameter follows an optional one. That takes overloads, which `js/` has to spell out.
+fn method(name: &str, owner: &str, signature: &Signature, types: &mut Types) -> Option<String> {
+    if !signature.positional().is_sorted_by_key(|field| field.is_optional) {
+        return None;
+    }
+    let tags = signature.positional().map(|field| (field.name, explanation(field))).filter(|(_, it)| !it.is_empty());
+    let doc = tags.fold(signature.doc.to_owned(), |doc, (name, text)| format!("{doc}\n@param {name} {text}"));
+
+    let mut parameters = vec![format!("this: {owner}")];
+    parameters.extend(signature.positional().map(declaration));
+    let (mut parts, keys) = members(&signature.parameters, types, "      ");
+    parts.extend((!keys.is_empty()).then(|| format!("{{\n{keys}    }}")));
+    let mark = if options(&signature.parameters).iter().all(|field| field.is_optional) { "?" } else { "" };
+    parameters.extend((!parts.is_empty()).then(|| format!("options{mark}: {}", parts.join(" & "))));
+
+    let result = signature.results.as_ref().map_or("Tensor", |results| declare(results, types));
+    let mut text = format!("  {name}({}): {result};\n", parameters.join(", "));
+    if text.trim_end().contains('\n') || text.len() > LINE_WIDTH {
+        text = format!("  {name}(\n    {},\n  ): {result};\n", parameters.join(",\n    "));
+    }
+    Some(comment(&doc, "  ") + &text)
+}
+
+/// The names of the interfaces among some parameters, and the lines that declare the other keys.
+fn members(parameters: &[Parameter], types: &mut Types, indent: &str) -> (Vec<String>, String) {
+    let (mut interfaces, mut keys) = (Vec::new(), String::new());
+    for parameter in parameters {
+        match parameter {
+            Parameter::Positional(_) => {}
+            Parameter::Option(field) => {
+                keys += &format!("{}{indent}{};\n", comment(&explanation(field), indent), declaration(field))
+            }
+            Parameter::Options(interface) => interfaces.push(declare(interface, types).into()),
+        }
+    }
+    (interfaces, keys)
+}
+
+/// Adds an interface to the named types, and gives its name.
+fn declare(Interface { name, doc, members: parameters }: &Interface, types: &mut Types) -> &'static str {
+    let (bases, keys) = members(parameters, types, "  ");
+    let extends = if bases.is_empty() { String::new() } else { format!(" extends {}", bases.join(", ")) };
+    types.insert(name, format!("{}export interface {name}{extends} {{\n{keys}}}\n", comment(doc, "")));
+    name
+}
+
+fn declaration(field: &Field) -> String {
+    format!("{}{}: {}", field.name, if field.is_optional { "?" } else { "" }, field.typescript())
+}
+
+fn explanation(field: &Field) -> String {
+    let default = field.default().map(|default| format!("Defaults to `{default}`.")).unwrap_or_default();
+    format!("{} {default}", field.doc).trim().into()
+}
+
+fn comment(text: &str, indent: &str) -> String {
+    match text.lines().count() {
+        0 => String::new(),
+        1 => format!("{indent}/** {text} */\n"),
+        _ => {
+            let lines: Vec<_> = text.lines().map(|line| format!("{indent} * {line}").trim_end().to_owned()).collect();
+            format!("{indent}/**\n{}\n{indent} */\n", lines.join("\n"))
+        }
+    }
+}
+
+fn index_file() -> String {
+    let mut imports: Vec<_> = FAMILIES.iter().map(|it| (module(it), interface_name(it))).collect();
+    imports.sort();
+    let mut text = "import type { Signatures } from '../call.js';\n".to_owned();
+    text.extend(imports.iter().map(|(module, name)| format!("import type {{ {name} }} from './{module}.js';\n")));
+    for (owner, table, is_on_tensors) in [("Runtime", "RUNTIME_OPS", false), ("Tensor", "TENSOR_OPS", true)] {
+        let families = || FAMILIES.iter().filter(move |family| family.about.is_on_tensors == is_on_tensors);
+        let bases = families().map(interface_name).collect::<Vec<_>>().join(",\n    ");
+        let rows: String = families().flat_map(|it| it.ops).map(|op| row(op.name, &(op.describe)())).collect();
+        text += &format!("\nexport interface {owner}Ops\n  extends {bases} {{}}\n");
+        text += &format!("\n/** @internal */\nexport const {table}: Signatures = {{\n{rows}}};\n");
+    }
+    text
+}
+
+fn row(name: &str, signature: &Signature) -> String {
+    let kinds = |key: &str, fields: Vec<&Field>| {
+        let entries = fields.iter().map(|field| match field.kind {
+            Kind::Tensor(_) => format!("{}: 'tensor'", field.name),
+            Kind::Tensors => format!("{}: 'tensors'", field.name),
+            Kind::Setting(_) => format!("{}: 'setting'", field.name),
+        });
+        (!fields.is_empty()).then(|| format!("{key}: {{ {} }}", entries.collect::<Vec<_>>().join(", ")))
+    };
+    let fields =
+        |results: &Interface| options(&results.members).iter().map(|it| format!("'{}'", it.name)).collect::<Vec<_>>();
+    let parts = [
+        kinds("parameters", signature.positional().collect()),
+        kinds("options", options(&signature.parameters)),
+        signature.results.as_ref().map(|results| format!("results: [{}]", fields(results).join(", "))),
+        signature.writes.then(|| "writes: true".into()),
+    ];
+    let parts: Vec<_> = parts.into_iter().flatten().collect();
+    if parts.is_empty() { format!("  {name}: {{}},\n") } else { format!("  {name}: {{ {} }},\n", parts.join(", ")) }
+}
