@@ -1,4 +1,5 @@
-// npm test [-- native | wasm | js]: sets up, builds, and runs every suite or the named ones.
+// npm test [-- [full] [native] [wasm] [js]]: sets up, builds, and runs every suite or the named ones.
+// `full` adds the long sweeps, which tests choose by the variable WEFT_FULL.
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from './lib/build.mjs';
@@ -12,16 +13,17 @@ const SUITES = {
     process.env.GALLIVM_PERF = 'nopt';
     // One thread, so that each test finds the shaders of the last in Mesa's cache.
     await run('cargo test --package weftml -- --test-threads=1', { env: { LP_NATIVE_VECTOR_WIDTH: '256' } });
+    if (!process.env.WEFT_FULL) return;
     // Mesa's software driver has subgroups of 4, 8 or 16 lanes at these vector widths. Its cache must not mix them.
     for (const width of ['128', '512']) {
-      const env = { LP_NATIVE_VECTOR_WIDTH: width, MESA_SHADER_CACHE_DISABLE: 'true', WEFT_SWEEP_STEP: '4' };
-      await run('cargo test --package weftml --test ops every_row_with_all_features', { env });
+      const env = { LP_NATIVE_VECTOR_WIDTH: width, MESA_SHADER_CACHE_DISABLE: 'true' };
+      await run('cargo test --package weftml --test ops the_table_with_all_features', { env });
     }
   },
   async wasm() {
     const driver = `--chromedriver "${which('chromedriver')}"`;
     await run(`wasm-pack test --headless --chrome ${driver} --mode no-install --test ops`, {
-      env: { WASM_BINDGEN_TEST_TIMEOUT: '1200' },
+      env: { WASM_BINDGEN_TEST_TIMEOUT: '3600' },
     });
   },
   async js() {
@@ -39,9 +41,11 @@ async function runSuite(name) {
 }
 
 await main(async () => {
-  const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(SUITES);
+  const named = process.argv.slice(2).filter((word) => word !== 'full');
+  if (process.argv.includes('full')) process.env.WEFT_FULL = '1';
+  const chosen = named.length > 0 ? named : Object.keys(SUITES);
   const unknown = chosen.find((name) => !Object.hasOwn(SUITES, name));
-  if (unknown) throw new Error(`There is no suite "${unknown}". Choose from: ${Object.keys(SUITES).join(', ')}.`);
+  if (unknown) throw new Error(`There is no suite "${unknown}". Choose from: full, ${Object.keys(SUITES).join(', ')}.`);
   await Promise.all([nodeModules(), testDevices(), rust().then(() => Promise.all([wasmBindgen(), wasmPack()]))]);
   /** @param {string} name */
   const ifChosen = async (name) => chosen.includes(name) && (await runSuite(name));

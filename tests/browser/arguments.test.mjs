@@ -49,6 +49,13 @@ const MISTAKES = [
   [({ x, rt }) => rt.compile(async (x) => x)(x), /^invalid-argument: compile: .*async/],
   [({ rt, cycle }) => rt.compile(() => {})(cycle), /^invalid-argument: .*contains itself/],
   [({ rt, foreign }) => rt.compile(() => foreign)(), /^invalid-argument: compile: a result.*another runtime/],
+  [({ x, rt }) => rt.compile((x, k) => x.mul(1 - k))(x, 0.25), /^invalid-argument: compile: .*0\.25.*`static`/],
+  [({ x, rt }) => rt.compile((x, k) => x.mul(k + 1))(x, 0.25), /^invalid-argument: compile: .*`static`/],
+  [({ x, rt }) => rt.compile((x, k) => (k > 0 ? x : k))(x, 0.25), /^invalid-argument: compile: .*`static`/],
+  [({ x }) => x.mul(x * 2), /^invalid-argument: a tensor cannot be used as a number/],
+  [({ x }) => x.topK(1, { largest: false }), /^invalid-argument: topK: .*largest/],
+  [({ x }) => x.argmax(1, { keepdim: true }), /^invalid-argument: argmax: .*keepdim/],
+  [({ x }) => x.add(x, { alpha: 5 }), /^invalid-argument: add: .*alpha/],
   [({ rt }) => rt.scope(async () => {}), /^invalid-argument: scope: .*async/],
   [({ rt }) => rt.fromImage('cat.png'), /^invalid-argument: fromImage: source/],
   [({ rt }) => rt.fromImage(new Image()), /^invalid-argument: fromImage: .*not loaded/],
@@ -79,9 +86,29 @@ test('each mistake is named', async () => {
   assert.deepEqual(after, [2, 2, 2, 2]);
 });
 
+test('every method of a tensor and a runtime refuses an argument that it has no place for', async () => {
+  const { count, lax } = await browser.withRuntime(async ({ rt, failure }) => {
+    const surplus = [...Array(12), { stray: 1 }];
+    const methods = [rt.ones([2]), rt].flatMap((owner) => {
+      const names = Object.getOwnPropertyNames(Object.getPrototypeOf(owner));
+      // `dispose` may be a callback, and `explain` takes any count of tensors.
+      const isChecked = (name) => !['constructor', 'dispose', 'explain'].includes(name);
+      return names.filter((name) => typeof owner[name] === 'function' && isChecked(name)).map((name) => [owner, name]);
+    });
+    const lax = [];
+    for (const [owner, name] of methods) {
+      const message = await failure(() => owner[name](...surplus));
+      if (!/^invalid-argument: .*stray/.test(message)) lax.push(`${name}: ${message}`);
+    }
+    return { count: methods.length, lax };
+  });
+  assert.deepEqual(lax, []);
+  assert.ok(count > 130);
+});
+
 // FUZZ_SEED and FUZZ_CALLS widen the search. A dev build also traps on arithmetic overflow.
 const seed = Number(process.env.FUZZ_SEED ?? 1);
-const calls = Number(process.env.FUZZ_CALLS ?? 60_000);
+const calls = Number(process.env.FUZZ_CALLS ?? (process.env.WEFT_FULL ? 60_000 : 15_000));
 
 test('seeded random calls to tensors and runtimes fail only with WeftErrors', async () => {
   const body = async (tools, settings) =>

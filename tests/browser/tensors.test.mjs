@@ -20,6 +20,10 @@ test('data of every kind goes in and comes out', async () => {
       rt.tensor([1, 0.1, 3], { dtype: 'f16' }),
       rt.tensor(Uint8Array.of(0x80, 0x3f, 0, 0xc0), { dtype: 'bf16' }),
       rt.tensor([], { shape: [0, 4] }),
+      rt.tensor(Uint8Array.of(200, 3), { dtype: 'u8' }).add(100),
+      rt.tensor([-128, 5], { dtype: 'i8' }),
+      rt.tensor(Uint32Array.of(2 ** 32 - 1), { dtype: 'u32' }),
+      rt.tensor([2n ** 62n], { dtype: 'i64' }).add(2n ** 53n + 1n),
     ];
     return Promise.all(
       tensors.map(async (t) => `${t.dtype} [${t.shape}] ${(await t.read()).constructor.name} ${await values(t)}`),
@@ -36,6 +40,10 @@ test('data of every kind goes in and comes out', async () => {
     'f16 [3] Float32Array 1,0.0999755859375,3',
     'bf16 [2] Float32Array 1,-2',
     'f32 [0,4] Float32Array ',
+    'u8 [2] Uint8Array 44,103',
+    'i8 [2] Int8Array -128,5',
+    'u32 [1] Uint32Array 4294967295',
+    `i64 [1] BigInt64Array ${2n ** 62n + 2n ** 53n + 1n}`,
   ]);
 });
 
@@ -108,6 +116,37 @@ test('a number argument keeps the type of a float beside it, as a number does ou
     return Promise.all(results.map(async (result) => `${result.dtype} ${await values(result)}`));
   });
   assert.deepEqual(found, ['f16 0.5,1.5', 'f16 2,6', 'f32 2,6', 'f32 0.5,1.5', 'i32 3']);
+});
+
+test('a static argument is a plain value, and each new one is traced', async () => {
+  const found = await browser.withRuntime(async ({ rt, values }) => {
+    let traces = 0;
+    const body = (x, { keep }, rate) => {
+      traces++;
+      return x.mul(1 - keep).mul(rate);
+    };
+    const scale = rt.compile(body, { static: [1] });
+    const calls = [
+      [0.25, 1],
+      [0.25, 2],
+      [0.5, 1],
+    ].map(([keep, rate]) => values(scale(rt.tensor([4]), { keep }, rate)));
+    return { results: (await Promise.all(calls)).flat(), traces };
+  });
+  assert.deepEqual(found, { results: [3, 6, 2], traces: 2 });
+});
+
+test('a loop that reads a summary of its value does not repeat its earlier rounds', async () => {
+  const dispatches = await browser.withRuntime(async ({ rt }) => {
+    const w = rt.full([8, 8], 0.25);
+    let x = rt.ones([1, 8]);
+    for (let round = 0; round < 400; round++) {
+      x = x.linear(w).tanh();
+      await x.sum().read();
+    }
+    return rt.stats().dispatches;
+  });
+  assert.ok(dispatches <= 3 * 400, `${dispatches} dispatches`);
 });
 
 test('a compiled function sees and writes captured tensors at every call', async () => {

@@ -54,9 +54,9 @@ fn portable(options: &mut RuntimeOptions) {
     (options.optional_features, options.raised_limits) = (false, false);
 }
 
-/// Whether this is `npm test -- full`, which runs the long sweeps.
+/// Whether this is `npm test -- full`, which runs the long sweeps. A browser has no environment, so the build reads it.
 fn is_full() -> bool {
-    variable("WEFT_FULL").is_some()
+    option_env!("WEFT_FULL").is_some()
 }
 
 /// A variable of the environment, or in a browser of the page.

@@ -4,7 +4,7 @@ use crate::accuracy::Tolerance;
 use crate::array::Array;
 use crate::placing::{Layout, Placed};
 use crate::table::{Case, cases};
-use crate::{Outcome, open, reference};
+use crate::{Outcome, is_full, open, reference};
 use std::collections::HashSet;
 use weftml::{DType, Runtime, Tensor, by_name};
 
@@ -14,14 +14,12 @@ const LAYOUTS: [Layout; 4] = [Layout::Contiguous, Layout::Strided, Layout::Misal
 const FAR: usize = 260;
 
 gpu_test! {
-    async fn every_row_with_all_features() {
-        run_table(&open(|_| {}).await, &mut |number, case| in_turn(number, case, 0)).await;
+    async fn the_table_with_all_features() {
+        run_table(&open(|_| {}).await, &mut |number, _| layouts_of_row(number, 0)).await;
     }
 
-    async fn every_row_with_no_features_at_default_limits() {
-        // Natively, the driver's cache serves the shaders of the run above.
-        let turn = if cfg!(target_arch = "wasm32") { 3 } else { 0 };
-        run_table(&open(crate::portable).await, &mut |number, case| in_turn(number, case, turn)).await;
+    async fn the_table_with_no_features_at_default_limits() {
+        run_table(&open(crate::portable).await, &mut |number, _| layouts_of_row(number, 1)).await;
     }
 
     #[cfg(not(target_arch = "wasm32"))]
@@ -32,11 +30,11 @@ gpu_test! {
         run_table(&rt, &mut |number, _| is_chosen(number).then_some(LAYOUTS[number % 4]).into_iter().collect()).await;
     }
 
-    /// A layout costs a pipeline, so the runs above give each row only one.
-    #[cfg_attr(target_arch = "wasm32", ignore = "slow on SwiftShader; run it with --include-ignored")]
+    /// A layout costs a pipeline, so the runs above give each row only one, and a quick run takes a sample here.
     async fn every_op_in_every_layout() {
-        let mut seen = HashSet::new();
-        let mut layouts = |_, case: &Case| match seen.insert(case.op.clone()) || filter().is_some() {
+        let (mut seen, step) = (HashSet::new(), if is_full() { 1 } else { 16 });
+        let mut is_chosen = |case: &Case| seen.insert(case.op.clone()) && seen.len().is_multiple_of(step);
+        let mut layouts = |_, case: &Case| match is_chosen(case) || filter().is_some() {
             true if case.operands.len() > 1 => [&LAYOUTS[..], &[Layout::Aliased(0), Layout::Interleaved]].concat(),
             true => LAYOUTS.to_vec(),
             false => Vec::new(),
@@ -45,13 +43,11 @@ gpu_test! {
     }
 }
 
-/// One layout a row. The sweeps over all block types take a third of the time, so the two runs in Chrome share them
-/// out, and `WEFT_SWEEP_STEP=4` keeps every fourth type.
-fn in_turn(number: usize, case: &Case, turn: usize) -> Vec<Layout> {
-    let default = if cfg!(target_arch = "wasm32") { 2 } else { 1 };
-    let step = crate::variable("WEFT_SWEEP_STEP").map_or(default, |step| step.parse().unwrap());
-    let (place, step) = (number + turn, if case.is_in_sweep { step } else { 1 });
-    if place.is_multiple_of(step) { vec![LAYOUTS[place / step % 4]] } else { Vec::new() }
+/// One layout, which differs from run to run. In a quick run, a row has all features on one target and none on the other.
+fn layouts_of_row(number: usize, run: usize) -> Vec<Layout> {
+    let target = usize::from(cfg!(target_arch = "wasm32"));
+    let is_taken = is_full() || (number + run + target).is_multiple_of(2);
+    is_taken.then_some(LAYOUTS[(number / 2 + number % 2 + target + 2 * run) % 4]).into_iter().collect()
 }
 
 /// `WEFT_ROWS=text` keeps only the rows that hold the text.

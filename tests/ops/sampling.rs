@@ -1,4 +1,4 @@
-//! The sampler against the exact distribution, on rows wide enough to fill several quads of each pile.
+//! The sampler against the exact distribution, on rows wide enough to fill several groups of four in each bucket.
 
 use crate::array::noise;
 use crate::open;
@@ -34,7 +34,7 @@ gpu_test! {
     async fn draws_fit_the_exact_distribution() {
         let rt = open(crate::portable).await;
         let mut logits: Vec<f32> = (0..WIDTH).map(|i| (noise(1, i) * 4.0 - 16.0) as f32).collect();
-        // Three winners share a pile, one is the last logit, and the values cross zero.
+        // Three winners share a bucket, one is the last logit, and the values cross zero.
         for (index, logit) in [(7, 0.5), (8, -0.25), (9, 0.0), (4500, 0.25), (9000, -0.5), (3, f32::NAN), (5, f32::NEG_INFINITY)] {
             logits[index] = logit;
         }

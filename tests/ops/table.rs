@@ -31,8 +31,6 @@ pub struct Case {
     pub operands: Vec<String>,
     pub settings: Vec<(String, String)>,
     pub is_about_sizes: bool,
-    /// Whether it is one of the rows that `{blocks}` stands for.
-    pub is_in_sweep: bool,
 }
 
 fn expand(line: &str) -> Vec<String> {
@@ -49,8 +47,7 @@ pub fn cases() -> Vec<Case> {
     let mut cases = Vec::new();
     for (family, file) in FILES {
         for line in file.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
-            let is_in_sweep = line.contains("{blocks}");
-            cases.extend(expand(line).iter().map(|row| Case { family, is_in_sweep, ..Case::parse(row) }));
+            cases.extend(expand(line).iter().map(|row| Case { family, ..Case::parse(row) }));
         }
     }
     cases
