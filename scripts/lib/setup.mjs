@@ -7,6 +7,8 @@ import { output, prependPath, root, run, tools, which } from './shell.mjs';
 
 export const WASM_TARGET = 'wasm32-unknown-unknown';
 const CONDA_RUST = '1.96.0';
+/** The oldest that has been tried on wasm-bindgen's output. Debian 13 has it. */
+const MIN_BINARYEN = 120;
 
 /** @param {string} what @param {string} command */
 function missing(what, command) {
@@ -70,6 +72,14 @@ export async function wasmBindgen() {
   const what = `wasm-bindgen-cli --version ${version}`;
   if (await cargoInstall(`${what} --bin wasm-bindgen --bin wasm-bindgen-test-runner`)) return;
   throw missing('the wasm-bindgen CLI', `cargo install ${what}`);
+}
+
+/** Binaryen's optimiser. */
+export async function wasmOpt() {
+  if (Number(/version (\d+)/.exec(output('wasm-opt --version'))?.[1]) >= MIN_BINARYEN) return;
+  if (await condaInstall('binaryen', `"binaryen>=${MIN_BINARYEN}"`)) return;
+  const manager = process.platform === 'darwin' ? 'brew' : 'sudo apt-get';
+  throw missing(`wasm-opt ${MIN_BINARYEN} or later`, `${manager} install binaryen`);
 }
 
 export async function wasmPack() {
