@@ -4,7 +4,7 @@ import { WeftError } from './errors.js';
 import { handleOf } from './handle.js';
 import { assertSynchronous, rejectPromise, runInScope } from './scope.js';
 import type { Tensor } from './tensor.js';
-import { keyOf, flatten, type Structure, unflatten } from './tree.js';
+import { flatten, keyOf, type Structure, unflatten } from './tree.js';
 
 /** What may be passed where a compiled function takes `T`: a number stands for a scalar. */
 export type Argument<T> = T extends Tensor

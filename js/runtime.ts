@@ -72,8 +72,15 @@ export class Runtime {
    * Wraps `fn` so that it is traced once for each signature of shapes and types, and then replayed. A call submits
    * its work. Captured tensors are live references; writes to them and to arguments happen at every call.
    */
-  compile<Args extends unknown[] = Tensor[], Result = unknown>(fn: (...args: Args) => Result, options?: CompileOptions): Compiled<Args, Result>;
-  compile<Args extends unknown[] = Tensor[], Result = unknown>(fn: (...args: Args) => Result, options?: CompileOptions, ...surplus: unknown[]): Compiled<Args, Result> {
+  compile<Args extends unknown[] = Tensor[], Result = unknown>(
+    fn: (...args: Args) => Result,
+    options?: CompileOptions,
+  ): Compiled<Args, Result>;
+  compile<Args extends unknown[] = Tensor[], Result = unknown>(
+    fn: (...args: Args) => Result,
+    options?: CompileOptions,
+    ...surplus: unknown[]
+  ): Compiled<Args, Result> {
     refuseSurplus('compile', surplus);
     return compile(contextOf(this, 'compile'), fn, options);
   }
@@ -123,7 +130,12 @@ export class Runtime {
    * the op's other arguments and options by name. An unknown op gives `false`; a call that is wrong anywhere throws.
    */
   supports(op: string, operands?: readonly (OperandType | undefined)[], settings?: object): boolean;
-  supports(op: string, operands?: readonly (OperandType | undefined)[], settings?: object, ...surplus: unknown[]): boolean {
+  supports(
+    op: string,
+    operands?: readonly (OperandType | undefined)[],
+    settings?: object,
+    ...surplus: unknown[]
+  ): boolean {
     refuseSurplus('supports', surplus);
     return supports(contextOf(this, 'supports'), op, operands, settings);
   }

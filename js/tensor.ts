@@ -66,7 +66,12 @@ export class Tensor {
   /** The raw bytes as they are at this call, in GGUF layout. */
   readBytes(): Promise<Uint8Array<ArrayBuffer>>;
   readBytes(...surplus: unknown[]): Promise<Uint8Array<ArrayBuffer>> {
-    return evaluate(this, 'readBytes', surplus, (session, id) => session.read(id, true) as Promise<Uint8Array<ArrayBuffer>>);
+    return evaluate(
+      this,
+      'readBytes',
+      surplus,
+      (session, id) => session.read(id, true) as Promise<Uint8Array<ArrayBuffer>>,
+    );
   }
 
   /** Computes the tensor and reports any error, with no read-back of its values. */

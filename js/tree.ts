@@ -21,7 +21,13 @@ export function flatten(root: unknown, leaves: (Tensor | number)[], numbersVary:
     if (isPlainObject(value)) {
       return { fields: Object.entries(value).map(([key, item]) => [key, visit(item, depth + 1)]) };
     }
-    if (value == null || typeof value === 'string' || typeof value === 'number' || typeof value === 'boolean' || (!numbersVary && typeof value === 'bigint')) {
+    if (
+      value == null ||
+      typeof value === 'string' ||
+      typeof value === 'number' ||
+      typeof value === 'boolean' ||
+      (!numbersVary && typeof value === 'bigint')
+    ) {
       return { constant: value };
     }
     throw mismatch(what, 'a tensor, number, string or boolean, or arrays and plain objects of those', value);

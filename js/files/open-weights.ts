@@ -32,7 +32,12 @@ export const DOWNLOAD_OPTIONS = {
 
 /** Streams a GGUF or safetensors file, or all parts of a split one, to the GPU. */
 export function openWeights(rt: Runtime, source: ModelSource, options?: DownloadOptions): Promise<Weights>;
-export async function openWeights(rt: Runtime, source: ModelSource, options?: DownloadOptions, ...surplus: unknown[]): Promise<Weights> {
+export async function openWeights(
+  rt: Runtime,
+  source: ModelSource,
+  options?: DownloadOptions,
+  ...surplus: unknown[]
+): Promise<Weights> {
   refuseSurplus('openWeights', surplus);
   const context = contextOf(rt, 'openWeights: rt');
   const location = locate(source, 'openWeights');

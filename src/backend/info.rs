@@ -67,6 +67,7 @@ pub struct Capabilities {
     pub(crate) packed_dots: bool,
 }
 
+/// The limits that the WebGPU specification promises.
 impl Default for Capabilities {
     fn default() -> Self {
         Self {

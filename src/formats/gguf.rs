@@ -175,7 +175,6 @@ fn type_name(id: u32) -> &'static str {
     match id {
         9 => " (Q8_1)",
         15 => " (Q8_K)",
-        24 => " (I8)",
         25 => " (I16)",
         28 => " (F64)",
         31..=33 => " (a withdrawn repacking of Q4_0)",

@@ -56,6 +56,16 @@ fn reads_files_of_the_reference_writers() {
 }
 
 #[test]
+fn small_and_unsigned_integers_keep_their_types() {
+    for (name, dtype, bytes) in [("U8", DType::U8, 2), ("I8", DType::I8, 2), ("U32", DType::U32, 8)] {
+        let file = safetensors_file(&format!(r#"{{"w":{{"dtype":"{name}","shape":[2],"data_offsets":[0,{bytes}]}}}}"#));
+        assert_eq!(safetensors::parse(whole(&file)).unwrap().tensors[0].dtype, dtype);
+    }
+    let file = gguf_file(3, &[], &[tensor("w", &[2], 24, 0)]);
+    assert_eq!(gguf::parse(whole(&file)).unwrap().tensors[0].dtype, DType::I8);
+}
+
+#[test]
 fn gguf_version_2_with_alignment_64_and_offsets_past_32_bits() {
     let file = gguf_file(2, &[key("general.alignment", &[4, 64])], &[tensor("w", &[32, 2], 8, 1 << 32)]);
     let header = gguf::parse(Head { bytes: &file, file_size: Some(1 << 33) }).unwrap();

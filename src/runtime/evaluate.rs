@@ -18,14 +18,14 @@ impl Runtime {
         Ok(self.0.backend.compile(Rc::new(program)).finish()?.summary())
     }
 
-    /// Stores the targets, and whatever still needs the `doomed` versions, which the caller will overwrite.
-    pub(super) fn evaluate(&self, targets: &[Rc<Node>], doomed: &[Rc<Node>]) -> Result<()> {
+    /// Stores the targets, and whatever still needs the `overwritten` versions, which the caller will overwrite.
+    pub(super) fn evaluate(&self, targets: &[Rc<Node>], overwritten: &[Rc<Node>]) -> Result<()> {
         self.0.backend.check_usable()?;
         let targets: Vec<_> = targets.iter().filter(|node| node.is_lazy()).cloned().collect();
-        if targets.is_empty() && doomed.iter().all(|node| node.lazy_readers().is_empty()) {
+        if targets.is_empty() && overwritten.iter().all(|node| node.lazy_readers().is_empty()) {
             return Ok(());
         }
-        let graph = Subgraph::before_writes(&targets, doomed);
+        let graph = Subgraph::before_writes(&targets, overwritten);
         let kept = graph.nodes_to_keep(&targets);
         let plan = self.cached_plan(graph.program(kept.clone()))?;
 

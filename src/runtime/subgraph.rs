@@ -10,7 +10,7 @@ use crate::graph::{Primitive, Program, Read, Value};
 pub struct Subgraph {
     pub nodes: Vec<Rc<Node>>,
     /// The serials of the versions that will be overwritten.
-    doomed: HashSet<u64>,
+    overwritten: HashSet<u64>,
 }
 
 impl Subgraph {
@@ -19,22 +19,22 @@ impl Subgraph {
         Self::collect(roots, None)
     }
 
-    /// Also every lazy reader of a version that is about to be overwritten: by a write here, or one of `doomed`.
-    pub fn before_writes(roots: &[Rc<Node>], doomed: &[Rc<Node>]) -> Self {
-        Self::collect(roots, Some(doomed))
+    /// Also every lazy reader of a version that is about to be overwritten: by a write here, or one of `overwritten`.
+    pub fn before_writes(roots: &[Rc<Node>], overwritten: &[Rc<Node>]) -> Self {
+        Self::collect(roots, Some(overwritten))
     }
 
-    fn collect(roots: &[Rc<Node>], doomed: Option<&[Rc<Node>]>) -> Self {
-        let mut graph = Self { nodes: Vec::new(), doomed: HashSet::new() };
+    fn collect(roots: &[Rc<Node>], overwritten: Option<&[Rc<Node>]>) -> Self {
+        let mut graph = Self { nodes: Vec::new(), overwritten: HashSet::new() };
         let (mut stack, mut seen) = (roots.to_vec(), HashSet::new());
-        for old in doomed.unwrap_or_default() {
-            graph.doom(old, &mut stack);
+        for old in overwritten.unwrap_or_default() {
+            graph.mark_overwritten(old, &mut stack);
         }
         while let Some(node) = stack.pop() {
             if seen.insert(node.serial) {
                 stack.extend(node.inputs());
-                if let Some(old) = node.overwrites().filter(|_| doomed.is_some()) {
-                    graph.doom(&old, &mut stack);
+                if let Some(old) = node.overwrites().filter(|_| overwritten.is_some()) {
+                    graph.mark_overwritten(&old, &mut stack);
                 }
                 graph.nodes.push(node);
             }
@@ -43,8 +43,8 @@ impl Subgraph {
         graph
     }
 
-    fn doom(&mut self, old: &Node, stack: &mut Vec<Rc<Node>>) {
-        self.doomed.insert(old.serial);
+    fn mark_overwritten(&mut self, old: &Node, stack: &mut Vec<Rc<Node>>) {
+        self.overwritten.insert(old.serial);
         stack.extend(old.lazy_readers());
     }
 
@@ -78,7 +78,8 @@ impl Subgraph {
         let mut kept = Vec::new();
         for (index, node) in self.nodes.iter().enumerate().rev().filter(|(_, node)| node.is_lazy()) {
             let Uses { outside, is_target, is_summary, is_summarised, is_built_on } = uses[index];
-            let is_last_chance = inputs[index].iter().any(|&input| self.doomed.contains(&self.nodes[input].serial));
+            let is_last_chance =
+                inputs[index].iter().any(|&input| self.overwritten.contains(&self.nodes[input].serial));
             let is_reused = is_built_on && node.was_computed.get() && !inputs[index].is_empty();
             let keep = is_target || outside > 0 && (is_last_chance || is_reused || is_summarised && is_costly[index]);
             if keep {

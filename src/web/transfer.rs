@@ -7,6 +7,7 @@ use super::{Session, all_ready, dtype_named, promise};
 use crate::DType;
 use crate::error::{Result, ensure, error};
 
+/// Data passes through the wasm heap, which never shrinks, in pieces of this size.
 const PIECE_BYTES: u32 = 1 << 20;
 /// The longest array that wasm-bindgen's offsets reach.
 const MAX_ARRAY_BYTES: u64 = u32::MAX as u64;

@@ -13,8 +13,11 @@ use crate::backend::webgpu::compile::STATUS_BYTES;
 
 /// Freed buffers are kept up to this many bytes, or as many as live tensors hold if that is more.
 const MIN_SPARE_BYTES: u64 = 16 << 20;
+/// The most that is kept, however much is live.
 const MAX_SPARE_BYTES: u64 = 1 << 30;
+/// Keeps the search for a spare short.
 const MAX_SPARE_BUFFERS: usize = 64;
+/// The first step of an arena's growth.
 const MIN_ARENA_BYTES: u64 = 1 << 20;
 
 pub const STORAGE: BufferUsages = BufferUsages::STORAGE.union(BufferUsages::COPY_SRC).union(BufferUsages::COPY_DST);

@@ -8,7 +8,7 @@ use crate::error::{Result, ensure, error};
 
 /// Two timestamps each, within the 4,096 that a query set may hold.
 const DISPATCHES_PER_SET: usize = 2048;
-const BYTES_PER_DISPATCH: u64 = 16;
+const BYTES_PER_DISPATCH: u64 = 2 * wgpu::QUERY_SIZE as u64;
 
 #[derive(Default)]
 pub struct Recording {

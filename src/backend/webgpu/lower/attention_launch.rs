@@ -14,6 +14,12 @@ const LONG_CACHE: usize = 512;
 /// A split with fewer keys than these would cost more to merge than it saves.
 const DECODE_SPLIT_KEYS: usize = 128;
 const PREFILL_SPLIT_KEYS: usize = 256;
+/// The most query heads that share one read of a key. Each takes registers and workgroup memory.
+const MAX_SHARED_ROWS: usize = 4;
+/// Each team's partial result is added up in a loop, so more would lengthen that.
+const MAX_TEAMS: usize = 32;
+/// Half of the most that WebGPU promises, for kernels that hold several rows in each thread's registers.
+const ROW_THREADS: usize = Grid::MAX_THREADS / 2;
 /// The `vec4`s of a query, and of its result, that a thread can keep in registers.
 const SLICE_VEC4S: usize = 16;
 
@@ -51,9 +57,9 @@ impl Launch {
     fn decode(sizes: &Sizes) -> Self {
         // A short cache is bound by latency and wants many workgroups; a long one wants rows to share each key.
         let (is_long, group) = (sizes.keys > LONG_CACHE, sizes.heads / sizes.key_heads);
-        let rows = (1..=4).rfind(|&rows| is_long && group.is_multiple_of(rows)).unwrap_or(1);
-        let threads = if rows > 1 { 128 } else { 256 };
-        let teams = (threads / sizes.value_size.div_ceil(4)).min(32);
+        let rows = (1..=MAX_SHARED_ROWS).rfind(|&rows| is_long && group.is_multiple_of(rows)).unwrap_or(1);
+        let threads = if rows > 1 { ROW_THREADS } else { Grid::MAX_THREADS };
+        let teams = (threads / sizes.value_size.div_ceil(4)).min(MAX_TEAMS);
         Self {
             kernel: shader!("kernels/attention_decode"),
             grid: Grid::new(0, threads).with_scratch(rows * sizes.key_size.div_ceil(4) + threads * rows + 2 * teams),
@@ -64,22 +70,21 @@ impl Launch {
     }
 
     fn prefill(sizes: &Sizes) -> Self {
-        const THREADS: usize = 128;
         let (key_vec4s, value_vec4s) = (sizes.key_size.div_ceil(4), sizes.value_size.div_ceil(4));
         let slices = key_vec4s.max(value_vec4s).div_ceil(SLICE_VEC4S).next_power_of_two();
         let (key_slice, value_slice, tile_keys) =
             (key_vec4s.div_ceil(slices), value_vec4s.div_ceil(slices), SLICE_VEC4S / slices);
-        let exchange = if slices > 1 { THREADS } else { 0 };
+        let exchange = if slices > 1 { ROW_THREADS } else { 0 };
         Self {
             kernel: shader!("kernels/attention_prefill"),
-            grid: Grid::new(0, THREADS).with_scratch(tile_keys * slices * (key_slice + value_slice) + exchange),
+            grid: Grid::new(0, ROW_THREADS).with_scratch(tile_keys * slices * (key_slice + value_slice) + exchange),
             constants: vec![
                 ("SLICES", slices),
                 ("KEY_SLICE", key_slice),
                 ("VALUE_SLICE", value_slice),
                 ("TILE_KEYS", tile_keys),
             ],
-            blocks: (sizes.tokens * (sizes.heads / sizes.key_heads)).div_ceil(THREADS / slices),
+            blocks: (sizes.tokens * (sizes.heads / sizes.key_heads)).div_ceil(ROW_THREADS / slices),
             splits: sizes.keys / PREFILL_SPLIT_KEYS,
         }
     }

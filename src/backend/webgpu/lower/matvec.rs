@@ -12,6 +12,9 @@ const CHUNK: usize = 32;
 const CHUNK_VEC4S: usize = CHUNK / 4;
 /// About the size of a workgroup.
 const THREADS: usize = 128;
+/// For matrices of up to so many outputs: the most lanes of a team, and its rows. A small matrix is bound by latency
+/// and wants many threads; a large one wants rows to share the vector. Measured on an H100, with models from 135M to 8B.
+const TEAM_SHAPES: [(usize, usize, usize); 4] = [(2048, 64, 1), (4096, 64, 2), (32_768, 32, 2), (usize::MAX, 32, 4)];
 
 /// An RMS norm only scales the result, so the kernel sums the squares on its way and the norm needs no dispatch.
 pub(super) struct InputNorm {
@@ -38,14 +41,7 @@ struct Split {
 
 impl Split {
     fn choose(outputs: usize, width: usize) -> Self {
-        // A small matrix is bound by latency and wants many threads; a large one wants rows to share the vector.
-        // The bounds were measured on an H100, with the matrices of models from 135M to 8B.
-        let (most_lanes, rows) = match outputs {
-            ..=2048 => (64, 1),
-            2049..=4096 => (64, 2),
-            4097..=32768 => (32, 2),
-            _ => (32, 4),
-        };
+        let (_, most_lanes, rows) = TEAM_SHAPES[TEAM_SHAPES.partition_point(|&(bound, ..)| bound < outputs)];
         let chunks = width.div_ceil(CHUNK).max(1);
         let lanes = chunks.div_ceil(chunks.div_ceil(most_lanes)).max(4);
         let teams = (THREADS / lanes).clamp(4, 8);

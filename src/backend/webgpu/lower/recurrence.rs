@@ -8,6 +8,7 @@ use crate::error::{Result, ensure};
 
 /// A thread holds one row of state in its private memory.
 const MAX_STATE_WIDTH: usize = 512;
+/// Threads share nothing, so this is the smallest size that fills a subgroup of any desktop GPU.
 const THREADS: usize = 64;
 
 pub(super) fn recur(inputs: &[View], delta: bool, scale: f32, shape: &[usize]) -> Result<View> {

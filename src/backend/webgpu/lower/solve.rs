@@ -10,6 +10,7 @@ use crate::graph::Expr;
 
 /// The most unknowns that one thread holds in its registers.
 const MAX_SIZE: usize = 64;
+/// Threads share nothing, so this is the smallest size that fills a subgroup of any desktop GPU.
 const THREADS: usize = 64;
 
 impl View {

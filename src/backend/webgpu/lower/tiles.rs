@@ -59,13 +59,13 @@ impl Tile {
             let [down, across] = tile.counts(rows, columns);
             batches.saturating_mul(down).saturating_mul(across) >= Grid::BUSY_GROUPS
         };
-        match rows {
+        if blocks && fills(Self::WIDE) {
             // Each thread then decodes one run.
-            _ if blocks && fills(Self::WIDE) => Self::WIDE,
-            _ if !blocks && fills(Self::TALL) && is_busy(Self::TALL) => Self::TALL,
-            0..=16 => Self::LOWEST,
-            17..=32 => Self::LOW,
-            _ => Self::SQUARE,
+            Self::WIDE
+        } else if !blocks && fills(Self::TALL) && is_busy(Self::TALL) {
+            Self::TALL
+        } else {
+            [Self::LOWEST, Self::LOW].into_iter().find(|tile| rows <= tile.rows()).unwrap_or(Self::SQUARE)
         }
     }
 }

@@ -22,7 +22,7 @@ const FILES: &[&Shader] = files!(
     "packed",
     "run",
     "special",
-    "waves"
+    "trigonometry"
 );
 
 /// Each helper's source, by the names that it declares.
