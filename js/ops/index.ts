@@ -133,6 +133,7 @@ export const TENSOR_OPS: Signatures = {
   prod: { parameters: { axis: 'setting' }, options: { keepdim: 'setting' } },
   mean: { parameters: { axis: 'setting' }, options: { keepdim: 'setting' } },
   var: { parameters: { axis: 'setting' }, options: { keepdim: 'setting', correction: 'setting' } },
+  logsumexp: { parameters: { axis: 'setting' }, options: { keepdim: 'setting' } },
   max: { parameters: { axis: 'setting' }, options: { keepdim: 'setting' } },
   min: { parameters: { axis: 'setting' }, options: { keepdim: 'setting' } },
   any: { parameters: { axis: 'setting' }, options: { keepdim: 'setting' } },

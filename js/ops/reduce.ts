@@ -23,6 +23,9 @@ export interface ReduceOps {
     },
   ): Tensor;
 
+  /** `log(sum(exp(x)))` over some axes, or of all values, with no overflow on the way. */
+  logsumexp(this: Tensor, axis?: Axes, options?: ReduceOptions): Tensor;
+
   /** The largest value over some axes, or of all values; NaN if there is one. */
   max(this: Tensor, axis?: Axes, options?: ReduceOptions): Tensor;
 

@@ -5,7 +5,7 @@ use weftml_macros::{Options, ops};
 use super::argument::Axes;
 use super::operands::{as_floats, float_type, number_type, plain_type};
 use crate::error::{Result, ensure};
-use crate::graph::{Fold, Primitive, resolve_axis};
+use crate::graph::{Fold, Primitive, Unary, resolve_axis};
 use crate::{DType, Tensor};
 
 /// Options of the reductions.
@@ -72,6 +72,24 @@ impl Tensor {
         let squares =
             self.binary("var", (&mean).into(), as_floats, &|x, mean| (x.clone() - mean.clone()) * (x - mean))?;
         squares.average("var", axis, keepdim, correction)?.as_type("var", float_type(self.dtype()))
+    }
+
+    /// `log(sum(exp(x)))` over some axes, or of all values, with no overflow on the way.
+    #[op]
+    pub fn logsumexp(
+        &self,
+        #[arg(from = Axes, default)] axis: &[isize],
+        #[arg(options, from = ReduceOptions)] keepdim: bool,
+    ) -> Result<Self> {
+        const OP: &str = "logsumexp";
+        // An infinite peak would make NaN of itself.
+        let peak = self.reduce(OP, axis, true, Fold::Max, DType::F32)?;
+        let peak = peak.unary(OP, float_type, &|peak| peak.max(f32::MIN).min(f32::MAX))?;
+        let weights = self.binary(OP, (&peak).into(), as_floats, &|x, peak| (x - peak).apply(Unary::Exp))?;
+        let total = weights.reduce(OP, axis, keepdim, Fold::Sum, DType::F32)?;
+        let peak = peak.reshaped(total.shape())?;
+        let result = total.binary(OP, (&peak).into(), as_floats, &|total, peak| total.apply(Unary::Log) + peak)?;
+        result.as_type(OP, float_type(self.dtype()))
     }
 
     /// The largest value over some axes, or of all values; NaN if there is one.
