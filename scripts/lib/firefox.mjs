@@ -16,5 +16,7 @@ export async function launchFirefox() {
   const executablePath = findFirefox();
   if (!executablePath) throw new Error('Firefox was not found: install it, or set FIREFOX to its path.');
   const { launch } = await import('puppeteer-core');
-  return launch({ browser: 'firefox', executablePath, extraPrefsFirefox: WEBGPU_PREFS });
+  // Mesa would spend most of the time optimising shaders that run once.
+  const env = { ...process.env, GALLIVM_PERF: 'nopt' };
+  return launch({ browser: 'firefox', executablePath, env, extraPrefsFirefox: WEBGPU_PREFS });
 }

@@ -1,5 +1,6 @@
 // One operand's words within its binding, whose elements are 1, 2 or 4 words, or atomic (0).
-// An address is a multiple of the count of words moved.
+// An address is a multiple of the count of words moved. A kernel loads from a binding that it stores to only in place,
+// four words at a time, so only a quantiser's stores mix widths.
 
 fn memory${OPERAND}_slot(address: u32) -> u32 {
 #if ELEMENT_WORDS > 1
@@ -30,11 +31,7 @@ fn memory${OPERAND}_pair(address: u32) -> vec2u {
 
 #if words
 fn memory${OPERAND}_words(address: u32) -> vec4u {
-#if ELEMENT_WORDS == 4
     return buffer$BINDING[memory${OPERAND}_slot(address)];
-#else
-    return vec4(memory${OPERAND}_pair(address), memory${OPERAND}_pair(address + 2));
-#end
 }
 #end
 
@@ -52,12 +49,7 @@ fn memory${OPERAND}_set_word(address: u32, bits: u32) {
 
 #if set_pair
 fn memory${OPERAND}_set_pair(address: u32, bits: vec2u) {
-#if ELEMENT_WORDS == 2
     buffer$BINDING[memory${OPERAND}_slot(address)] = bits;
-#else
-    memory${OPERAND}_set_word(address, bits.x);
-    memory${OPERAND}_set_word(address + 1, bits.y);
-#end
 }
 #end
 

@@ -108,7 +108,7 @@ test('every method of a tensor and a runtime refuses an argument that it has no 
 
 // FUZZ_SEED and FUZZ_CALLS widen the search. A dev build also traps on arithmetic overflow.
 const seed = Number(process.env.FUZZ_SEED ?? 1);
-const calls = Number(process.env.FUZZ_CALLS ?? (process.env.WEFT_FULL ? 60_000 : 15_000));
+const calls = Number(process.env.FUZZ_CALLS ?? 60_000);
 
 test('seeded random calls to tensors and runtimes fail only with WeftErrors', async () => {
   const body = async (tools, settings) =>

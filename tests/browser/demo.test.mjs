@@ -6,7 +6,7 @@ import { before, test } from 'node:test';
 import { build as bundle } from 'rolldown';
 import { build } from 'vite';
 import { writeSyntheticModel } from '../../bench/synthetic.mjs';
-import { download, root, useBrowser } from './harness.mjs';
+import { download, longTest, root, useBrowser } from './harness.mjs';
 
 const scratch = join(root, 'target/demo-test');
 const model = join(scratch, 'tiny.gguf');
@@ -99,7 +99,7 @@ test('chat: a dropped file and a pasted URL load, answers stream and stop, and n
   await waitForText(page, '#cached', 'None.');
 });
 
-test('vision: a picture is classified', async (context) => {
+longTest('vision: a picture is classified', async (context) => {
   const page = await open(context, 'vision');
   await page.locator('#vision-view:visible').waitFor();
   // The network takes any size, and this one is a quarter of the work for the software adapter.

@@ -1,6 +1,6 @@
 // One browser and one loopback server for a test file. Tests reach the built package by its public names.
 import { join } from 'node:path';
-import { after, before } from 'node:test';
+import { after, before, test } from 'node:test';
 import { launchChromium } from '../../scripts/lib/chromium.mjs';
 import { packagePage, serve } from '../../scripts/lib/server.mjs';
 import { cache, root } from '../../scripts/lib/shell.mjs';
@@ -8,6 +8,11 @@ import { cache, root } from '../../scripts/lib/shell.mjs';
 export { download } from '../../scripts/lib/download.mjs';
 export { sendFile, serve } from '../../scripts/lib/server.mjs';
 export { cache, root };
+
+/** Declares a test that only `npm test -- full` has the time for. */
+export function longTest(...declaration) {
+  if (process.env.WEFT_FULL) test(...declaration);
+}
 
 /**
  * Call once at the top of a test file. The server has `/dist/`, `/tests/`, `/cache/` (the `.cache` folder),

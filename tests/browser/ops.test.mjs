@@ -8,7 +8,7 @@ const browser = useBrowser();
 
 test('every op of the manual is a method that reaches the op of its name', async () => {
   const manual = readFileSync(new URL('../../docs/ops.md', import.meta.url), 'utf8');
-  const names = Array.from(manual.split('<!-- Generated')[1].matchAll(/^\| `(\w+)`/gm), (match) => match[1]);
+  const names = Array.from(manual.split('<!-- Generated')[1].matchAll(/^\| `(\w+)\(/gm), (match) => match[1]);
   assert.ok(names.length > 100);
   const strays = await browser.withRuntime(async ({ rt }, names) => {
     const x = rt.zeros([2, 2]);

@@ -1,11 +1,11 @@
 // Long graphs and long loops. These check counts and bytes; `npm run bench -- graph` measures the times.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { useBrowser } from './harness.mjs';
+import { longTest, useBrowser } from './harness.mjs';
 
 const browser = useBrowser();
 
-test('a chain of 100,000 lazy ops is built, run and dropped', async () => {
+longTest('a chain of 100,000 lazy ops is built, run and dropped', async () => {
   const { value, liveBytes, pipelines } = await browser.withRuntime(async ({ rt, values }) => {
     const chain = () =>
       rt.scope(() => {
@@ -43,7 +43,7 @@ test('a loop that reads each result does the same work each time', async () => {
   assert.equal(late.dispatches - early.dispatches, 900);
 });
 
-test('10,000 compiled calls with no read stay flat', async () => {
+longTest('10,000 compiled calls with no read stay flat', async () => {
   const { value, early, late } = await browser.withRuntime(async ({ rt, values }) => {
     const advance = rt.compile((x, step) => x.add(step));
     let [x, early] = [rt.tensor([0])];

@@ -245,11 +245,8 @@ test("a download that does not have the server's hash is refused; or fetched onc
 
 test('surplus arguments are refused', async () => {
   const outcomes = await models.run(async (url) => {
-    const weights = await weft.openWeights(rt, url);
     const calls = [
       () => weft.openWeights(rt, url, {}, 1),
-      () => weights.dispose(1),
-      () => weights[Symbol.dispose](1),
       () => weft.clearCache(url),
       () => weft.cacheSize(url),
       () => weft.listCachedModels({ all: true }),

@@ -4,8 +4,8 @@ use super::KernelGraph;
 
 /// The reports of one run. Kernels that spoil the same outputs share one, and so do all those past the last.
 pub const REPORTS: usize = 8;
-/// Whether an index was out of range, the index and its bound, in a `vec4i`.
-pub const REPORT_BYTES: u64 = 16;
+/// Whether an index was out of range, the index and its bound.
+pub const REPORT_BYTES: u64 = size_of::<[i32; 3]>() as u64;
 pub const STATUS_BYTES: u64 = REPORTS as u64 * REPORT_BYTES;
 
 /// A set of a plan's outputs. Outputs 128 apart count as one, which can only make a fault reach further.

@@ -43,7 +43,7 @@ impl Log {
     pub fn faults(&self, bytes: &[u8]) -> Vec<(Entries, Error)> {
         let entries = self.ops.iter().zip(bytes.chunks(REPORT_BYTES as usize)).enumerate();
         let fault = |(entry, (ops, report)): (usize, (&Vec<&str>, &[u8]))| {
-            let [found, index, count, _]: [i32; 4] = bytemuck::pod_read_unaligned(report);
+            let [found, index, count]: [i32; 3] = bytemuck::pod_read_unaligned(report);
             (found != 0 && !ops.is_empty()).then(|| {
                 let (ops, beyond) =
                     (ops.join(" or "), if index == i32::MAX || index == i32::MIN { " or beyond" } else { "" });
