@@ -47,11 +47,13 @@ export async function embedBatch(
   skipped: number,
   freed: AbortSignal,
 ): Promise<Float32Array[]> {
-  const counts = Uint32Array.from(texts, (ids) => ids.length);
+  const counts = Uint32Array.from(texts, (text) => text.length);
   const length = Math.min(padded(Math.max(...counts)), maxContextLength);
+  // `flat` takes thirty times as long.
+  const ids = new Uint32Array(([] as number[]).concat(...texts));
   const pooled: Float32Array = await afterSlices(
     () => embedder.prepare(texts.length, length),
-    () => embedder.embed(Uint32Array.from(texts.flat()), counts, length, skipped),
+    () => embedder.embed(ids, counts, length, skipped),
     freed,
   );
   return texts.map((_, row) => {

@@ -46,7 +46,7 @@ gpu_test! {
 /// One layout, which differs from run to run. In a quick run, a row has all features on one target and none on the other.
 fn layouts_of_row(number: usize, run: usize) -> Vec<Layout> {
     let target = usize::from(cfg!(target_arch = "wasm32"));
-    let is_taken = is_full() || (number + run + target).is_multiple_of(2);
+    let is_taken = is_full() || filter().is_some() || (number + run + target).is_multiple_of(2);
     is_taken.then_some(LAYOUTS[(number / 2 + number % 2 + target + 2 * run) % 4]).into_iter().collect()
 }
 

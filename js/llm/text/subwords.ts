@@ -144,11 +144,18 @@ export function bpe(options: BpeOptions): WordEncoder {
   };
 }
 
+/** WordPiece's default in Hugging Face's tokenizers. */
+const DEFAULT_LONGEST_WORD = 100;
+
 /** A word that cannot be spelt, or is longer than `longestWord`, is one unknown token. */
-export function wordPiece(ids: Map<string, number>, unknown: number, longestWord?: number): WordEncoder {
+export function wordPiece(ids: Map<string, number>, unknown: number, longestWord = DEFAULT_LONGEST_WORD): WordEncoder {
   const settings = { continuing_subword_prefix: '##', max_input_chars_per_word: longestWord };
   const model = new WordPiece({ type: 'WordPiece', vocab: {}, ...settings });
   // Given in the settings, the vocabulary would be copied in one long task.
   model.tokens_to_ids = ids;
-  return (word) => model.encode([word]).map((token) => ids.get(token) ?? unknown);
+  return (word) => {
+    // Most words are one token, which the library is slow to find out.
+    const whole = word.length <= longestWord ? ids.get(word) : undefined;
+    return whole === undefined ? model.encode([word]).map((token) => ids.get(token) ?? unknown) : [whole];
+  };
 }
