@@ -13,8 +13,8 @@ await main(async () => {
   for (const project of ['.', 'scripts', 'bench', 'www']) await run(`tsc --project ${project}`);
   await run('ruff check');
   await run('ruff format --check');
-  await run('cargo fmt --check');
-  await run('cargo clippy --all-targets -- --deny warnings');
+  await run('cargo fmt --all --check');
+  await run('cargo clippy --workspace --all-targets -- --deny warnings');
   await run(`cargo clippy --all-targets --target ${WASM_TARGET} -- --deny warnings`);
   await run('cargo doc --no-deps', { env: { RUSTDOCFLAGS: '--deny warnings' } });
 });

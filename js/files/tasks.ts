@@ -8,7 +8,11 @@ let sliceStart = 0;
 
 /** Lets the page run if it has not for a while. Call it often in a long loop. */
 export async function breathe(): Promise<void> {
-  if (performance.now() - sliceStart < SLICE_MS) return;
+  if (performance.now() - sliceStart >= SLICE_MS) await nextTask();
+}
+
+/** Lets the page run now, before a step that may take a whole slice. */
+export async function nextTask(): Promise<void> {
   // Unlike a timer, a message is not held back in a hidden tab.
   const { port1, port2 } = new MessageChannel();
   await new Promise((resolve) => {

@@ -3,7 +3,7 @@
 // A plan makes its pipelines one after another, on the thread that also takes the uploads. Pipelines that are asked for
 // asynchronously compile side by side on other threads, and while they live, the browser hands them out again at once.
 import { contextOf } from '../context.js';
-import { breathe } from '../files/tasks.js';
+import { breathe, nextTask } from '../files/tasks.js';
 import type { Runtime } from '../runtime.js';
 import { type ModelLoader, TextGenerator } from '../wasm/weft.js';
 import type { Description } from './describe.js';
@@ -11,9 +11,11 @@ import type { Description } from './describe.js';
 type Shader = [label: string, code: string, layout: [binding: number, visibility: number, GPUBufferBindingType][]];
 
 /** A session of the model over weights that take no memory, whose plans have the same shaders as the real ones. */
-function placeholderSession(runtime: Runtime, loader: ModelLoader): TextGenerator {
+async function placeholderSession(runtime: Runtime, loader: ModelLoader): Promise<TextGenerator> {
+  await nextTask();
   const model = loader.placeholderModel(contextOf(runtime, 'loadModel: runtime').session);
   try {
+    await breathe();
     return new TextGenerator(model);
   } finally {
     model.free();
@@ -41,9 +43,9 @@ export async function warmUp(
   try {
     // A software adapter has no cores to spare for shaders that may never run.
     if (!generates || runtime.device.adapterInfo?.isFallbackAdapter) return [];
-    generator = placeholderSession(runtime, loader);
+    generator = await placeholderSession(runtime, loader);
     for (let plan = 0; !signal.aborted; plan++) {
-      await breathe();
+      await nextTask();
       const shaders: Shader[] | undefined = generator.shaders(plan);
       if (!shaders) break;
       for (const shader of shaders) {

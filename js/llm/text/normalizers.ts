@@ -30,7 +30,8 @@ export function bertNormalizer({
 }: Record<string, boolean | undefined>): Normalizer {
   return (input) => {
     let text = input;
-    if (clean) text = text.replace(/(?![\t\n\r])[\p{Cc}\p{Cf}\p{Co}\ufffd]/gu, '').replace(/[^\P{White_Space} ]/gu, ' ');
+    if (clean)
+      text = text.replace(/(?![\t\n\r])[\p{Cc}\p{Cf}\p{Co}\ufffd]/gu, '').replace(/[^\P{White_Space} ]/gu, ' ');
     if (cjk) text = text.replace(CJK, ' $& ');
     if (stripAccents) text = normalizeUnicode(text, 'NFD').replace(/\p{Mn}/gu, '');
     return lower ? lowercase(text) : text;
