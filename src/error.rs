@@ -10,7 +10,7 @@ pub enum ErrorCode {
     InvalidArgument,
     /// The request is valid, but Weft or this device cannot do it.
     Unsupported,
-    /// The GPU could not allocate memory.
+    /// The device could not allocate memory.
     OutOfMemory,
     /// The device is gone; make a new runtime.
     DeviceLost,

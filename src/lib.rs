@@ -25,7 +25,7 @@ mod runtime;
 mod web;
 
 pub use backend::{
-    BindingSummary, Capabilities, DeviceInfo, DispatchSummary, DispatchTime, PlanSummary, PowerPreference,
+    BackendKind, BindingSummary, Capabilities, DeviceInfo, DispatchSummary, DispatchTime, PlanSummary, PowerPreference,
     RuntimeOptions, Stats,
 };
 pub use dtype::DType;

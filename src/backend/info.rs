@@ -1,5 +1,17 @@
 //! What a caller asks of a device, and what the device says of itself.
 
+/// What a runtime computes on. It never changes, and no op moves to another.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum BackendKind {
+    /// A GPU, through WebGPU.
+    #[default]
+    WebGpu,
+    /// The calling thread, with no GPU or driver.
+    #[cfg(not(target_arch = "wasm32"))]
+    Cpu,
+}
+
 /// Which GPU to use on a machine that has two.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -15,6 +27,8 @@ pub enum PowerPreference {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct RuntimeOptions {
+    /// What to compute on. The next three settings concern only a GPU.
+    pub backend: BackendKind,
     /// Whether to use the optional WebGPU features that the adapter has.
     pub optional_features: bool,
     /// Whether to ask for the adapter's limits, rather than keep the ones that WebGPU promises everywhere.
@@ -30,6 +44,7 @@ pub struct RuntimeOptions {
 impl Default for RuntimeOptions {
     fn default() -> Self {
         Self {
+            backend: BackendKind::default(),
             optional_features: true,
             raised_limits: true,
             power_preference: PowerPreference::default(),
@@ -43,11 +58,13 @@ impl Default for RuntimeOptions {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct DeviceInfo {
+    /// What it is.
+    pub backend: BackendKind,
     /// The adapter's name natively. Empty in a browser, which tells it through the `GPUDevice`.
     pub name: String,
     /// The optional features in use, by their WebGPU and WGSL names.
     pub features: Vec<&'static str>,
-    /// The limits in use.
+    /// The limits in use. The CPU has none of them, and gives the largest numbers.
     pub capabilities: Capabilities,
 }
 

@@ -1,5 +1,7 @@
 //! What a runtime asks of a device: hold values, compile programs, and run them. All else is a back end's own.
 
+#[cfg(not(target_arch = "wasm32"))]
+pub(crate) mod cpu;
 mod info;
 mod lru;
 mod memory;
@@ -12,11 +14,11 @@ use std::rc::Rc;
 
 use futures_util::future::LocalBoxFuture;
 
-pub use self::info::{Capabilities, DeviceInfo, PowerPreference, RuntimeOptions, Stats};
+pub use self::info::{BackendKind, Capabilities, DeviceInfo, PowerPreference, RuntimeOptions, Stats};
 pub(crate) use self::lru::Lru;
 pub(crate) use self::slices::Sliced;
 pub use self::summary::{BindingSummary, DispatchSummary, DispatchTime, PlanSummary};
-use crate::error::Result;
+use crate::error::{Error, Result, error};
 use crate::graph::{Op, Program, Type, Window};
 
 /// One value in a back end's memory, which is freed with the last clone. Only that back end can look inside.
@@ -24,6 +26,12 @@ pub(crate) type Memory = Rc<dyn Any>;
 
 /// The answer to work that has already been submitted.
 pub(crate) type Pending<T> = LocalBoxFuture<'static, Result<T>>;
+
+/// The error for an index that a kernel found out of range. One that does not fit an `i32` has been saturated.
+fn bad_index(ops: &str, index: i32, bound: usize) -> Error {
+    let beyond = if index == i32::MAX || index == i32::MIN { " or beyond" } else { "" };
+    error!(InvalidArgument, "{ops}: index {index}{beyond} is out of range; it must be at least 0 and less than {bound}")
+}
 
 pub(crate) trait Backend: Any {
     fn info(&self) -> &DeviceInfo;

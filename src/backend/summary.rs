@@ -19,11 +19,11 @@ pub struct DispatchSummary {
     pub label: String,
     /// The ops fused into it.
     pub ops: Vec<&'static str>,
-    /// Its count of workgroups.
+    /// Its count of workgroups; on the CPU, of independent items.
     pub workgroups: u32,
     /// Its storage bindings.
     pub bindings: Vec<BindingSummary>,
-    /// The generated WGSL.
+    /// The generated WGSL. Empty on the CPU.
     pub shader: String,
 }
 
@@ -49,6 +49,6 @@ pub struct BindingSummary {
 pub struct DispatchTime {
     /// The ops that the dispatch ran.
     pub label: String,
-    /// Its time on the GPU. Browsers may round timestamps.
+    /// Its time on the device. Browsers may round timestamps.
     pub milliseconds: f64,
 }

@@ -6,6 +6,7 @@ mod number;
 mod primitive;
 mod program;
 mod sliding;
+mod taps;
 
 pub(crate) use expression::{Binary, Comparison, Expr, Unary};
 pub(crate) use layout::{
@@ -16,3 +17,4 @@ pub(crate) use primitive::{Attention, Edge, Fold, Norm, Pooling, Primitive, Resa
 pub use primitive::{Filter, InterpolateOptions};
 pub(crate) use program::{Op, Program, Read, Type, Value, Window};
 pub(crate) use sliding::Geometry;
+pub(crate) use taps::Taps;

@@ -25,8 +25,10 @@ pub use upload::Upload;
 
 pub(crate) use self::replay::Replay;
 use self::tensor::Origin;
+#[cfg(not(target_arch = "wasm32"))]
+use crate::backend::cpu::Cpu;
 use crate::backend::webgpu::WebGpu;
-use crate::backend::{Backend, DeviceInfo, DispatchTime, Lru, Plan, RuntimeOptions, Stats};
+use crate::backend::{Backend, BackendKind, DeviceInfo, DispatchTime, Lru, Plan, RuntimeOptions, Stats};
 use crate::error::Result;
 use crate::graph::Program;
 
@@ -35,7 +37,7 @@ use crate::graph::Program;
 const PLAN_CACHE_VALUES: usize = 16_384;
 const MIN_PLAN_WEIGHT: usize = 64;
 
-/// A GPU device with its caches. Clones share it.
+/// A device with its caches. Clones share it.
 #[derive(Clone)]
 pub struct Runtime(Rc<Shared>);
 
@@ -48,15 +50,20 @@ struct Shared {
 }
 
 impl Runtime {
-    /// Opens a GPU.
+    /// Opens the back end that the options name: by default a GPU.
     pub async fn new(options: RuntimeOptions) -> Result<Self> {
-        Ok(Self::over(WebGpu::open(&options).await?))
+        Ok(match options.backend {
+            BackendKind::WebGpu => Self::over(WebGpu::open(&options).await?),
+            #[cfg(not(target_arch = "wasm32"))]
+            BackendKind::Cpu => Self::over(Cpu::open(&options)),
+        })
     }
 
     /// Opens a GPU whose shaders have no bounds checks and no guards against endless loops. Results are the same.
     ///
     /// On Vulkan and Direct3D 12 the driver still keeps each access to a tensor within its buffer. Metal does not, so
-    /// there the bounds checks stay. Indices that callers pass to ops are always checked.
+    /// there the bounds checks stay. Indices that callers pass to ops are always checked. The CPU has no
+    /// shaders, and keeps all its checks.
     ///
     /// # Safety
     ///
@@ -64,6 +71,9 @@ impl Runtime {
     /// GPU. Use it only with shapes, settings and model files that you trust.
     #[cfg(not(target_arch = "wasm32"))]
     pub async unsafe fn new_unchecked(options: RuntimeOptions) -> Result<Self> {
+        if options.backend != BackendKind::WebGpu {
+            return Self::new(options).await;
+        }
         let backend = WebGpu::open(&options).await?;
         // SAFETY: the caller has accepted the same terms.
         unsafe { backend.trust_shaders() };
@@ -85,7 +95,7 @@ impl Runtime {
         self.0.backend.stats()
     }
 
-    /// Starts timing each dispatch. Needs the `timestamp-query` feature.
+    /// Starts timing each dispatch. A GPU needs the `timestamp-query` feature.
     pub fn start_profile(&self) -> Result<()> {
         self.0.backend.start_profile()
     }

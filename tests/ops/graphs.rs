@@ -110,7 +110,7 @@ async fn check_and_shrink(rt: &Runtime, mut tree: impl ValueTree<Value = Vec<Ste
     }
 }
 
-gpu_test! {
+backend_test! {
     /// `WEFT_PROGRAMS` sets the count of programs, and `WEFT_SEED` (0 to 255) draws others.
     async fn random_programs_equal_the_reference() {
         let count = variable("WEFT_PROGRAMS").map_or(if is_full() { 60 } else { 8 }, |count| count.parse().unwrap());

@@ -25,7 +25,7 @@ async fn read(tensor: weftml::Result<Tensor>) -> Vec<i64> {
     tensor.unwrap().cast(DType::I64).unwrap().read().await.unwrap()
 }
 
-gpu_test! {
+backend_test! {
     async fn every_pair_of_i64_values_combines_as_in_rust() {
         let (rt, left) = (open(portable).await, values());
         let right: Vec<i64> = left.iter().copied().filter(|&value| value != 0).collect();

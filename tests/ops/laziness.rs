@@ -4,7 +4,7 @@ use crate::placing::Layout;
 use crate::table::cases;
 use crate::{open, portable, rows};
 use weftml::by_name::{Setting, call};
-use weftml::{DType, ErrorCode, Runtime, Tensor};
+use weftml::{BackendKind, DType, ErrorCode, Runtime, Tensor};
 
 /// Leaves freed buffers of the small sizes full of bytes that are not zero.
 async fn poison(rt: &Runtime) {
@@ -22,7 +22,7 @@ async fn refusal(tensor: &Tensor) -> ErrorCode {
     tensor.read_bytes().await.unwrap_err().code()
 }
 
-gpu_test! {
+backend_test! {
     async fn padding_an_empty_tensor_gives_zeros_in_every_type() {
         let rt = open(portable).await;
         for &dtype in DType::ALL.iter().filter(|dtype| !dtype.is_quantized()) {
@@ -74,7 +74,9 @@ gpu_test! {
                 x.mul(2.0).unwrap().argmax(-1).unwrap().read::<i32>().await.unwrap();
             }
             let dispatches = rt.stats().dispatches - before;
-            assert!(dispatches <= 400, "{dispatches} dispatches in 100 rounds");
+            // Each round's work is done at most twice. The CPU fuses nothing into a product or a search.
+            let in_a_round = if rt.info().backend == BackendKind::WebGpu { 2 } else { 4 };
+            assert!(dispatches <= 2 * 100 * in_a_round, "{dispatches} dispatches in 100 rounds");
         }
     }
 

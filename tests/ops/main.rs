@@ -17,10 +17,28 @@ macro_rules! gpu_test {
     )+};
 }
 
+/// Declares tests that natively run on the CPU too, as `name::on_the_cpu`.
+macro_rules! backend_test {
+    ($($(#[$meta:meta])* async fn $name:ident() $body:block)+) => {$(
+        gpu_test! { $(#[$meta])* async fn $name() $body }
+
+        #[cfg(not(target_arch = "wasm32"))]
+        mod $name {
+            #[test]
+            fn on_the_cpu() {
+                crate::BACKEND.set(weftml::BackendKind::Cpu);
+                super::$name();
+            }
+        }
+    )+};
+}
+
 mod accuracy;
 mod array;
 mod behaviour;
 mod blocks;
+#[cfg(not(target_arch = "wasm32"))]
+mod cpu;
 mod graphs;
 mod integers;
 mod laziness;
@@ -36,15 +54,23 @@ mod sizes;
 mod table;
 mod twin;
 
-use weftml::{Runtime, RuntimeOptions};
+use std::cell::Cell;
+
+use weftml::{BackendKind, Runtime, RuntimeOptions};
 
 #[cfg(target_arch = "wasm32")]
 wasm_bindgen_test::wasm_bindgen_test_configure!(run_in_browser);
 
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
+thread_local! {
+    /// What `open` opens. Each test has a thread of its own.
+    static BACKEND: Cell<BackendKind> = Cell::default();
+}
+
 async fn open(adjust: impl FnOnce(&mut RuntimeOptions)) -> Runtime {
     let mut options = RuntimeOptions::default();
+    options.backend = BACKEND.get();
     adjust(&mut options);
     Runtime::new(options).await.expect("the tests need a GPU adapter")
 }

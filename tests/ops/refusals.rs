@@ -5,7 +5,7 @@ use crate::table::{Case, cases};
 use crate::{open, portable};
 use weftml::ErrorCode::{self, InvalidArgument, Unsupported};
 use weftml::by_name::{self, Setting};
-use weftml::{DType, Runtime, Tensor};
+use weftml::{BackendKind, DType, Runtime, Tensor};
 
 const REFUSALS: &[(&str, ErrorCode, &str)] = &[
     ("add f32[2] f32[3]", InvalidArgument, "do not broadcast"),
@@ -42,15 +42,21 @@ const REFUSALS: &[(&str, ErrorCode, &str)] = &[
     ("solveTriangular f32[3,2] f32[3,1]", InvalidArgument, "[..., n, n]"),
 ];
 
+/// The causes that only a GPU has: attention's largest head.
+const GPU_LIMITS: [&str; 1] = ["256"];
+
 /// Operands that cost nothing until they are evaluated.
 fn placeholders(rt: &Runtime, case: &Case) -> Vec<Option<Tensor>> {
     case.inputs(3).iter().map(|input| input.as_ref().map(|it| rt.zeros(&it.shape, it.dtype).unwrap())).collect()
 }
 
-gpu_test! {
+backend_test! {
     async fn bad_calls_are_refused_by_name() {
         let rt = open(portable).await;
         for &(text, code, cause) in REFUSALS {
+            if GPU_LIMITS.contains(&cause) && rt.info().backend != BackendKind::WebGpu {
+                continue;
+            }
             let case = Case::parse(text);
             let error = by_name::call(&rt, &case.op, &placeholders(&rt, &case), case.settings()).expect_err(text);
             let message = error.to_string();

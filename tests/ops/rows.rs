@@ -8,7 +8,7 @@ use crate::{Outcome, is_full, open, reference};
 use std::collections::HashSet;
 use weftml::{DType, Runtime, Tensor, by_name};
 
-const LAYOUTS: [Layout; 4] = [Layout::Contiguous, Layout::Strided, Layout::Misaligned, Layout::Aliased(3)];
+pub const LAYOUTS: [Layout; 4] = [Layout::Contiguous, Layout::Strided, Layout::Misaligned, Layout::Aliased(3)];
 
 /// An aligned offset past the 256 bytes by which bindings may start inside a buffer.
 const FAR: usize = 260;
@@ -56,7 +56,7 @@ fn filter() -> Option<String> {
 }
 
 /// Runs each row in the layouts chosen from its number, and empty too if it can be. Reports every failure.
-async fn run_table(rt: &Runtime, choose: &mut dyn FnMut(usize, &Case) -> Vec<Layout>) {
+pub async fn run_table(rt: &Runtime, choose: &mut dyn FnMut(usize, &Case) -> Vec<Layout>) {
     let (wanted, mut failures, mut count) = (filter().unwrap_or_default(), Vec::new(), 0);
     for (number, case) in cases().iter().enumerate().filter(|(_, case)| case.text.contains(&wanted)) {
         let mut layouts = choose(number, case);

@@ -30,7 +30,7 @@ async fn draw(rt: &Runtime, logits: &[f32], rows: usize, settings: [f32; 4], ste
     drawn.unwrap().read().await.unwrap()
 }
 
-gpu_test! {
+backend_test! {
     async fn draws_fit_the_exact_distribution() {
         let rt = open(crate::portable).await;
         let mut logits: Vec<f32> = (0..WIDTH).map(|i| (noise(1, i) * 4.0 - 16.0) as f32).collect();

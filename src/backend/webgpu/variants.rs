@@ -150,7 +150,8 @@ fn every_variant_is_valid_and_every_line_is_in_some_variant() {
     for (packed_dots, is_misaligned) in [(false, false), (true, true)] {
         let capabilities = Capabilities { packed_dots, ..Capabilities::default() };
         let target = Target { capabilities, fusion: true, memory_reuse: true };
-        let rt = Runtime::over(Planner(DeviceInfo { name: String::new(), features: Vec::new(), capabilities }, target));
+        let info = DeviceInfo { backend: Default::default(), name: String::new(), features: Vec::new(), capabilities };
+        let rt = Runtime::over(Planner(info, target));
         let plans = rows
             .iter()
             .map(|row| shaders_of_row(&rt, row, is_misaligned).unwrap_or_else(|it| panic!("{}: {it}", row.text)));

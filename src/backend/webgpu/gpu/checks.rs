@@ -5,8 +5,9 @@
 //! should, but is never missed.
 
 use super::Gpu;
+use crate::backend::bad_index;
 use crate::backend::webgpu::compile::{REPORT_BYTES, REPORTS, Report, STATUS_BYTES};
-use crate::error::{Error, error};
+use crate::error::Error;
 
 /// A set of entries of the log.
 pub type Entries = u64;
@@ -44,12 +45,7 @@ impl Log {
         let entries = self.ops.iter().zip(bytes.chunks(REPORT_BYTES as usize)).enumerate();
         let fault = |(entry, (ops, report)): (usize, (&Vec<&str>, &[u8]))| {
             let [found, index, count]: [i32; 3] = bytemuck::pod_read_unaligned(report);
-            (found != 0 && !ops.is_empty()).then(|| {
-                let (ops, beyond) =
-                    (ops.join(" or "), if index == i32::MAX || index == i32::MIN { " or beyond" } else { "" });
-                let remedy = format_args!("it must be at least 0 and less than {count}");
-                (1 << entry, error!(InvalidArgument, "{ops}: index {index}{beyond} is out of range; {remedy}"))
-            })
+            (found != 0 && !ops.is_empty()).then(|| (1 << entry, bad_index(&ops.join(" or "), index, count as usize)))
         };
         entries.filter_map(fault).collect()
     }

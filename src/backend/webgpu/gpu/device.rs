@@ -7,7 +7,7 @@ use super::checks::LOG_BYTES;
 use super::faults::Faults;
 use super::platform::{PACKED_DOTS, has_packed_dots, has_webgpu};
 use crate::backend::memory::ALIGNMENT;
-use crate::backend::{Capabilities, DeviceInfo, PowerPreference, RuntimeOptions};
+use crate::backend::{BackendKind, Capabilities, DeviceInfo, PowerPreference, RuntimeOptions};
 use crate::error::{Result, ensure, error};
 
 /// Fusion gains little from more bindings than this, and drivers compile such shaders slowly.
@@ -53,7 +53,7 @@ impl Gpu {
         // On the web, `get_info` traps when the browser leaves a field out.
         let name = if cfg!(target_arch = "wasm32") { String::new() } else { adapter.get_info().name };
         Ok(Rc::new(Self {
-            info: DeviceInfo { name, features, capabilities },
+            info: DeviceInfo { backend: BackendKind::WebGpu, name, features, capabilities },
             faults: Faults::listen(&device),
             device,
             queue,
