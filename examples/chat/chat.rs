@@ -1,4 +1,4 @@
-//! Chats with a model on the native GPU: `cargo run --release --example chat -- FOLDER`.
+//! Chats with a model on the native GPU, or on the CPU: `cargo run --release --example chat -- [--cpu] FOLDER`.
 //!
 //! The folder holds a Hugging Face checkpoint or one GGUF model; a GGUF file may also be named itself. Each line of
 //! the input is a message.
@@ -13,7 +13,7 @@ mod native {
 
     use serde_json::json;
     use weftml::llm::{LoadOptions, Model, Sampling, Session};
-    use weftml::{Runtime, RuntimeOptions};
+    use weftml::{BackendKind, Runtime, RuntimeOptions};
 
     use crate::text::{Outcome, Text};
 
@@ -21,10 +21,13 @@ mod native {
     const STEPS_AT_ONCE: usize = 4;
 
     pub async fn chat() -> Outcome<()> {
-        let [path] = &std::env::args_os().skip(1).map(PathBuf::from).collect::<Vec<_>>()[..] else {
-            return Err("give one argument: a model's folder, or a GGUF file".into());
+        let (flags, paths): (Vec<_>, Vec<_>) = std::env::args_os().skip(1).partition(|argument| argument == "--cpu");
+        let [path] = &paths.into_iter().map(PathBuf::from).collect::<Vec<_>>()[..] else {
+            return Err("give a model's folder or a GGUF file, and `--cpu` to use no GPU".into());
         };
-        let runtime = Runtime::new(RuntimeOptions::default()).await?;
+        let mut options = RuntimeOptions::default();
+        options.backend = if flags.is_empty() { BackendKind::WebGpu } else { BackendKind::Cpu };
+        let runtime = Runtime::new(options).await?;
         let model = Model::open(&runtime, path, &LoadOptions::default()).await?;
         let (mut session, text) = (Session::new(&model)?, Text::open(path)?);
         eprintln!("A {} model on {}. Type a message.", model.info().architecture, runtime.info().name);

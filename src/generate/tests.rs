@@ -1,12 +1,14 @@
 //! Each kind of state in a model of one layer, whose logits a few lines on the CPU can give.
 
+use std::cell::Cell;
+
 use pollster::block_on;
 
 use super::{Sampling, Session};
 use crate::models::state::{ConvolutionInputs, CrossAttentionCache, KvCache, Pass, RecurrentState, State};
 use crate::models::tests::weightless_model;
 use crate::models::{Decoder, Model};
-use crate::{AttentionOptions, ErrorCode, Result, Runtime, RuntimeOptions, Tensor};
+use crate::{AttentionOptions, BackendKind, ErrorCode, Result, Runtime, RuntimeOptions, Tensor};
 
 const WIDTH: usize = 8;
 const CONTEXT: usize = 1024;
@@ -87,8 +89,14 @@ enum Kind {
     Cross,
 }
 
+thread_local! {
+    /// What `model` opens. Each test has a thread of its own.
+    static BACKEND: Cell<BackendKind> = Cell::default();
+}
+
 fn model(kind: Kind) -> Model {
-    let runtime = block_on(Runtime::new(RuntimeOptions::default())).expect("the tests need a GPU adapter");
+    let options = RuntimeOptions { backend: BACKEND.get(), ..RuntimeOptions::default() };
+    let runtime = block_on(Runtime::new(options)).expect("the tests need a GPU adapter");
     weightless_model(&runtime, CONTEXT, |builder, sizes| {
         let layer = match kind {
             Kind::Full => Layer::Attention(KvCache::new(builder, sizes, None).unwrap()),
@@ -242,4 +250,16 @@ fn bad_arguments_are_refused_and_lose_nothing() {
     assert_eq!(session.start(&[1, 2], &usual), Ok(1));
     assert!(session.allow(Some(&[false; WIDTH])).is_err() && session.allow(Some(&[true])).is_err());
     assert_eq!(block_on(session.next_tokens(usize::MAX)).unwrap_err().code(), ErrorCode::ContextFull);
+}
+
+#[test]
+fn all_of_these_hold_on_the_cpu() {
+    BACKEND.set(BackendKind::Cpu);
+    a_full_cache_and_fixed_keys_go_back_to_any_prefix();
+    a_ring_goes_back_while_it_holds_the_rows_before_the_prefix_ends();
+    a_recurrent_state_goes_back_to_a_checkpoint();
+    a_new_source_empties_the_session();
+    sessions_of_one_model_keep_apart();
+    the_sampler_takes_a_bias_and_a_mask();
+    bad_arguments_are_refused_and_lose_nothing();
 }

@@ -1,4 +1,4 @@
-// The Rust API loads the same files as the browser, through std::fs and wgpu.
+// The Rust API loads the same files as the browser, through std::fs, and runs them on wgpu or the CPU.
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
@@ -6,9 +6,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after, before, test } from 'node:test';
 import { promisify } from 'node:util';
-import { root } from '../browser/harness.mjs';
+import { download, root } from '../browser/harness.mjs';
 import { assertClose, everyFourth, fixture, useModels } from './support/browser.mjs';
-import { modelFiles, otherLayouts, PROMPT, tinyModel } from './support/models.mjs';
+import { CONFIGS, modelFiles, otherLayouts, PROMPT, tinyModel } from './support/models.mjs';
+import { SMOLLM2 } from './support/tokenizers.mjs';
 
 const models = useModels();
 const scratch = mkdtempSync(join(tmpdir(), 'weft-native-'));
@@ -34,6 +35,10 @@ async function nativeLogits(path) {
   // Mesa would spend most of the time optimising shaders that run once.
   const env = { ...process.env, GALLIVM_PERF: 'nopt' };
   return JSON.parse((await execute(program, [path, ...PROMPT], { env })).stdout);
+}
+
+async function cpuLogits(path, prompt = PROMPT) {
+  return JSON.parse((await execute(program, ['--cpu', path, ...prompt], { maxBuffer: 2 ** 26 })).stdout);
 }
 
 function browserLogits(url) {
@@ -64,6 +69,25 @@ test('a folder of shards, and one of a split GGUF, load natively', async () => {
   const parts = Object.fromEntries(Object.entries(files).filter(([name]) => name.startsWith('split')));
   assertClose(everyFourth(await nativeLogits(saved(files))), fixture('tiny').llama3.transformers, 0.01);
   assertClose(everyFourth(await nativeLogits(saved(parts))), fixture('tiny').llama3.llamaCpp, 0.01);
+});
+
+test('on the CPU, every architecture matches transformers and llama.cpp', async () => {
+  for (const name of Object.keys(CONFIGS).filter((name) => name !== 'bert')) {
+    const [folder, { transformers, llamaCpp }] = [saved(modelFiles(tinyModel(name))), fixture('tiny')[name]];
+    assertClose(everyFourth(await cpuLogits(folder)), transformers, 0.01, `the checkpoint of ${name}`);
+    assertClose(everyFourth(await cpuLogits(join(folder, 'model.gguf'))), llamaCpp, 0.01, `the GGUF file of ${name}`);
+  }
+});
+
+test('on the CPU, SmolLM2 gives the logits of transformers', async () => {
+  await download(SMOLLM2, ['config.json', 'model.safetensors']);
+  const { ids, tokens, logits } = fixture('smollm2');
+  const all = await cpuLogits(join(root, '.cache/models', SMOLLM2), ids);
+  assertClose(
+    tokens.map((token) => all[token]),
+    logits,
+    0.15,
+  );
 });
 
 test('a native load names what is wrong with a folder', async () => {
