@@ -2,10 +2,12 @@
 
 use bytemuck::Pod;
 
+use crate::Format;
+
 /// `f32` for floats and blocks, and `i64` for integers, whose surplus bits a store drops.
 pub(crate) trait Lane: Pod + Default + PartialOrd {
-    const LOWEST: Self;
-    const HIGHEST: Self;
+    /// The lowest and the highest value of a format that is computed in this lane.
+    fn extremes(format: Format) -> [Self; 2];
 
     fn from_f32(value: f32) -> Self;
     fn from_i64(value: i64) -> Self;
@@ -55,8 +57,9 @@ macro_rules! conversions {
 }
 
 impl Lane for f32 {
-    const LOWEST: Self = Self::NEG_INFINITY;
-    const HIGHEST: Self = Self::INFINITY;
+    fn extremes(_: Format) -> [Self; 2] {
+        [Self::NEG_INFINITY, Self::INFINITY]
+    }
 
     conversions!(f32);
 
@@ -82,8 +85,16 @@ impl Lane for f32 {
 }
 
 impl Lane for i64 {
-    const LOWEST: Self = Self::MIN;
-    const HIGHEST: Self = Self::MAX;
+    fn extremes(format: Format) -> [Self; 2] {
+        match format {
+            Format::Bool => [0, 1],
+            Format::U8 => [0, u8::MAX.into()],
+            Format::I8 => [i8::MIN.into(), i8::MAX.into()],
+            Format::U32 => [0, u32::MAX.into()],
+            Format::I32 => [i32::MIN.into(), i32::MAX.into()],
+            _ => [Self::MIN, Self::MAX],
+        }
+    }
 
     conversions!(i64);
 

@@ -2,7 +2,7 @@
 
 use bytemuck::{CheckedBitPattern, NoUninit, Pod};
 
-use crate::format::{narrow_bf16, narrow_f16, widen_bf16, widen_f16};
+use crate::format::{narrow_bf16, narrow_f16, widen_bf16, widen_f16, widen_f16s};
 use crate::lane::Lane;
 use crate::memory::{Buffer, Memory};
 use crate::{Format, Slot, blocks};
@@ -133,6 +133,12 @@ impl<'a> Elements<'a> {
         let run = Run { buffer: self.buffer, place, stride };
         match self.view.format {
             Format::F32 => run.load(values, T::from_f32),
+            Format::F16 if stride == 1 => {
+                let (bits, last_bits) = self.buffer.slice(place, values.len()).as_chunks();
+                let (eights, last) = values.as_chunks_mut();
+                eights.iter_mut().zip(bits).for_each(|(eight, &bits)| *eight = widen_f16s(bits).map(T::from_f32));
+                last.iter_mut().zip(last_bits).for_each(|(value, &bits)| *value = T::from_f32(widen_f16(bits)));
+            }
             Format::F16 => run.load(values, |bits| T::from_f32(widen_f16(bits))),
             Format::BF16 => run.load(values, |bits| T::from_f32(widen_bf16(bits))),
             Format::Bool => run.load(values, |byte: u8| T::from_i64((byte != 0).into())),

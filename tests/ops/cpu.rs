@@ -28,11 +28,13 @@ fn the_table() {
     block_on(rows::run_table(&cpu(), &mut layouts));
 }
 
-/// Sizes past one tile or block of each kernel, where the table has none, and past the limits of the GPU's kernels.
+/// Sizes that the table lacks: of nothing to fold, past one tile or block of a kernel, and past the GPU's limits.
 #[test]
 fn rows_that_cross_the_kernels_blocks() {
     let rt = cpu();
     for row in [
+        "any bool[2,0] axis=1",
+        "all bool[2,0] axis=1",
         "matmul f32[261,3] f32[3,131]",
         "matmul {}[2,5,259] {}[2,259,9]",
         "linear f32[5,288] q4_0[131,288]",

@@ -66,6 +66,7 @@ backend_test! {
 
     /// Rows with one size, type or setting changed at random must plan or be refused, and never panic.
     async fn mutated_rows_never_panic() {
+        const MOST_ELEMENTS_RUN: usize = 20_000;
         const NUMBERS: [f64; 10] = [0.0, 1.0, 2.0, -1.0, 7.0, 0.5, 65_536.0, 2_147_483_647.0, -3e9, f64::NAN];
         let (rt, mut draws) = (open(portable).await, 0);
         let mut draw = |count: usize| {
@@ -96,8 +97,16 @@ backend_test! {
                         }
                     }
                 }
-                match by_name::call(&rt, &case.op, &tensors, settings).and_then(|results| rt.explain(&results)) {
-                    Ok(_) => planned += 1,
+                match by_name::call(&rt, &case.op, &tensors, settings).and_then(|it| rt.explain(&it).map(|_| it)) {
+                    Ok(results) => {
+                        planned += 1;
+                        // The CPU compiles no shaders, so it can afford to run them too. An index may be out of range.
+                        let is_small = tensors.iter().flatten().chain(&results).all(|it| it.len() < MOST_ELEMENTS_RUN);
+                        if is_small && rt.info().backend != BackendKind::WebGpu {
+                            let outcome = rt.ready(&results).await.map_err(|error| error.code());
+                            assert!(matches!(outcome, Ok(()) | Err(InvalidArgument)), "{}: {outcome:?}", case.text);
+                        }
+                    }
                     Err(error) => {
                         assert!(matches!(error.code(), InvalidArgument | Unsupported), "{}: {error:?}", case.text);
                         refused += 1;

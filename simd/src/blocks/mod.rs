@@ -10,6 +10,7 @@ use wide::{f32x4, i16x8, u8x16};
 
 pub(crate) use self::activations::Activations;
 use crate::Format;
+use crate::format::widen_f16;
 use crate::lane::Lane;
 use crate::memory::Buffer;
 
@@ -40,7 +41,7 @@ impl Chunk {
 
     #[inline(always)]
     fn affine(codes: [u8x16; 2], scale: f32, bias: f32) -> Self {
-        Self { biases: [bias; 2], ..Self::centred(codes, -0.0, scale) }
+        Self { biases: [bias; 2], ..Self::centred(codes, 0.0, scale) }
     }
 
     #[inline(always)]
@@ -62,7 +63,8 @@ impl Chunk {
             let codes = self.codes[half];
             i16x8::from_u8x16_low(codes).dot(steps[2 * half]) + i16x8::from_u8x16_high(codes).dot(steps[2 * half + 1])
         };
-        let offset = |half: usize| self.biases[half] - self.zero * self.scales[half];
+        let offset =
+            |half: usize| self.biases[half] - if self.zero == 0.0 { 0.0 } else { self.zero * self.scales[half] };
         if self.is_split {
             *lanes +=
                 (products(0).round_float() * self.scales[0] + products(1).round_float() * self.scales[1]) * x.step;
@@ -101,7 +103,7 @@ macro_rules! with_unpacker {
     };
     ($stored:ident.$method:ident $arguments:tt for $($format:ident $chunks:literal $unpack:path),+) => {
         match $stored.format {
-            $(Format::$format => Unpacker::<$chunks, _>($stored, $unpack).$method $arguments,)+
+            $(Format::$format => Unpacker::<$chunks, _>($stored, #[inline(always)] |block: &_, chunk, book: &_| $unpack(block, chunk, book)).$method $arguments,)+
             _ => unreachable!("a plain type has no blocks"),
         }
     };
@@ -159,9 +161,15 @@ impl<const CHUNKS: usize, F> Unpacker<'_, CHUNKS, F> {
         let Self(Stored { buffer, book, place, .. }, unpack) = self;
         let (x, mut lanes, mut rest) = (x.as_chunks::<CHUNKS>().0, f32x4::ZERO, 0.0);
         for (block, x) in buffer.slice(place / (CHUNKS * CHUNK), x.len()).iter().zip(x) {
-            for (chunk, x) in x.iter().enumerate() {
-                unpack(block, chunk, book).multiply(x, &mut lanes, &mut rest);
+            // Unrolled, so that each chunk's shifts and offsets are constants.
+            macro_rules! chunks {
+                ($($chunk:literal)+) => {$(
+                    if let Some(x) = x.get($chunk) {
+                        unpack(block, $chunk, book).multiply(x, &mut lanes, &mut rest);
+                    }
+                )+};
             }
+            chunks!(0 1 2 3 4 5 6 7);
         }
         lanes.reduce_add() + rest
     }
@@ -170,7 +178,7 @@ impl<const CHUNKS: usize, F> Unpacker<'_, CHUNKS, F> {
 /// The little-endian 16 bits at a byte.
 #[inline(always)]
 fn short(block: &[u8], at: usize) -> u16 {
-    u16::from_le_bytes([block[at], block[at + 1]])
+    bytemuck::pod_read_unaligned::<u16>(&block[at..at + 2]).to_le()
 }
 
 /// The little-endian 32 bits at a byte.
@@ -179,8 +187,21 @@ fn word(block: &[u8], at: usize) -> u32 {
     bytemuck::pod_read_unaligned::<u32>(&block[at..at + 4]).to_le()
 }
 
-/// The `f16` at a byte.
+/// For the sign and exponent of an `f16`: what a step of its fraction is worth, and its value with no fraction.
+static HALF_RANGES: [[f32; 2]; 64] = {
+    let (mut ranges, mut top) = ([[0.0; 2]; 64], 0);
+    while top < 64 {
+        let (base, next) = (widen_f16(top << 10), widen_f16(top << 10 | 1));
+        ranges[top as usize] = [if base.is_finite() { next - base } else { 0.0 }, base];
+        top += 1;
+    }
+    ranges
+};
+
+/// The `f16` scale at a byte, in a third of the instructions of [`widen_f16`]. NaN counts as infinite.
 #[inline(always)]
 fn half(block: &[u8], at: usize) -> f32 {
-    crate::format::widen_f16(short(block, at))
+    let bits = short(block, at);
+    let [step, base] = HALF_RANGES[usize::from(bits >> 10)];
+    f32::from(bits & 0x3ff) * step + base
 }

@@ -110,7 +110,7 @@ pub fn q2_k(block: &[u8; 84], chunk: usize, _: &[u16]) -> Chunk {
     let steps = [block[2 * chunk], block[2 * chunk + 1]];
     let scales = steps.map(|steps| half(block, 80) * f32::from(steps & 15));
     let biases = steps.map(|steps| -half(block, 82) * f32::from(steps >> 4));
-    Chunk { biases, ..Chunk::split(two_bits(block, 16, chunk), -0.0, scales) }
+    Chunk { biases, ..Chunk::split(two_bits(block, 16, chunk), 0.0, scales) }
 }
 
 #[inline(always)]

@@ -156,9 +156,11 @@ trait Accumulate: Lane {
 }
 
 impl Accumulate for f32 {
-    #[inline(always)]
+    #[inline(never)]
     fn accumulate(rows: [&[f32]; REGISTER_ROWS], panel: &[Line<f32>], sums: &mut Sums<f32>) {
         type Vectors = [f32x4; REGISTER_COLUMNS / 4];
+        // With lengths that are known to be equal, the loop checks none.
+        let rows = rows.map(|row| &row[..panel.len()]);
         let mut held: [Vectors; REGISTER_ROWS] = cast(*sums);
         for (at, &line) in panel.iter().enumerate() {
             let line: Vectors = cast(line);

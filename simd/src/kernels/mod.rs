@@ -77,6 +77,12 @@ trait Kernel {
     fn run(&self, task: &mut Task);
 }
 
+/// Keeps each kernel a function of its own: a browser optimises whole functions, and only those that are hot.
+#[inline(never)]
+fn run_apart(kernel: &impl Kernel, task: &mut Task) {
+    kernel.run(task);
+}
+
 /// The `nth` piece of `size` that `len` is cut into.
 fn piece(nth: usize, size: usize, len: usize) -> Range<usize> {
     nth * size..len.min(nth * size + size)
@@ -137,7 +143,7 @@ macro_rules! launches {
                 let memory = unsafe { Memory::new(slots) };
                 let mut task = Task { items, memory, workspace: Workspace(workspace), bad_index: None };
                 match self {
-                    $(Self::$kernel(kernel) => kernel.run(&mut task),)+
+                    $(Self::$kernel(kernel) => run_apart(kernel, &mut task),)+
                 }
                 task.bad_index
             }

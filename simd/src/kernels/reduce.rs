@@ -16,27 +16,6 @@ pub enum Fold {
     Min,
 }
 
-impl Fold {
-    fn of<T: Lane>(self, values: &[T]) -> T {
-        match self {
-            Self::Sum => math::fold(values, T::default(), T::plus),
-            Self::Product => math::fold(values, T::from_i64(1), T::times),
-            Self::Max => math::fold(values, T::LOWEST, T::larger),
-            Self::Min => math::fold(values, T::HIGHEST, T::smaller),
-        }
-    }
-
-    /// By halves, so that rounding errors grow only with the logarithm of the length.
-    fn over<T: Lane>(self, x: Elements, range: Range<usize>, tile: &mut [T; TILE]) -> T {
-        if range.len() <= TILE {
-            x.read(range.start, &mut tile[..range.len()]);
-            return self.of(&tile[..range.len()]);
-        }
-        let middle = range.start + (range.len() / 2).next_multiple_of(TILE);
-        self.of(&[self.over(x, range.start..middle, tile), self.over(x, middle..range.end, tile)])
-    }
-}
-
 /// An item is a row.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -64,7 +43,27 @@ impl Reduce {
     fn reduce<T: Lane>(&self, task: &mut Task) {
         let ([x, out], mut tile) = ([&self.x, &self.out].map(|view| view.open(task.memory)), [T::default(); TILE]);
         for row in task.items.clone() {
-            out.set(row, self.fold.over(x, row * self.width..(row + 1) * self.width, &mut tile));
+            out.set(row, self.fold_range(x, row * self.width..(row + 1) * self.width, &mut tile));
+        }
+    }
+
+    /// By halves, so that rounding errors grow only with the logarithm of the length.
+    fn fold_range<T: Lane>(&self, x: Elements, range: Range<usize>, tile: &mut [T; TILE]) -> T {
+        if range.len() <= TILE {
+            x.read(range.start, &mut tile[..range.len()]);
+            return self.fold_values(&tile[..range.len()]);
+        }
+        let middle = range.start + (range.len() / 2).next_multiple_of(TILE);
+        self.fold_values(&[range.start..middle, middle..range.end].map(|half| self.fold_range(x, half, tile)))
+    }
+
+    fn fold_values<T: Lane>(&self, values: &[T]) -> T {
+        let [lowest, highest] = T::extremes(self.out.format);
+        match self.fold {
+            Fold::Sum => math::fold(values, T::default(), T::plus),
+            Fold::Product => math::fold(values, T::from_i64(1), T::times),
+            Fold::Max => math::fold(values, lowest, T::larger),
+            Fold::Min => math::fold(values, highest, T::smaller),
         }
     }
 }

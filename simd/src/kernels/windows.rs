@@ -49,7 +49,7 @@ impl Pool {
         let (mut results, mut pixels, mut counts) = ([T::default(); TILE], [T::default(); TILE], [0u32; TILE]);
         for (plane, places) in tiles(task.items.clone(), sliding.place_count()) {
             let (results, counts) = (&mut results[..places.len()], &mut counts[..places.len()]);
-            results.fill(if self.pooling == Pooling::Max { T::LOWEST } else { T::default() });
+            results.fill(if self.pooling == Pooling::Max { T::extremes(self.out.format)[0] } else { T::default() });
             counts.fill(if self.pooling == Pooling::MeanWithPadding { sliding.tap_count() as u32 } else { 0 });
             for tap in 0..sliding.tap_count() {
                 let factor = weight.map_or(T::from_i64(1), |weight| weight.get(plane * sliding.tap_count() + tap));
