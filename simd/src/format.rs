@@ -66,6 +66,11 @@ pub(crate) fn widen_bf16(bits: u16) -> f32 {
     f32::from_bits(u32::from(bits) << 16)
 }
 
+#[inline(always)]
+pub(crate) fn widen_bf16s(bits: [u16; 8]) -> [f32; 8] {
+    cast(i32x8::from_u16x8(u16x8::new(bits)) << 16)
+}
+
 /// Rounds to nearest, ties to even.
 #[inline(always)]
 pub(crate) fn narrow_bf16(value: f32) -> u16 {

@@ -62,18 +62,24 @@ pub fn apply(values: &mut [f32], function: impl Fn(f32x4) -> f32x4) {
 const MAX_SERIAL_SUM: usize = 4096;
 
 pub fn dot(a: &[f32], b: &[f32]) -> f32 {
+    widening_dot(a, b, |floats| floats)
+}
+
+/// A dot product with stored values, which `widen` turns into floats while they are in registers.
+pub fn widening_dot<S: Copy>(a: &[f32], b: &[S], widen: impl Copy + Fn([S; 8]) -> [f32; 8]) -> f32 {
     if a.len() > MAX_SERIAL_SUM {
         let half = (a.len() / 2).next_multiple_of(16);
-        return dot(&a[..half], &b[..half]) + dot(&a[half..], &b[half..]);
+        return widening_dot(&a[..half], &b[..half], widen) + widening_dot(&a[half..], &b[half..], widen);
     }
     let ((a_groups, a_rest), (b_groups, b_rest)) = (a.as_chunks::<16>(), b[..a.len()].as_chunks::<16>());
     let mut sums = [f32x4::ZERO; 4];
-    for (&a, &b) in a_groups.iter().zip(b_groups) {
-        let (a, b): ([f32x4; 4], [f32x4; 4]) = (cast(a), cast(b));
+    for (&a, b) in a_groups.iter().zip(b_groups) {
+        let b = b.as_chunks().0;
+        let (a, b): ([f32x4; 4], [f32x4; 4]) = (cast(a), cast([widen(b[0]), widen(b[1])]));
         sums = core::array::from_fn(|nth| a[nth].mul_add(b[nth], sums[nth]));
     }
     let total = ((sums[0] + sums[1]) + (sums[2] + sums[3])).reduce_add();
-    a_rest.iter().zip(b_rest).fold(total, |total, (a, b)| total + a * b)
+    a_rest.iter().zip(b_rest).fold(total, |total, (a, &b)| total + a * widen([b; 8])[0])
 }
 
 pub fn sum(values: &[f32]) -> f32 {

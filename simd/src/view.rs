@@ -2,10 +2,10 @@
 
 use bytemuck::{CheckedBitPattern, NoUninit, Pod};
 
-use crate::format::{narrow_bf16, narrow_f16, widen_bf16, widen_f16, widen_f16s};
+use crate::format::{narrow_bf16, narrow_f16, widen_bf16, widen_bf16s, widen_f16, widen_f16s};
 use crate::lane::Lane;
 use crate::memory::{Buffer, Memory};
-use crate::{Format, Slot, blocks};
+use crate::{Format, Slot, blocks, math};
 
 /// Twice the rank of a caller's tensor: `repeat` splits each axis in two.
 pub const MAX_AXES: usize = 12;
@@ -103,6 +103,20 @@ impl<'a> Elements<'a> {
         }
         self.read(first, spare);
         spare
+    }
+
+    /// The dot product of `x` with as many elements. `spare` has room for them.
+    pub fn dot(self, first: usize, x: &[f32], spare: &mut [f32]) -> f32 {
+        if x.is_empty() {
+            return 0.0;
+        }
+        let (place, count) = self.view.locate(first);
+        let (is_one_run, halves) = (self.view.stride() == 1 && count >= x.len(), || self.buffer.slice(place, x.len()));
+        match self.view.format {
+            Format::F16 if is_one_run => math::widening_dot(x, halves(), widen_f16s),
+            Format::BF16 if is_one_run => math::widening_dot(x, halves(), widen_bf16s),
+            _ => math::dot(x, self.floats(first, spare)),
+        }
     }
 
     /// The stored blocks from the one that starts at an element.

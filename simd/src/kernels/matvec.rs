@@ -1,9 +1,9 @@
 //! Products of a few rows with a matrix of weights, each of which is read once where it lies.
 
 use super::{Kernel, Task, piece};
+use crate::View;
 use crate::blocks::{Activations, CHUNK};
 use crate::memory::Workspace;
-use crate::{View, math};
 
 /// The outputs of an item: a cache line, so that threads share none.
 const OUTPUTS: usize = 16;
@@ -58,7 +58,7 @@ impl Kernel for MatVec {
                 let Some(first) = expert.map(|expert| (expert * self.outputs + output) * self.depth) else { break };
                 *sum = match self.has_block_rows {
                     true => weights.blocks(first).dot(activations),
-                    false => math::dot(floats, weights.floats(first, spare)),
+                    false => weights.dot(first, floats, spare),
                 };
             }
             out.write(row * self.outputs + outputs.start, &sums[..outputs.len()]);
