@@ -135,10 +135,9 @@ export class BlobFile implements ModelFile {
   }
 }
 
-export function slices(blob: Blob, size: number): Blob[] {
-  return Array.from({ length: Math.ceil(blob.size / size) }, (_, index) =>
-    blob.slice(index * size, (index + 1) * size),
-  );
+/** Each is a call to the browser's process, so they are cut as they are needed. */
+export function* slices(blob: Blob, size: number): Generator<Blob> {
+  for (let start = 0; start < blob.size; start += size) yield blob.slice(start, start + size);
 }
 
 type Piece = Uint8Array<ArrayBuffer>;
@@ -148,28 +147,26 @@ type Piece = Uint8Array<ArrayBuffer>;
  * A piece is valid only until the next is asked for.
  */
 export async function* readPieces(
-  pieces: Blob[],
+  pieces: Iterable<Blob>,
   check?: (piece: Piece, index: number) => Promise<void>,
 ): AsyncIterable<Piece> {
-  const bufferBytes = pieces.reduce((most, { size }) => Math.max(most, size), 0);
-  const read = async (index: number, buffer: ArrayBuffer): Promise<Piece> => {
-    const piece = await readInto(pieces[index], buffer);
+  const read = async (blob: Blob, index: number, spare?: ArrayBuffer): Promise<Piece> => {
+    const piece = await readInto(blob, spare && spare.byteLength >= blob.size ? spare : new ArrayBuffer(blob.size));
     await check?.(piece, index);
     return piece;
   };
   const ahead: Promise<Piece>[] = [];
-  let next = 0;
-  const readNext = (buffer: ArrayBuffer): void => {
-    const piece = read(next++, buffer);
+  let [count, spare]: [number, ArrayBuffer?] = [0];
+  for (const blob of pieces) {
+    const reading = read(blob, count++, spare);
     // The consumer may leave before it gets to a piece that fails.
-    piece.catch(() => {});
-    ahead.push(piece);
-  };
-  while (next < Math.min(pieces.length, PIECES_AHEAD)) readNext(new ArrayBuffer(bufferBytes));
-  for (let piece = await ahead.shift(); piece; piece = await ahead.shift()) {
+    reading.catch(() => {});
+    if (ahead.push(reading) < PIECES_AHEAD) continue;
+    const piece = await (ahead.shift() as Promise<Piece>);
     yield piece;
-    if (next < pieces.length) readNext(piece.buffer);
+    spare = piece.buffer;
   }
+  yield* ahead;
 }
 
 /** Chromium collects a blob's reader even in the middle of a read, which then never ends. */

@@ -74,7 +74,7 @@ export async function* intactBytes(parts: Part[], length = Infinity): AsyncItera
   const [blocks, expected]: [Blob[], (string | undefined)[]] = [[], []];
   let covered = 0;
   for (const { data, checksums } of parts) {
-    for (const [index, block] of slices(data, BLOCK_BYTES).entries()) {
+    for (const [index, block] of [...slices(data, BLOCK_BYTES)].entries()) {
       if (covered >= length) break;
       covered += block.size;
       blocks.push(block);

@@ -4,7 +4,7 @@ import { WeftError } from '../errors.js';
 import { unsupported } from '../files/file.js';
 import { type Access, type Folder, openFolder } from '../files/folder.js';
 import type { Location } from '../files/source.js';
-import { abortable, nextTask } from '../files/tasks.js';
+import { abortable } from '../files/tasks.js';
 import type { Progress } from '../files/types.js';
 import { uploadTensors } from '../files/upload.js';
 import { createRuntime, type Runtime } from '../runtime.js';
@@ -101,8 +101,6 @@ export class LocalEngine implements Engine {
     const warming = warmUp(runtime, description, signal);
     let model: LoadedModel | undefined;
     try {
-      // Mapping the staging buffers takes a slice of its own.
-      await nextTask();
       await uploadTensors(runtime, files, {
         wants: ({ name }) => loader.wantsTensor(name),
         take: ({ name }, upload) => loader.addTensor(name, upload),
