@@ -90,12 +90,17 @@ fn floats_to_longs(x: vec4f) -> Longs {
     return select_longs(nearest, negate_longs(magnitude), x < vec4f());
 }
 
+// Both halves are exact, so only their sum rounds. SwiftShader's own conversion rounds twice from 2^31.
+fn unsigned_to_floats(x: vec4u) -> vec4f {
+    return vec4f(x >> vec4u(16)) * 65536 + vec4f(x & vec4u(0xffff));
+}
+
 // The top 32 bits round as the whole value would, if the lowest of them tells whether any later bit is set.
 fn longs_to_floats(x: Longs) -> vec4f {
     let size = abs_of_longs(x);
     let shift = countLeadingZeros(size.high | vec4u(1));
     let top = (size.high << shift) | ((size.low >> vec4u(1)) >> (31 - shift));
-    let large = ldexp(vec4f(top | vec4u((size.low << shift) != vec4u())), 32 - vec4i(shift));
-    let magnitude = select(large, vec4f(size.low), size.high == vec4u());
+    let large = ldexp(unsigned_to_floats(top | vec4u((size.low << shift) != vec4u())), 32 - vec4i(shift));
+    let magnitude = select(large, unsigned_to_floats(size.low), size.high == vec4u());
     return select(magnitude, -magnitude, are_negative_longs(x));
 }

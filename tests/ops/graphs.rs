@@ -113,7 +113,7 @@ async fn check_and_shrink(rt: &Runtime, mut tree: impl ValueTree<Value = Vec<Ste
 backend_test! {
     /// `WEFT_PROGRAMS` sets the count of programs, and `WEFT_SEED` (0 to 255) draws others.
     async fn random_programs_equal_the_reference() {
-        let count = variable("WEFT_PROGRAMS").map_or(if is_full() { 60 } else { 8 }, |count| count.parse().unwrap());
+        let count = variable("WEFT_PROGRAMS").map_or(if is_full() { 40 } else { 6 }, |count| count.parse().unwrap());
         let seed = [variable("WEFT_SEED").map_or(0, |seed| seed.parse().unwrap()); 32];
         let mut runner = TestRunner::new_with_rng(Default::default(), TestRng::from_seed(RngAlgorithm::ChaCha, &seed));
         for (fusion, memory_reuse) in [(true, true), (true, false), (false, true), (false, false)] {

@@ -75,5 +75,7 @@ backend_test! {
         assert_eq!(read(x.cast(DType::I32)).await, each(|it| i64::from(it as i32)));
         let floats = x.cast(DType::F32).unwrap().read::<f32>().await.unwrap();
         assert_eq!(floats, values.iter().map(|&it| it as f32).collect::<Vec<_>>());
+        let floats = x.cast(DType::U32).unwrap().cast(DType::F32).unwrap().read::<f32>().await.unwrap();
+        assert_eq!(floats, values.iter().map(|&it| it as u32 as f32).collect::<Vec<_>>());
     }
 }

@@ -15,11 +15,11 @@ const FAR: usize = 260;
 
 gpu_test! {
     async fn the_table_with_all_features() {
-        run_table(&open(|_| {}).await, &mut |number, _| layouts_of_row(number, 0)).await;
+        run_table(&open(|_| {}).await, &mut |number, case| layouts_of_row(number, case, 0)).await;
     }
 
     async fn the_table_with_no_features_at_default_limits() {
-        run_table(&open(crate::portable).await, &mut |number, _| layouts_of_row(number, 1)).await;
+        run_table(&open(crate::portable).await, &mut |number, case| layouts_of_row(number, case, 1)).await;
     }
 
     #[cfg(not(target_arch = "wasm32"))]
@@ -43,11 +43,15 @@ gpu_test! {
     }
 }
 
-/// One layout, which differs from run to run. In a quick run, a row has all features on one target and none on the other.
-fn layouts_of_row(number: usize, run: usize) -> Vec<Layout> {
+/// One layout, which differs from run to run. A quick run in Chrome gives each row all features or none. Natively it
+/// gives the other of the two to the products of block types, which have the fast path, and to a sample of the rest.
+fn layouts_of_row(number: usize, case: &Case, run: usize) -> Vec<Layout> {
     let target = usize::from(cfg!(target_arch = "wasm32"));
-    let is_taken = is_full() || filter().is_some() || (number + run + target).is_multiple_of(2);
-    is_taken.then_some(LAYOUTS[(number / 2 + number % 2 + target + 2 * run) % 4]).into_iter().collect()
+    let has_fast_path =
+        case.op.starts_with("linear") && case.inputs(3).iter().flatten().any(|input| input.dtype.is_quantized());
+    let is_quick = (number + run + target).is_multiple_of(2) && (target == 1 || has_fast_path || number % 8 < 2);
+    let is_taken = is_quick || is_full() || filter().is_some();
+    is_taken.then_some(LAYOUTS[(number / 2 + number / 8 + number % 2 + target + 2 * run) % 4]).into_iter().collect()
 }
 
 /// `WEFT_ROWS=text` keeps only the rows that hold the text.

@@ -58,10 +58,11 @@ impl Scalar {
     pub fn convert(self, to: Self, width: Width, text: &str) -> String {
         match (self, to, width) {
             _ if self == to => text.into(),
-            (Self::Long, _, Width::One) | (_, Self::Long, Width::One) => {
+            (Self::Long, _, Width::One) | (_, Self::Long, Width::One) | (Self::Unsigned, Self::Float, Width::One) => {
                 to.lane(&self.convert(to, Width::Four, &self.splat(text)), "0")
             }
             (Self::Long, Self::Float, _) => format!("longs_to_floats({text})"),
+            (Self::Unsigned, Self::Float, _) => format!("unsigned_to_floats({text})"),
             (Self::Long, ..) => format!("{}({text}.low)", to.name(width)),
             (Self::Float, Self::Long, _) => format!("floats_to_longs({text})"),
             (Self::Int, Self::Long, _) => format!("ints_to_longs({text})"),
