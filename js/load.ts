@@ -1,21 +1,31 @@
 import { WeftError } from './errors.js';
+import { node } from './host/node.js';
 import init, { setErrorFactory } from './wasm/weft.js';
 
 let loading: Promise<void> | undefined;
 
-async function instantiate(url: string | URL): Promise<void> {
-  const remedy = 'serve weft.wasm from the package beside its scripts, or pass wasmUrl';
-  let bytes: ArrayBuffer;
-  try {
-    const response = await fetch(url);
-    if (!response.ok) throw new Error(`status ${response.status}`);
-    // Not streamed: that needs a MIME type which many static servers do not send.
-    bytes = await response.arrayBuffer();
-  } catch (cause) {
-    throw new WeftError('network', `could not fetch ${url} (${cause}); ${remedy}`, { cause });
+async function fetchBytes(url: string | URL): Promise<BufferSource> {
+  if (node && !/^(https?|blob|data):/.test(String(url))) {
+    const path = String(url).startsWith('file:') ? new URL(url) : url;
+    return new Uint8Array(await node.getBuiltinModule('node:fs/promises').readFile(path));
   }
+  const response = await fetch(url);
+  if (!response.ok) throw new Error(`status ${response.status}`);
+  // Not streamed: that needs a MIME type which many static servers do not send.
+  return response.arrayBuffer();
+}
+
+/** Fetches one of the package's wasm modules, and hands its bytes to `compile`. */
+export async function loadModule<T>(
+  url: string | URL,
+  remedy: string,
+  compile: (bytes: BufferSource) => Promise<T>,
+): Promise<T> {
+  const bytes = await fetchBytes(url).catch((cause) => {
+    throw new WeftError('network', `could not fetch ${url} (${cause}); ${remedy}`, { cause });
+  });
   try {
-    await init({ module_or_path: bytes });
+    return await compile(bytes);
   } catch (cause) {
     if (WebAssembly.validate(bytes) && cause instanceof WebAssembly.CompileError) {
       const message = `WebAssembly is blocked (${cause}); add 'wasm-unsafe-eval' to the page's script-src`;
@@ -23,6 +33,11 @@ async function instantiate(url: string | URL): Promise<void> {
     }
     throw new WeftError('bad-file', `${url} is not this release's wasm module (${cause}); ${remedy}`, { cause });
   }
+}
+
+async function instantiate(url: string | URL): Promise<void> {
+  const remedy = 'serve weft.wasm from the package beside its scripts, or pass wasmUrl';
+  await loadModule(url, remedy, (bytes) => init({ module_or_path: bytes }));
   setErrorFactory((code: string, message: string) => new WeftError(code, message));
 }
 
