@@ -1,5 +1,6 @@
 // What stands behind a Runtime and its tensors: the wasm session, and who owns which handle.
 import { invalid, mismatch } from './check.js';
+import type { Machine } from './cpu/machine.js';
 import { WeftError } from './errors.js';
 import type { Tensor } from './tensor.js';
 import type { Session } from './wasm/weft.js';
@@ -28,6 +29,8 @@ export class Context {
   constructor(
     runtime: object,
     readonly session: Session,
+    /** The threads, if the back end is the CPU. */
+    readonly machine: Machine | undefined,
     private readonly makeTensor: (handle: Handle) => Tensor,
   ) {
     contexts.set(runtime, this);

@@ -1,4 +1,4 @@
-// From a picture to a tensor without leaving the GPU.
+// From a picture to a tensor; on a GPU, without leaving it.
 import { invalid, mismatch } from './check.js';
 import type { Context } from './context.js';
 import { WeftError } from './errors.js';
@@ -24,6 +24,8 @@ const SIZE_FIELDS: Record<string, [string, string] | undefined> = {
 const PIXEL_BYTES = 16;
 /** Rows of a texture copy start at multiples of 256 bytes. */
 const ROW_PIXELS = 256 / PIXEL_BYTES;
+/** The largest canvas that all desktop browsers draw on. */
+const MAX_CANVAS_SIDE = 16384;
 /** COPY_SRC, COPY_DST and RENDER_ATTACHMENT. */
 const TEXTURE_USAGE = 0x01 | 0x02 | 0x10;
 
@@ -31,12 +33,11 @@ function kindOf(source: unknown): string {
   return Object.prototype.toString.call(source).slice(8, -1);
 }
 
-function sizeOf(source: ImageSource, device: GPUDevice): number[] {
+function sizeOf(source: ImageSource, limit: number): number[] {
   const fields = SIZE_FIELDS[kindOf(source)];
   if (!fields) throw mismatch('fromImage: source', 'an image, canvas, video, video frame or ImageData', source);
   const size = fields.map((field): number => Reflect.get(source, field));
   if (!size.every((length) => length > 0)) throw invalid('fromImage: source is empty, closed or has not loaded yet');
-  const limit = device.limits.maxTextureDimension2D;
   if (size.some((length) => length > limit)) {
     throw new WeftError(
       'unsupported',
@@ -80,11 +81,36 @@ function copyToTexture(queue: GPUQueue, source: ImageSource, texture: GPUTexture
   }
 }
 
+function cannotCopy(cause: unknown): WeftError {
+  return new WeftError('invalid-argument', `fromImage: the browser cannot copy source (${cause})`, { cause });
+}
+
+function bytesOf(source: ImageSource, width: number, height: number): Uint8ClampedArray {
+  try {
+    if (isSrgbBytes(source)) return source.data;
+    const context = onCanvas(source, width, height).getContext('2d') as OffscreenCanvasRenderingContext2D;
+    return context.getImageData(0, 0, width, height).data;
+  } catch (cause) {
+    throw cannotCopy(cause);
+  }
+}
+
+function onCpu(runtime: Runtime, context: Context, source: ImageSource): Tensor {
+  const [width, height] = sizeOf(source, MAX_CANVAS_SIDE);
+  const { buffer, byteOffset, length } = bytesOf(source, width, height);
+  const bytes = new Uint8Array(buffer, byteOffset, length);
+  return runInScope(context, () => runtime.tensor(bytes, { shape: [height, width, 4], dtype: 'u8' }).div(255));
+}
+
 /** @internal */
 export function fromImage(runtime: Runtime, context: Context, source: ImageSource): Tensor {
   context.assertNotTracing('fromImage');
+  return context.machine ? onCpu(runtime, context, source) : onGpu(runtime, context, source);
+}
+
+function onGpu(runtime: Runtime, context: Context, source: ImageSource): Tensor {
   const { device } = runtime;
-  const [width, height] = sizeOf(source, device);
+  const [width, height] = sizeOf(source, device.limits.maxTextureDimension2D);
   const paddedWidth = Math.ceil(width / ROW_PIXELS) * ROW_PIXELS;
   return runInScope(context, () => {
     const pixels = runtime.zeros([height, paddedWidth, 4]);
@@ -97,7 +123,7 @@ export function fromImage(runtime: Runtime, context: Context, source: ImageSourc
       encoder.copyTextureToBuffer({ texture }, { buffer, offset, bytesPerRow: paddedWidth * PIXEL_BYTES }, size);
       device.queue.submit([encoder.finish()]);
     } catch (cause) {
-      throw new WeftError('invalid-argument', `fromImage: the browser cannot copy source (${cause})`, { cause });
+      throw cannotCopy(cause);
     } finally {
       texture.destroy();
     }

@@ -1,12 +1,16 @@
 // What a runtime tells about its device, its memory and its plans.
+import type { Machine } from './cpu/machine.js';
 
-/** The adapter, and the features and limits in use. */
+/** The back end, and the features and limits in use. */
 export interface RuntimeInfo {
-  /** As the browser tells it: any text may be empty. */
+  readonly backend: 'webgpu' | 'cpu';
+  /** How many threads compute: 0 on a GPU. */
+  readonly threads: number;
+  /** As the browser tells it: any text may be empty. On the CPU all are. */
   readonly adapter: { vendor: string; architecture: string; device: string; description: string };
-  /** The optional WebGPU and WGSL features in use. */
+  /** The optional WebGPU and WGSL features in use; on the CPU, `relaxed-simd` or none. */
   readonly features: readonly string[];
-  /** The device's limits, by their WebGPU names. */
+  /** The device's limits, by their WebGPU names. The CPU has only `maxBufferSize`, which is all its memory. */
   readonly limits: Readonly<Record<string, number>>;
 }
 
@@ -87,5 +91,11 @@ export function describeDevice(device: GPUDevice, features: string[]): RuntimeIn
     const limit: unknown = Reflect.get(device.limits, key);
     if (typeof limit === 'number') limits[key] = limit;
   }
-  return { adapter: { vendor, architecture, device: name, description }, features, limits };
+  return { backend: 'webgpu', threads: 0, adapter: { vendor, architecture, device: name, description }, features, limits };
+}
+
+/** @internal */
+export function describeCpu({ threads, capacity }: Machine, features: string[]): RuntimeInfo {
+  const adapter = { vendor: '', architecture: '', device: '', description: '' };
+  return { backend: 'cpu', threads, adapter, features, limits: { maxBufferSize: capacity } };
 }

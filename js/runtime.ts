@@ -1,47 +1,36 @@
 import { defineOps, opMethod } from './call.js';
-import { callback, check, checkOptions, invalid, oneOf, refuseSurplus } from './check.js';
+import { callback, checkOptions, invalid, refuseSurplus } from './check.js';
 import { type Compiled, type CompileOptions, compile } from './compile.js';
 import { Context, contextOf, disposeSymbol, findContext } from './context.js';
 import { createTensor, type TensorData, type TensorOptions } from './data.js';
 import type { DType } from './dtype.js';
-import { WeftError } from './errors.js';
 import { handleOf } from './handle.js';
 import { fromImage, type ImageSource } from './image.js';
-import { type DispatchTime, describeDevice, type PlanSummary, type RuntimeInfo, type Stats } from './inspect.js';
-import { loadWasm } from './load.js';
+import type { DispatchTime, PlanSummary, RuntimeInfo, Stats } from './inspect.js';
+import { checkBackend, type Opened, openBackend, RUNTIME_OPTIONS, type RuntimeOptions } from './open.js';
 import { RUNTIME_OPS, type RuntimeOps } from './ops/index.js';
 import { assertSynchronous, rejectPromise, runInScope, tensorsIn } from './scope.js';
 import { type OperandType, supports } from './supports.js';
 import { Tensor } from './tensor.js';
 import { Session } from './wasm/weft.js';
 
-/** Options of {@link createRuntime}. */
-export interface RuntimeOptions {
-  /** `'none'` uses no optional WebGPU or WGSL feature. Defaults to `'auto'`. */
-  features?: 'auto' | 'none';
-  /** `'default'` keeps the limits that WebGPU promises everywhere. Defaults to `'auto'`: the adapter's. */
-  limits?: 'auto' | 'default';
-  /** Which GPU to use on a machine that has two. Defaults to `'high-performance'`. */
-  powerPreference?: 'high-performance' | 'low-power';
-  /** Where `weft.wasm` is, if not beside the package's scripts. A page loads it once. */
-  wasmUrl?: string | URL;
-}
-
 const arange = opMethod('arange', RUNTIME_OPS.arange);
 
-/** A GPU device with its tensors and caches. */
+/** A GPU or the CPU, with its tensors and caches. */
 export class Runtime {
-  /** The device, to share with other WebGPU code. */
-  readonly device: GPUDevice;
-  /** The adapter, and the features and limits in use. */
+  /** The device, to share with other WebGPU code. On the CPU, asking for it is an `unsupported` error. */
+  declare readonly device: GPUDevice;
+  /** The back end, and the features and limits in use. */
   readonly info: RuntimeInfo;
 
   /** @internal */
-  constructor(session: Session) {
-    if (!(session instanceof Session)) throw invalid('Runtime cannot be constructed; use createRuntime()');
-    this.device = session.device();
-    this.info = describeDevice(this.device, session.features());
-    new Context(this, session, (handle) => new Tensor(handle));
+  constructor(opened: Opened) {
+    if (!(opened?.session instanceof Session)) throw invalid('Runtime cannot be constructed; use createRuntime()');
+    const { session, info, machine } = opened;
+    const device = machine ? { get: () => session.device() } : { value: session.device(), enumerable: true };
+    Object.defineProperty(this, 'device', device);
+    this.info = info;
+    new Context(this, session, machine, (handle) => new Tensor(handle));
   }
 
   /** A tensor with a copy of a number, nested arrays or a typed array. */
@@ -101,7 +90,7 @@ export class Runtime {
     return { ...session.stats(), heapBytes: Session.heapBytes() };
   }
 
-  /** GPU time for each dispatch that `fn` submits, or that the tensors it returns need. Needs `timestamp-query`. */
+  /** The time of each dispatch that `fn` submits, or that the tensors it returns need. A GPU needs `timestamp-query`. */
   profile(fn: () => unknown): Promise<DispatchTime[]>;
   async profile(fn: () => unknown, ...surplus: unknown[]): Promise<DispatchTime[]> {
     refuseSurplus('profile', surplus);
@@ -155,21 +144,11 @@ export interface Runtime extends Disposable, RuntimeOps {}
 
 defineOps(Runtime, RUNTIME_OPS);
 
-/** Opens a GPU. Rejects with `no-webgpu` where there is none. */
+/** Opens a GPU, or the back end that the options name. Rejects with `no-webgpu` where a GPU is wanted and missing. */
 export function createRuntime(options?: RuntimeOptions): Promise<Runtime>;
 export async function createRuntime(options?: RuntimeOptions, ...surplus: unknown[]): Promise<Runtime> {
   refuseSurplus('createRuntime', surplus);
-  const { features, limits, powerPreference, wasmUrl } = checkOptions('createRuntime', options, {
-    features: oneOf('auto', 'none'),
-    limits: oneOf('auto', 'default'),
-    powerPreference: oneOf('high-performance', 'low-power'),
-    wasmUrl: check<string | URL>('a URL', (value) => typeof value === 'string' || value instanceof URL),
-  });
-  // Before the download, which would be wasted.
-  if (!globalThis.navigator?.gpu) {
-    const remedy = 'WebGPU needs a browser that has it, and a page served over HTTPS or from localhost';
-    throw new WeftError('no-webgpu', `createRuntime: navigator.gpu is missing; ${remedy}`);
-  }
-  await loadWasm(wasmUrl);
-  return new Runtime(await Session.open(features !== 'none', limits !== 'default', powerPreference === 'low-power'));
+  const checked = checkOptions('createRuntime', options, RUNTIME_OPTIONS);
+  checkBackend('createRuntime', checked);
+  return new Runtime(await openBackend(checked));
 }

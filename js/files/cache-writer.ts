@@ -1,6 +1,6 @@
 // Stores one file of the cache as it arrives. cache.ts describes the layout.
 import { removePartsFrom, writePart } from './parts.js';
-import { directory, read, remove, subfolders, type Unlock, write, writing } from './storage.js';
+import { directory, remove, subfolders, type Unlock, writing } from './storage.js';
 
 export const MODEL_FILE = 'model.json';
 export const RECORD_FILE = 'file.json';
@@ -69,14 +69,14 @@ export class CacheWriter {
     this.#enqueue(() =>
       writing(async () => {
         const model = await directory(this.path.slice(0, -1), true);
-        const named = await read(model, MODEL_FILE).catch(() => undefined);
-        if (!named?.size) await write(model, MODEL_FILE, JSON.stringify({ url: this.modelUrl }));
+        const named = await model.read(MODEL_FILE).catch(() => undefined);
+        if (!named?.size) await model.write(MODEL_FILE, JSON.stringify({ url: this.modelUrl }));
         const folder = await directory(this.path, true);
         // Fails if the parts were deleted since they were read.
-        if (keptParts > 0) await read(folder, String(keptParts - 1));
+        if (keptParts > 0) await folder.read(String(keptParts - 1));
         // The old parts go first, so that they never pass for the new version's.
         await removePartsFrom(folder, keptParts);
-        await write(folder, RECORD_FILE, JSON.stringify(record));
+        await folder.write(RECORD_FILE, JSON.stringify(record));
       }),
     );
   }
@@ -101,7 +101,7 @@ export class CacheWriter {
   /** Sets the record, once all bytes are stored. */
   finish(record: FileRecord): void {
     this.#flush();
-    this.#enqueue(() => writing(async () => write(await directory(this.path), RECORD_FILE, JSON.stringify(record))));
+    this.#enqueue(() => writing(async () => (await directory(this.path)).write(RECORD_FILE, JSON.stringify(record))));
   }
 
   /** Stores what is left, so that an interrupted download resumes where it stopped. */

@@ -1,4 +1,4 @@
-// Downloads kept in the origin private file system. Every later release must open this layout:
+// Downloads kept in the origin private file system, or the user's cache folder. Every later release must open this:
 //
 //   weftml/v1/<SHA-256 of a spelling of the model's URL>/model.json      { url }
 //            /<the same>/<SHA-256 of a file's name>/file.json            a FileRecord
@@ -10,7 +10,7 @@ import { CacheWriter, type FileRecord, RECORD_FILE } from './cache-writer.js';
 import { RunningHash, sha256 } from './hashes.js';
 import { addChecksums, intactBytes, openParts, type Part, totalBytes } from './parts.js';
 import { spellings } from './source.js';
-import { directory, lock, read, remove, subfolders, type Unlock, write, writing } from './storage.js';
+import { directory, hasStorage, lock, remove, subfolders, type Unlock, writing } from './storage.js';
 
 export const LAYOUT = 'v1';
 
@@ -27,7 +27,7 @@ export interface Failure {
 
 async function readRecord(path: string[]): Promise<FileRecord | undefined> {
   try {
-    return JSON.parse(await (await read(await directory(path), RECORD_FILE)).text()) ?? undefined;
+    return JSON.parse(await (await (await directory(path)).read(RECORD_FILE)).text()) ?? undefined;
   } catch {
     return undefined;
   }
@@ -68,7 +68,7 @@ export class ModelCache {
 
   /** Gives `undefined` in a page that is not secure, which has no storage. */
   static async open(url: string, writable: boolean, signal: AbortSignal): Promise<ModelCache | undefined> {
-    if (!globalThis.navigator?.storage) return undefined;
+    if (!hasStorage()) return undefined;
     const folders = await foldersOf(url);
     const sizes = folders.length > 1 ? await Promise.all(folders.map(completeBytes)) : [0];
     const path = folders[sizes.indexOf(Math.max(...sizes))] ?? [LAYOUT, await sha256(spellings(url)[0])];
@@ -132,7 +132,7 @@ export class ModelCache {
       if (!unlock || (await readRecord(path))?.version !== record.version) return true;
       const folder = await directory(path);
       for (const [index, part] of parts.entries()) await writing(() => addChecksums(folder, index, part));
-      await writing(() => write(folder, RECORD_FILE, JSON.stringify({ ...record, sha256: expected })));
+      await writing(() => folder.write(RECORD_FILE, JSON.stringify({ ...record, sha256: expected })));
     } catch {
       // The file stays as it was, and the next load checks it again.
     } finally {

@@ -3,7 +3,8 @@ import { refuseSurplus } from '../check.js';
 import { LAYOUT, removeModel } from './cache.js';
 import { MODEL_FILE } from './cache-writer.js';
 import { locate } from './source.js';
-import { type Directory, directory, read, remove, subfolders } from './storage.js';
+import { directory, remove, subfolders } from './storage.js';
+import type { Directory } from './store.js';
 import type { ModelSource } from './types.js';
 
 /** A model in the download cache. */
@@ -16,15 +17,15 @@ export interface CachedModel {
 
 async function bytesIn(parent: Directory): Promise<number> {
   let bytes = 0;
-  for await (const entry of parent.values()) {
+  for (const { name, isFolder } of await parent.entries()) {
     // A load in progress may remove an entry at any moment.
-    const size = entry.kind === 'file' ? entry.getFile().then((file) => file.size) : bytesIn(entry);
+    const size = isFolder ? parent.folder(name, false).then(bytesIn) : parent.read(name).then((file) => file.size);
     bytes += await size.catch(() => 0);
   }
   return bytes;
 }
 
-/** The models in this origin's download cache. */
+/** The models in the download cache: this origin's, or outside a browser this user's. */
 export function listCachedModels(): Promise<CachedModel[]>;
 export async function listCachedModels(...surplus: unknown[]): Promise<CachedModel[]> {
   refuseSurplus('listCachedModels', surplus);
@@ -32,7 +33,7 @@ export async function listCachedModels(...surplus: unknown[]): Promise<CachedMod
   for (const name of await subfolders([LAYOUT])) {
     try {
       const folder = await directory([LAYOUT, name]);
-      const { url } = JSON.parse(await (await read(folder, MODEL_FILE)).text());
+      const { url } = JSON.parse(await (await folder.read(MODEL_FILE)).text());
       models.push({ url, bytes: await bytesIn(folder) });
     } catch {
       // Not yet a model, or no longer one.
@@ -45,7 +46,7 @@ export async function listCachedModels(...surplus: unknown[]): Promise<CachedMod
 export function cacheSize(): Promise<number>;
 export async function cacheSize(...surplus: unknown[]): Promise<number> {
   refuseSurplus('cacheSize', surplus);
-  return directory([]).then(bytesIn, () => 0);
+  return directory([]).then(bytesIn).catch(() => 0);
 }
 
 /** Removes every model from the download cache. A load in progress goes on from the network. */

@@ -1,6 +1,10 @@
 // A file of a model, wherever it lies.
 import { WeftError } from '../errors.js';
+import { DiskBytes } from './disk/bytes.js';
 import { breathe } from './tasks.js';
+
+/** Bytes that are read when they are needed. */
+export type Bytes = Blob | DiskBytes;
 
 /** The first bytes of a file, and its size unless the server hides it. */
 export interface Head {
@@ -101,7 +105,7 @@ const PIECES_AHEAD = 5;
 export class BlobFile implements ModelFile {
   constructor(
     readonly label: string,
-    private readonly blob: Blob,
+    private readonly blob: Bytes,
     private readonly signal: AbortSignal,
   ) {}
 
@@ -136,7 +140,7 @@ export class BlobFile implements ModelFile {
 }
 
 /** Each is a call to the browser's process, so they are cut as they are needed. */
-export function* slices(blob: Blob, size: number): Generator<Blob> {
+export function* slices(blob: Bytes, size: number): Generator<Bytes> {
   for (let start = 0; start < blob.size; start += size) yield blob.slice(start, start + size);
 }
 
@@ -147,10 +151,10 @@ type Piece = Uint8Array<ArrayBuffer>;
  * A piece is valid only until the next is asked for.
  */
 export async function* readPieces(
-  pieces: Iterable<Blob>,
+  pieces: Iterable<Bytes>,
   check?: (piece: Piece, index: number) => Promise<void>,
 ): AsyncIterable<Piece> {
-  const read = async (blob: Blob, index: number, spare?: ArrayBuffer): Promise<Piece> => {
+  const read = async (blob: Bytes, index: number, spare?: ArrayBuffer): Promise<Piece> => {
     const piece = await readInto(blob, spare && spare.byteLength >= blob.size ? spare : new ArrayBuffer(blob.size));
     await check?.(piece, index);
     return piece;
@@ -173,7 +177,8 @@ export async function* readPieces(
 const activeReaders = new Set<ReadableStreamBYOBReader>();
 
 /** Reads all of a blob into a buffer that it takes over, or into a new one where the browser cannot do that. */
-async function readInto(blob: Blob, buffer: ArrayBuffer): Promise<Uint8Array<ArrayBuffer>> {
+async function readInto(blob: Bytes, buffer: ArrayBuffer): Promise<Uint8Array<ArrayBuffer>> {
+  if (blob instanceof DiskBytes) return blob.readInto(buffer);
   let reader: ReadableStreamBYOBReader;
   try {
     reader = blob.stream().getReader({ mode: 'byob' });

@@ -1,6 +1,7 @@
 // Opens a checked source as a folder of files, on a server or on the disk.
 import { describe } from '../check.js';
 import { type Failure, ModelCache } from './cache.js';
+import { diskFiles } from './disk/model.js';
 import { absentFile, badFile, type Files, type ModelFile } from './file.js';
 import { Download } from './http.js';
 import { localFiles } from './local.js';
@@ -23,7 +24,7 @@ export async function openFolder(location: Location, access: Access, signal: Abo
   const files =
     'url' in location
       ? remoteFiles(location.url, access.headers, cache, signal)
-      : await localFiles(location.files, signal);
+      : await ('path' in location ? diskFiles(location.path, signal) : localFiles(location.files, signal));
   return {
     ...files,
     async tidyUp(failure) {

@@ -3,8 +3,6 @@ import { invalid } from '../check.js';
 import { absentFile, BlobFile, badFile, type Files } from './file.js';
 import { CONFIG_FILE, DEFAULT_WEIGHTS, SPLIT_NAME, WEIGHT_FILE } from './source.js';
 
-/** macOS keeps a file's attributes in `._name`, on other file systems and in archives. */
-const APPLE_DOUBLE = /(^|\/)(\._[^/]*$|__MACOSX\/)/;
 const SAFETENSORS = /\.safetensors(\.index\.json)?$/i;
 const SHARD = /-of-\d+\.safetensors$/i;
 /** More than all of a pooling module's config. */
@@ -13,10 +11,13 @@ const MAX_NAMED_MODELS = 4;
 
 const folderOf = (path: string) => path.slice(0, path.lastIndexOf('/') + 1);
 
+/** macOS keeps a file's attributes in `._name`, on other file systems and in archives. */
+export const isAppleDouble = (path: string): boolean => /(^|\/)(\._[^/]*$|__MACOSX\/)/.test(path);
+
 export async function localFiles(files: [string, Blob][], signal: AbortSignal): Promise<Files> {
   const byPath = new Map<string, Set<Blob>>();
   for (const [given, blob] of files) {
-    if (APPLE_DOUBLE.test(given)) continue;
+    if (isAppleDouble(given)) continue;
     const path = given === CONFIG_FILE && (await isPoolingConfig(blob)) ? `1_Pooling/${CONFIG_FILE}` : given;
     byPath.set(path, (byPath.get(path) ?? new Set<Blob>()).add(blob));
   }
@@ -36,7 +37,7 @@ async function isPoolingConfig(blob: Blob): Promise<boolean> {
   return (await blob.slice(0, POOLING_CONFIG_BYTES).text()).includes('"pooling_mode');
 }
 
-function findModel(paths: string[]): { folder: string; entry: string | undefined } {
+export function findModel(paths: string[]): { folder: string; entry: string | undefined } {
   const weights = paths.length === 1 ? paths : paths.filter((path) => WEIGHT_FILE.test(path));
   const safetensors = weights.filter((path) => SAFETENSORS.test(path));
   const configured = paths.filter((path) => path === folderOf(path) + CONFIG_FILE).map(folderOf);

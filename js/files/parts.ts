@@ -1,13 +1,13 @@
 // The stored parts of a file, and the checksums that show damage to them.
-import { readPieces, slices } from './file.js';
+import { type Bytes, concat, readPieces, slices } from './file.js';
 import { checksum } from './hashes.js';
-import { type Directory, read, write } from './storage.js';
+import type { Directory } from './store.js';
 
 /** How much of a part one checksum covers. This belongs to the cache's layout. */
 const BLOCK_BYTES = 8 << 20;
 
 export interface Part {
-  data: Blob;
+  data: Bytes;
   /** One for each block. The first release wrote none. */
   checksums: string[] | undefined;
 }
@@ -23,7 +23,7 @@ export async function openParts(folder: Directory): Promise<Part[]> {
   const parts: Part[] = [];
   for (;;) {
     const names = [String(parts.length), checksumFile(parts.length)];
-    const [data, list] = await Promise.all(names.map((name) => read(folder, name).catch(() => undefined)));
+    const [data, list] = await Promise.all(names.map((name) => folder.read(name).catch(() => undefined)));
     if (!data?.size) return parts;
     parts.push({ data, checksums: list?.size ? (await list.text()).split('\n') : undefined });
   }
@@ -33,7 +33,7 @@ export async function openParts(folder: Directory): Promise<Part[]> {
 export async function addChecksums(folder: Directory, index: number, { data }: Part): Promise<void> {
   const checksums: string[] = [];
   for await (const block of readPieces(slices(data, BLOCK_BYTES))) checksums.push(await checksum([block]));
-  await write(folder, checksumFile(index), checksums.join('\n'));
+  await folder.write(checksumFile(index), checksums.join('\n'));
 }
 
 /** Regroups a part's chunks by block, copying nothing. */
@@ -56,14 +56,24 @@ function inBlocks(chunks: Uint8Array[]): Uint8Array[][] {
 export async function writePart(folder: Directory, index: number, chunks: Uint8Array[]): Promise<void> {
   const checksums: string[] = [];
   for (const block of inBlocks(chunks)) checksums.push(await checksum(block));
-  await write(folder, checksumFile(index), checksums.join('\n'));
-  await write(folder, String(index), new Blob(chunks as BlobPart[]));
+  await folder.write(checksumFile(index), checksums.join('\n'));
+  await folder.write(String(index), chunks);
 }
 
 export async function removePartsFrom(folder: Directory, first: number): Promise<void> {
-  const names: string[] = [];
-  for await (const name of folder.keys()) if (Number.parseInt(name, 10) >= first) names.push(name);
-  for (const name of names) await folder.removeEntry(name);
+  for (const { name } of await folder.entries()) if (Number.parseInt(name, 10) >= first) await folder.remove(name);
+}
+
+/** The last `length` bytes of the parts, or all if they have fewer. */
+export async function lastBytes(parts: Part[], length: number): Promise<Uint8Array> {
+  let skipped = totalBytes(parts) - length;
+  const ends = parts.map(({ data }) => {
+    const end = data.slice(Math.max(skipped, 0));
+    skipped -= data.size;
+    return end;
+  });
+  const read = async (end: Bytes) => new Uint8Array(await end.arrayBuffer());
+  return concat(await Promise.all(ends.filter(({ size }) => size > 0).map(read)));
 }
 
 /**
@@ -71,7 +81,7 @@ export async function removePartsFrom(folder: Directory, first: number): Promise
  * deleted. A chunk is valid only until the next is asked for.
  */
 export async function* intactBytes(parts: Part[], length = Infinity): AsyncIterable<Uint8Array> {
-  const [blocks, expected]: [Blob[], (string | undefined)[]] = [[], []];
+  const [blocks, expected]: [Bytes[], (string | undefined)[]] = [[], []];
   let covered = 0;
   for (const { data, checksums } of parts) {
     for (const [index, block] of [...slices(data, BLOCK_BYTES)].entries()) {

@@ -4,7 +4,7 @@ import type { CacheWriter, FileRecord } from './cache-writer.js';
 import { badFile, concat, type Head, Missing, type ModelFile, refuseWrongContent } from './file.js';
 import { RunningHash } from './hashes.js';
 import { agrees, Changed, type Download, OVERLAP_BYTES, type Position } from './http.js';
-import { intactBytes, type Part, totalBytes } from './parts.js';
+import { intactBytes, lastBytes, type Part, totalBytes } from './parts.js';
 import { differ, type FileVersion } from './response.js';
 
 /** How much of the header that was parsed is compared with the download that follows it. */
@@ -204,11 +204,7 @@ function wholeParts(parts: Part[], length: number): Part[] {
 }
 
 async function endOf(parts: Part[]): Promise<Position> {
-  const stored = new Blob(parts.map(({ data }) => data));
   // They may have been deleted.
-  const tail = await stored
-    .slice(-OVERLAP_BYTES)
-    .arrayBuffer()
-    .catch(() => new ArrayBuffer(0));
-  return { offset: stored.size, tail: new Uint8Array(tail) };
+  const tail = await lastBytes(parts, OVERLAP_BYTES).catch(() => new Uint8Array());
+  return { offset: totalBytes(parts), tail };
 }

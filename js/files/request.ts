@@ -10,6 +10,11 @@ function dropsAuthorization(): boolean {
   return 'bytes' in Response.prototype;
 }
 
+/** Outside a browser the status is not hidden. */
+function isRedirect({ type, status }: Response): boolean {
+  return type === 'opaqueredirect' || [301, 302, 303, 307, 308].includes(status);
+}
+
 export class Requester {
   #redirectNeedsToken = false;
 
@@ -27,7 +32,8 @@ export class Requester {
     if (Object.keys(this.headers).length === 0) return send({});
     if (!this.#redirectNeedsToken) {
       const direct = await send(this.headers, { redirect: 'manual' });
-      if (direct.type !== 'opaqueredirect') return direct;
+      if (!isRedirect(direct)) return direct;
+      direct.body?.cancel().catch(() => {});
       if (!authorization) return send({});
       // With credentials, the browser might answer a 401 by asking for a password.
       const anonymous = await send({}, { credentials: 'omit' }).catch(() => undefined);

@@ -1,8 +1,9 @@
 // Checks what a caller points at, and knows the ways to spell its address.
 import { check, checkOptions, isPlainObject, mismatch, string } from '../check.js';
+import { builtin, node } from '../host/node.js';
 
 /** A checked source, in a form that can be sent to a worker. */
-export type Location = { url: string } | { files: [path: string, blob: Blob][] };
+export type Location = { url: string } | { path: string } | { files: [path: string, blob: Blob][] };
 
 const HUB = 'https://huggingface.co';
 const HUB_ORIGINS = [HUB, 'https://hf.co'];
@@ -82,15 +83,28 @@ export function spellings(address: string): string[] {
   return origins.flatMap((origin) => paths.map((path) => origin + path + search));
 }
 
+/** Outside a browser, all text that is not plainly a URL is a path. */
+function pathOf(text: string, what: string): string | undefined {
+  if (!node || text === '' || /^((?!file:)[\w+.-]{2,}:\/\/|blob:|data:)/i.test(text)) return undefined;
+  try {
+    return /^file:/i.test(text) ? builtin('node:url').fileURLToPath(text) : builtin('node:path').resolve(text);
+  } catch {
+    throw mismatch(what, 'the URL of a file on this machine', text);
+  }
+}
+
 /** Checks a source. */
 export function locate(source: unknown, call: string): Location {
   const what = `${call}: source`;
-  if (typeof source === 'string' || source instanceof URL) return { url: canonicalUrl(String(source), what) };
+  if (typeof source === 'string' || source instanceof URL) {
+    const path = pathOf(String(source), what);
+    return path === undefined ? { url: canonicalUrl(String(source), what) } : { path };
+  }
   if (isPlainObject(source)) return { url: canonicalUrl(hubUrl(source, what), what) };
   const isList = Array.isArray(source) || (typeof FileList === 'function' && source instanceof FileList);
   const blobs: unknown[] = isList ? Array.from(source) : [source];
   if (blobs.length === 0 || !blobs.every((blob) => blob instanceof Blob)) {
-    throw mismatch(what, 'a URL, { repo }, a Blob or a list of Files', source);
+    throw mismatch(what, `${node ? 'a path, ' : ''}a URL, { repo }, a Blob or a list of Files`, source);
   }
   return {
     files: blobs.map((blob) => [blob instanceof File ? blob.webkitRelativePath || blob.name : 'the Blob', blob]),

@@ -1,55 +1,44 @@
-// The package's folder in the origin private file system, and the locks that tabs share on it.
+// The package's folder in the host's storage, and the locks that tabs or processes share on it.
 import { WeftError } from '../errors.js';
+import { node } from '../host/node.js';
+import { diskStore } from './disk/store.js';
+import { type Directory, originStore } from './store.js';
 
 const ROOT = 'weftml';
 /** Writers share this lock. A deletion takes it alone, since a browser refuses to delete a file that is open. */
 const WRITES_LOCK = `${ROOT}/writes`;
+const store = node ? diskStore : originStore;
 
-export type Directory = FileSystemDirectoryHandle;
+/** A page that is not secure has none. */
+export function hasStorage(): boolean {
+  return Boolean(node ?? globalThis.navigator?.storage);
+}
 
+/** Write to it only inside {@link writing}. */
 export async function directory(path: string[], create = false): Promise<Directory> {
-  let current = await navigator.storage.getDirectory();
-  for (const name of [ROOT, ...path]) current = await current.getDirectoryHandle(name, { create });
+  let current = await store.top();
+  for (const name of [ROOT, ...path]) current = await current.folder(name, create);
   return current;
 }
 
-/** The names of the folders in a folder; none if it does not exist. */
+/** The names of the folders in a folder; none if it was deleted, or there is no storage. */
 export async function subfolders(path: string[]): Promise<string[]> {
-  const names: string[] = [];
-  try {
-    for await (const entry of (await directory(path)).values()) if (entry.kind === 'directory') names.push(entry.name);
-  } catch {
-    // It was deleted, or there is no storage.
-  }
-  return names;
-}
-
-export async function read(parent: Directory, name: string): Promise<File> {
-  return (await parent.getFileHandle(name)).getFile();
-}
-
-/** Call it inside {@link writing}. */
-export async function write(parent: Directory, name: string, data: Blob | string): Promise<void> {
-  const stream = await (await parent.getFileHandle(name, { create: true })).createWritable();
-  try {
-    await stream.write(data);
-    await stream.close();
-  } catch (error) {
-    await stream.abort().catch(() => {});
-    throw error;
-  }
+  const entries = await directory(path)
+    .then((folder) => folder.entries())
+    .catch(() => []);
+  return entries.filter(({ isFolder }) => isFolder).map(({ name }) => name);
 }
 
 /** Holds deletions off while a few writes run. */
 export async function writing(writes: () => Promise<void>): Promise<void> {
-  await navigator.locks.request(WRITES_LOCK, { mode: 'shared' }, writes);
+  await store.withLock(WRITES_LOCK, { mode: 'shared' }, writes);
 }
 
 /** Deletes a folder once no write is running, and tells whether it was there. */
 export async function remove(path: string[]): Promise<boolean> {
   try {
     const parent = await directory(path.slice(0, -1));
-    await navigator.locks.request(WRITES_LOCK, () => parent.removeEntry(path[path.length - 1], { recursive: true }));
+    await store.withLock(WRITES_LOCK, {}, () => parent.remove(path[path.length - 1]));
     return true;
   } catch (cause) {
     // A tab that runs the first release does not take the lock.
@@ -69,8 +58,8 @@ export function lock(path: string[], options: LockOptions): Promise<Unlock | und
         await released;
       });
     const name = [ROOT, ...path].join('/');
-    const released = navigator.locks
-      .request(name, options, (held) => (held ? new Promise<void>(hold) : resolve(undefined)))
+    const released = store
+      .withLock(name, options, (isHeld) => (isHeld ? new Promise<void>(hold) : resolve(undefined)))
       .catch(reject);
   }).catch(() => undefined);
 }

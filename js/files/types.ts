@@ -10,7 +10,10 @@ export interface HubSource {
   revision?: string;
 }
 
-/** Where a model is: the URL of a file or a checkpoint folder, a Hub repository, a `Blob`, or a list of `File`s. */
+/**
+ * Where a model is: the URL of a file or a checkpoint folder, a Hub repository, a `Blob`, or a list of `File`s. In Node,
+ * Deno and Bun, also a path or a `file:` URL.
+ */
 export type ModelSource = string | URL | HubSource | Blob | readonly File[] | FileList;
 
 /** How far a load has come, in bytes of the weight files. */
@@ -21,7 +24,7 @@ export interface Progress {
 
 /** How files are fetched. */
 export interface DownloadOptions {
-  /** Whether to keep downloads in the browser's storage, and to use what is there. The default is true. */
+  /** Whether to keep downloads in the browser's storage or the user's cache folder, and use them. Defaults to true. */
   cache?: boolean;
   /** Request headers, such as `Authorization`. They are sent only to the source's origin. */
   headers?: HeadersInit;

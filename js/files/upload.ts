@@ -1,5 +1,6 @@
-// Streams the tensors of weight files to the GPU, a piece at a time.
+// Streams the tensors of weight files to a runtime, a piece at a time.
 import { contextOf } from '../context.js';
+import { Backlog } from '../cpu/backlog.js';
 import type { Runtime } from '../runtime.js';
 import { TensorUpload } from '../wasm/weft.js';
 import type { StoredTensor, WeightFile } from './checkpoint.js';
@@ -25,7 +26,8 @@ export function downloadSize(files: WeightFile[]): number {
 
 export async function uploadTensors(rt: Runtime, files: WeightFile[], receiver: Receiver): Promise<void> {
   const total = downloadSize(files);
-  const staging = new Staging(rt.device, total);
+  const { machine } = contextOf(rt, 'the runtime of a load');
+  const staging = machine ? new Backlog(machine) : new Staging(rt.device, total);
   let done = 0;
   try {
     receiver.onProgress?.({ loaded: 0, total });
@@ -44,7 +46,7 @@ async function uploadFile(
   rt: Runtime,
   { file, tensors, dataEnd }: WeightFile,
   receiver: Receiver,
-  staging: Staging,
+  staging: Staging | Backlog,
   report: (offset: number) => void,
 ): Promise<void> {
   const wanted = tensors.filter(receiver.wants);
@@ -80,7 +82,7 @@ class Splitter {
   constructor(
     private readonly rt: Runtime,
     private readonly tensors: StoredTensor[],
-    private readonly staging: Staging,
+    private readonly staging: Staging | Backlog,
     private readonly take: Receiver['take'],
   ) {}
 

@@ -3,3 +3,8 @@
 /** `undefined` in a browser. A window of Electron has a `process` too, but is a page. */
 export const node: NodeJS.Process | undefined =
   globalThis.process?.versions?.node && !('type' in process && process.type === 'renderer') ? process : undefined;
+
+/** A module of theirs. Call it only where `node` is set. */
+export function builtin<Name extends keyof NodeJS.BuiltInModule>(name: Name): NodeJS.BuiltInModule[Name] {
+  return process.getBuiltinModule(name);
+}

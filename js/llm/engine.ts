@@ -1,4 +1,4 @@
-// The half of a model that owns the files and the GPU. It deals in token ids, and may live in a worker.
+// The half of a model that owns the files and the runtime. It deals in token ids, and may live in a worker.
 import { contextOf } from '../context.js';
 import { WeftError } from '../errors.js';
 import { unsupported } from '../files/file.js';
@@ -7,18 +7,19 @@ import type { Location } from '../files/source.js';
 import { abortable } from '../files/tasks.js';
 import type { Progress } from '../files/types.js';
 import { uploadTensors } from '../files/upload.js';
+import type { BackendOptions } from '../open.js';
 import { createRuntime, type Runtime } from '../runtime.js';
 import { type LoadedModel, TextEmbedder, TextGenerator } from '../wasm/weft.js';
 import { Decoder, type Sampling } from './decoder.js';
 import { type Description, describeModel } from './describe.js';
 import { type EmbeddingRules, embedBatch } from './embedding.js';
 import type { TextSource } from './text/source.js';
-import type { MemoryOptions, ModelInfo } from './types.js';
+import type { LoadedModelInfo, MemoryOptions, ModelInfo } from './types.js';
 import { warmUp } from './warm-up.js';
 
 /** What is known of a model before its weights arrive. */
 export interface Opening {
-  info: ModelInfo;
+  info: LoadedModelInfo;
   text: TextSource;
   embedding?: EmbeddingRules;
 }
@@ -26,8 +27,8 @@ export interface Opening {
 /** All of it can be sent between threads. The caller makes one call at a time, except that it may always `close`. */
 export interface Engine {
   /** Reads the headers and the small files. */
-  open(location: Location, access: Access, options: MemoryOptions): Promise<Opening>;
-  /** Streams the weights to the GPU. */
+  open(location: Location, access: Access, options: MemoryOptions, backend: BackendOptions): Promise<Opening>;
+  /** Streams the weights to the runtime. */
   load(): Promise<void>;
   /** Starts on a prompt, and gives how many of its tokens were cached. Call `prefill` until it gives false. */
   setPrompt(prompt: number[]): Promise<number>;
@@ -45,6 +46,19 @@ export interface Engine {
 interface Opened {
   runtime: Runtime;
   description: Description;
+}
+
+/** A GPU does not tell how much memory it has. The CPU does, so a download that could only fail is spared. */
+function checkFits({ gpuBytes, contextLength }: ModelInfo, runtime: Runtime): void {
+  if (runtime.info.backend !== 'cpu') return;
+  const free = runtime.info.limits.maxBufferSize - runtime.stats().liveBytes;
+  if (gpuBytes <= free) return;
+  const [needed, left] = [gpuBytes, free].map((bytes) => `${Math.round(bytes / 1e6).toLocaleString('en')} MB`);
+  throw new WeftError(
+    'out-of-memory',
+    `the model needs ${needed} with a context of ${contextLength} tokens, and the CPU has ${left} free; ` +
+      'use a smaller file, quantize, or a shorter contextLength',
+  );
 }
 
 export class LocalEngine implements Engine {
@@ -70,22 +84,24 @@ export class LocalEngine implements Engine {
     this.#cleanUps.unshift(cleanUp);
   }
 
-  async #runtime(): Promise<Runtime> {
+  async #runtime(backend: BackendOptions): Promise<Runtime> {
     if (this.givenRuntime) return this.givenRuntime;
-    const runtime = await createRuntime();
+    const runtime = await createRuntime(backend);
     this.#own(() => runtime.dispose());
     return runtime;
   }
 
-  async open(location: Location, access: Access, options: MemoryOptions): Promise<Opening> {
+  async open(location: Location, access: Access, options: MemoryOptions, backend: BackendOptions): Promise<Opening> {
     this.#folder = await openFolder(location, access, this.#closing.signal);
     const reading = describeModel(this.#folder, options).then(async (description) => ({
       description,
       text: await description.readText(),
     }));
-    const [runtime, { description, text }] = await Promise.all([this.#runtime(), reading]);
+    const [runtime, { description, text }] = await Promise.all([this.#runtime(backend), reading]);
+    checkFits(description.info, runtime);
     this.#opened = { runtime, description };
-    return { info: description.info, text, embedding: description.embedding };
+    const info = { ...description.info, backend: runtime.info.backend };
+    return { info, text, embedding: description.embedding };
   }
 
   load(): Promise<void> {

@@ -9,6 +9,7 @@ export {
   listCachedModels,
 } from '../files/cached-models.js';
 export type { DownloadOptions, HubSource, ModelSource, Progress } from '../files/types.js';
+export type { BackendOptions } from '../open.js';
 export { inspectModel, loadModel } from './load.js';
 export type { Model } from './model.js';
 export type * from './types.js';

@@ -7,6 +7,7 @@ import { DOWNLOAD_OPTIONS } from '../files/open-weights.js';
 import { locate } from '../files/source.js';
 import { abortable, follow } from '../files/tasks.js';
 import type { ModelSource } from '../files/types.js';
+import { BACKEND_OPTIONS, checkBackend } from '../open.js';
 import type { Runtime } from '../runtime.js';
 import { describeModel } from './describe.js';
 import { type Engine, LocalEngine } from './engine.js';
@@ -46,15 +47,17 @@ function lifeOf(engine: Engine, runtime: Runtime | undefined): AbortController {
   return life;
 }
 
-/** Loads a GGUF file or a Hugging Face checkpoint onto the GPU. */
+/** Loads a GGUF file or a Hugging Face checkpoint onto the GPU, or the back end that the options name. */
 export function loadModel(source: ModelSource, options?: LoadOptions): Promise<Model>;
 export async function loadModel(source: ModelSource, options?: LoadOptions, ...surplus: unknown[]): Promise<Model> {
   refuseSurplus('loadModel', surplus);
   const location = locate(source, 'loadModel');
-  const checks = { ...MEMORY_OPTIONS, ...DOWNLOAD_OPTIONS, runtime: liveRuntime, worker: boolean };
+  const checks = { ...MEMORY_OPTIONS, ...DOWNLOAD_OPTIONS, ...BACKEND_OPTIONS, runtime: liveRuntime, worker: boolean };
   const {
     runtime,
     worker,
+    backend,
+    threads,
     cache = true,
     headers = {},
     onProgress,
@@ -63,13 +66,16 @@ export async function loadModel(source: ModelSource, options?: LoadOptions, ...s
   } = checkOptions('loadModel', options, checks);
   if (worker && runtime)
     throw invalid('loadModel: a runtime cannot be used from a worker; pass runtime or worker, not both');
+  if (runtime && (backend ?? threads) !== undefined)
+    throw invalid('loadModel: a runtime has its back end already; pass backend and threads to createRuntime');
+  checkBackend('loadModel', { backend, threads });
   signal?.throwIfAborted();
 
   const engine = worker ? workerEngine(onProgress) : new LocalEngine(runtime, onProgress);
   const life = lifeOf(engine, runtime);
   const loading = follow(signal, life.signal);
   try {
-    const opening = engine.open(location, { cache: cache ? 'write' : 'off', headers }, memory);
+    const opening = engine.open(location, { cache: cache ? 'write' : 'off', headers }, memory, { backend, threads });
     const { info, text, embedding } = await abortable(opening, loading.signal);
     // A tokenizer that is not supported is refused here. One that is gets built while the weights arrive.
     const buildText = await abortable(prepareText(text), loading.signal);

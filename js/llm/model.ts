@@ -26,7 +26,7 @@ import type {
   Chunk,
   EmbedOptions,
   GenerateOptions,
-  ModelInfo,
+  LoadedModelInfo,
   TokenIds,
   TokenizeOptions,
 } from './types.js';
@@ -55,9 +55,9 @@ const GENERATE_OPTIONS = {
 /** Frees the models that were dropped without `dispose`. */
 const collected = /* @__PURE__ */ new FinalizationRegistry<AbortController>((life) => life.abort());
 
-/** A loaded model. Calls that use the GPU run one after another, in the order in which they start. */
+/** A loaded model. Calls that compute run one after another, in the order in which they start. */
 export class Model implements Disposable {
-  readonly info: ModelInfo;
+  readonly info: LoadedModelInfo;
   readonly #engine: Engine;
   readonly #text: TextTools;
   readonly #chat: Chat;
@@ -67,7 +67,7 @@ export class Model implements Disposable {
   #queue: Promise<unknown> = Promise.resolve();
 
   /** @internal */
-  constructor(info: ModelInfo, engine: Engine, text: TextTools, life: AbortController, embedding?: EmbeddingRules) {
+  constructor(info: LoadedModelInfo, engine: Engine, text: TextTools, life: AbortController, embedding?: EmbeddingRules) {
     this.info = Object.freeze(info);
     this.#engine = engine;
     this.#text = text;
@@ -181,7 +181,7 @@ export class Model implements Disposable {
     return embedding.finally(control.release);
   }
 
-  /** Frees the model's GPU memory. Pending calls reject with `disposed`. It is safe to call twice. */
+  /** Frees the model's memory. Pending calls reject with `disposed`. It is safe to call twice. */
   dispose(): void {
     this.#life.abort(disposedError());
   }

@@ -1,8 +1,9 @@
 // The public types of `weftml/llm`.
 import type { DownloadOptions } from '../files/types.js';
+import type { BackendOptions } from '../open.js';
 import type { Runtime } from '../runtime.js';
 
-/** The options that decide how much GPU memory a model takes. */
+/** The options that decide how much memory a model takes. */
 export interface MemoryOptions {
   /** The most tokens of prompt and answer together. The default is 4096, or the model's own limit if that is less. */
   contextLength?: number;
@@ -14,8 +15,8 @@ export interface MemoryOptions {
 
 export interface InspectOptions extends MemoryOptions, Omit<DownloadOptions, 'onProgress'> {}
 
-export interface LoadOptions extends MemoryOptions, DownloadOptions {
-  /** The runtime to load into. By default the model makes one, and disposes it with itself. */
+export interface LoadOptions extends MemoryOptions, DownloadOptions, BackendOptions {
+  /** The runtime to load into. By default the model makes one, on `backend`, and disposes it with itself. */
   runtime?: Runtime;
   /** Loads and runs the model in a worker. It cannot be combined with `runtime`. */
   worker?: boolean;
@@ -33,8 +34,13 @@ export interface ModelInfo {
   readonly layers: number;
   /** The size of the weight files. */
   readonly downloadBytes: number;
-  /** The weights, the KV cache, and an estimate of the working memory. */
+  /** The weights, the KV cache, and an estimate of the working memory; on the CPU too. */
   readonly gpuBytes: number;
+}
+
+export interface LoadedModelInfo extends ModelInfo {
+  /** What the model runs on. */
+  readonly backend: 'webgpu' | 'cpu';
 }
 
 export interface TokenizeOptions {

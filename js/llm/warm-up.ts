@@ -41,8 +41,9 @@ export async function warmUp(
   const pipelines = new Map<string, Promise<unknown>>();
   let generator: TextGenerator | undefined;
   try {
+    if (!generates || runtime.info.backend === 'cpu') return [];
     // A software adapter has no cores to spare for shaders that may never run.
-    if (!generates || runtime.device.adapterInfo?.isFallbackAdapter) return [];
+    if (runtime.device.adapterInfo?.isFallbackAdapter) return [];
     generator = await placeholderSession(runtime, loader);
     for (let plan = 0; !signal.aborted; plan++) {
       await nextTask();

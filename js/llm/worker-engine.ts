@@ -1,13 +1,18 @@
 // An engine in a worker, as its caller sees it.
 import { WeftError } from '../errors.js';
 import type { Progress } from '../files/types.js';
+import { type Listener, type Script, startThread, type Thread } from '../host/thread.js';
 import { disposedError, type Engine } from './engine.js';
 import type { Call, Reply } from './messages.js';
 
-function start(): Worker {
+const SCRIPT: Script = {
+  name: 'worker.js',
+  startInPage: () => new Worker(new URL('./worker.js', import.meta.url), { type: 'module' }),
+};
+
+function start(listener: Listener<Reply>): Thread<Call> {
   try {
-    // Bundlers find the worker's script by this very expression.
-    return new Worker(new URL('./worker.js', import.meta.url), { type: 'module' });
+    return startThread(SCRIPT, listener);
   } catch (cause) {
     throw new WeftError('unsupported', `the model's worker cannot start (${cause}); load without \`worker\``, {
       cause,
@@ -16,7 +21,6 @@ function start(): Worker {
 }
 
 export function workerEngine(onProgress: ((progress: Progress) => void) | undefined): Engine {
-  const worker = start();
   const pending = new Map<number, { resolve(result: unknown): void; reject(error: unknown): void }>();
   let lastId = 0;
   let ended: WeftError | undefined;
@@ -30,17 +34,8 @@ export function workerEngine(onProgress: ((progress: Progress) => void) | undefi
     worker.terminate();
     rejectAll(error);
   };
-  worker.onerror = (event) => {
-    event.preventDefault();
-    const cause = event.message ?? 'its script did not load';
-    end(
-      new WeftError(
-        'unsupported',
-        `the model's worker failed (${cause}); serve worker.js beside the package's scripts`,
-      ),
-    );
-  };
-  worker.onmessage = ({ data }: MessageEvent<Reply>) => {
+  const failure = (cause: string): void => end(new WeftError('unsupported', `the model's worker failed (${cause})`));
+  const message = (data: Reply): void => {
     if ('progress' in data) {
       try {
         onProgress?.(data.progress);
@@ -51,16 +46,19 @@ export function workerEngine(onProgress: ((progress: Progress) => void) | undefi
     }
     const call = pending.get(data.id);
     pending.delete(data.id);
+    worker.setBusy(pending.size > 0);
     if ('error' in data) call?.reject(new WeftError(data.error.code, data.error.message));
     else call?.resolve(data.result);
   };
+  const worker = start({ message, failure });
 
   const remote = <Method extends keyof Engine>(method: Method) =>
     ((...args: unknown[]) =>
       new Promise((resolve, reject) => {
         if (ended) throw ended;
         pending.set(++lastId, { resolve, reject });
-        worker.postMessage({ id: lastId, method, args } satisfies Call);
+        worker.setBusy(true);
+        worker.postMessage({ id: lastId, method, args });
       })) as Engine[Method];
 
   return {

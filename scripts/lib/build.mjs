@@ -1,10 +1,11 @@
 // Builds dist/: the wasm, the ES modules and their types.
 import { copyFileSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { join } from 'node:path';
+import { buildKernels, KERNELS } from './kernels.mjs';
 import { nodeModules, rust, WASM_TARGET, wasmBindgen, wasmOpt } from './setup.mjs';
-import { root, run } from './shell.mjs';
+import { cargoTarget, root, run } from './shell.mjs';
 
-const ENTRIES = { index: 'js/index.ts', llm: 'js/llm/index.ts', worker: 'js/llm/worker.ts' };
+const ENTRIES = { index: 'js/index.ts', llm: 'js/llm/index.ts', worker: 'js/llm/worker.ts', cpu: 'js/cpu/worker.ts' };
 // Bundled, so that a page with no bundler and no import map can load the package.
 const BUNDLED = ['@huggingface/tokenizers', '@huggingface/jinja', 'hash-wasm'];
 const BOUND_WASM = 'js/wasm/weft_bg.wasm';
@@ -15,20 +16,26 @@ async function buildWasm(dev) {
   await rust();
   const profile = dev ? 'debug' : 'release';
   const compile = `cargo rustc --package weftml --lib --crate-type cdylib --target ${WASM_TARGET}${dev ? '' : ' --release'}`;
-  await Promise.all([wasmBindgen(), dev || wasmOpt(), run(compile)]);
-  const wasm = resolve(root, process.env.CARGO_TARGET_DIR ?? 'target', WASM_TARGET, profile, 'weftml.wasm');
+  await Promise.all([wasmBindgen(), dev || wasmOpt(), run(compile), buildKernels()]);
+  const wasm = join(cargoTarget, WASM_TARGET, profile, 'weftml.wasm');
   const strip = dev ? '' : ' --remove-name-section --remove-producers-section';
   await run(`wasm-bindgen "${wasm}" --target web --omit-default-module-path --out-dir js/wasm --out-name weft${strip}`);
   if (!dev) await run(`wasm-opt -Os ${BOUND_WASM} --output ${BOUND_WASM}`);
 }
 
-/** Sends wgpu's one `requestDevice` call through js/request-device.ts, which says why. @param {string} bindings */
-function rerouteRequestDevice(bindings) {
-  const rerouted = bindings.replace(/(\w+)\.requestDevice\(/, 'requestDevice($1, ');
-  if (rerouted === bindings || rerouted.includes('.requestDevice(')) {
-    throw new Error('The generated bindings no longer have exactly one call of requestDevice.');
-  }
-  return `import { requestDevice } from '../request-device.ts';\n${rerouted}`;
+/** Replaces what the bindings must have exactly once. @param {string} code @param {RegExp} old @param {string} text */
+function replaceOnly(code, old, text) {
+  if (code.match(old)?.length !== 1) throw new Error(`The generated bindings no longer have exactly one ${old}.`);
+  return code.replace(old, text);
+}
+
+/** Changes two things for which wgpu has no hook. @param {string} bindings */
+function adaptWgpu(bindings) {
+  // js/request-device.ts says why.
+  const rerouted = replaceOnly(bindings, /(\w+)\.requestDevice\(/g, 'requestDevice($1, ');
+  // wgpu panics in a host that is neither a window nor a web worker, although it needs only `navigator.gpu`.
+  const hosted = replaceOnly(rerouted, /(\w+)\.Window;/g, '$1.navigator;');
+  return `import { requestDevice } from '../request-device.ts';\n${hosted}`;
 }
 
 /** @returns {import('rolldown').Plugin} */
@@ -37,7 +44,7 @@ export function reroutingPlugin() {
   /** @param {string} bindings */
   const handler = (bindings) => {
     hasRun = true;
-    return rerouteRequestDevice(bindings);
+    return adaptWgpu(bindings);
   };
   return {
     name: 'reroute-request-device',
@@ -62,6 +69,7 @@ async function bundle() {
     output: { dir: dist, chunkFileNames: 'shared-[hash].js', minify: true, keepNames: true },
   });
   copyFileSync(join(root, BOUND_WASM), join(dist, 'weft.wasm'));
+  for (const name of Object.keys(KERNELS)) copyFileSync(join(root, 'js/wasm', name), join(dist, name));
   const notices = BUNDLED.map(
     (name) => `${name}\n\n${readFileSync(join(root, 'node_modules', name, 'LICENSE'), 'utf8')}`,
   );

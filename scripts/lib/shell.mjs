@@ -1,11 +1,12 @@
 // Running programs from the repository's root, with the tools that set-up installed on the PATH.
 import { spawn, spawnSync } from 'node:child_process';
 import { accessSync, constants } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { delimiter, join, resolve as resolvePath } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
 export const root = fileURLToPath(new URL('../..', import.meta.url));
 export const cache = join(root, '.cache');
+export const cargoTarget = resolvePath(root, process.env.CARGO_TARGET_DIR ?? 'target');
 export const tools = join(cache, 'tools');
 
 /** Puts a folder first on the PATH of every later command. @param {string} folder */

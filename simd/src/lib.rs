@@ -12,6 +12,8 @@ mod kernels;
 mod lane;
 mod math;
 mod memory;
+#[cfg(all(feature = "module", target_arch = "wasm32"))]
+mod module;
 mod sliding;
 mod view;
 

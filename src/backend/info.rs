@@ -7,8 +7,7 @@ pub enum BackendKind {
     /// A GPU, through WebGPU.
     #[default]
     WebGpu,
-    /// The calling thread, with no GPU or driver.
-    #[cfg(not(target_arch = "wasm32"))]
+    /// The calling thread, with no GPU or driver. In wasm it needs the workers of the npm package.
     Cpu,
 }
 

@@ -27,14 +27,24 @@ pub struct Spot {
     pub offset: u64,
 }
 
-struct Arena {
+/// Gives out the first gap that fits.
+pub struct Arena {
     /// In order, and never touching.
     gaps: Vec<Range<u64>>,
     high_water: u64,
 }
 
 impl Arena {
-    fn take(&mut self, bytes: u64) -> Option<u64> {
+    pub fn new(capacity: u64) -> Self {
+        Self { gaps: Vec::from_iter(Some(0..capacity)), high_water: 0 }
+    }
+
+    /// The end of the furthest bytes ever taken.
+    pub fn high_water(&self) -> u64 {
+        self.high_water
+    }
+
+    pub fn take(&mut self, bytes: u64) -> Option<u64> {
         let gap = self.gaps.iter_mut().find(|gap| gap.end - gap.start >= bytes)?;
         gap.start += bytes;
         let end = gap.start;
@@ -43,7 +53,7 @@ impl Arena {
         Some(end - bytes)
     }
 
-    fn release(&mut self, mut range: Range<u64>) {
+    pub fn release(&mut self, mut range: Range<u64>) {
         let first = self.gaps.partition_point(|gap| gap.end < range.start);
         while let Some(gap) = self.gaps.get(first).filter(|gap| gap.start <= range.end) {
             range = range.start.min(gap.start)..range.end.max(gap.end);
@@ -90,10 +100,11 @@ pub fn pack(lifetimes: &[Lifetime], capacity: u64) -> (Vec<Spot>, Vec<u64>) {
         };
         let found = inherited.or_else(free);
         spots.push(found.unwrap_or_else(|| {
-            arenas
-                .push(Arena { gaps: Vec::from_iter((bytes < capacity).then_some(bytes..capacity)), high_water: bytes });
+            let mut arena = Arena::new(capacity.max(bytes));
+            arena.take(bytes);
+            arenas.push(arena);
             Spot { arena: arenas.len() - 1, offset: 0 }
         }));
     }
-    (spots, arenas.iter().map(|arena| arena.high_water).collect())
+    (spots, arenas.iter().map(Arena::high_water).collect())
 }

@@ -1,6 +1,5 @@
 //! What a runtime asks of a device: hold values, compile programs, and run them. All else is a back end's own.
 
-#[cfg(not(target_arch = "wasm32"))]
 pub(crate) mod cpu;
 mod info;
 mod lru;

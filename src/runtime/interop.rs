@@ -9,7 +9,7 @@ use crate::error::{Result, ensure, error};
 impl Runtime {
     pub(crate) fn webgpu(&self) -> Result<&WebGpu> {
         let backend: &dyn Any = &*self.0.backend;
-        backend.downcast_ref().ok_or_else(|| error!(Unsupported, "this runtime has no WebGPU device"))
+        backend.downcast_ref().ok_or_else(|| error!(Unsupported, "this runtime is on the CPU, so it has no GPU device or buffers"))
     }
 }
 

@@ -25,8 +25,7 @@ pub use upload::Upload;
 
 pub(crate) use self::replay::Replay;
 use self::tensor::Origin;
-#[cfg(not(target_arch = "wasm32"))]
-use crate::backend::cpu::Cpu;
+use crate::backend::cpu::{Cpu, Host};
 use crate::backend::webgpu::WebGpu;
 use crate::backend::{Backend, BackendKind, DeviceInfo, DispatchTime, Lru, Plan, RuntimeOptions, Stats};
 use crate::error::Result;
@@ -55,8 +54,19 @@ impl Runtime {
         Ok(match options.backend {
             BackendKind::WebGpu => Self::over(WebGpu::open(&options).await?),
             #[cfg(not(target_arch = "wasm32"))]
-            BackendKind::Cpu => Self::over(Cpu::open(&options)),
+            BackendKind::Cpu => Self::over(Cpu::open(Host::default(), &options)),
+            #[cfg(target_arch = "wasm32")]
+            BackendKind::Cpu => {
+                return Err(crate::error::error!(Unsupported, "in wasm, only the npm package can start the CPU"));
+            }
         })
+    }
+
+    /// Computes on a `Machine` of `js/cpu/machine.ts`.
+    #[cfg(target_arch = "wasm32")]
+    #[doc(hidden)]
+    pub fn on_workers(machine: wasm_bindgen::JsValue, options: RuntimeOptions) -> Self {
+        Self::over(Cpu::open(Host::new(machine), &options))
     }
 
     /// Opens a GPU whose shaders have no bounds checks and no guards against endless loops. Results are the same.

@@ -27,6 +27,10 @@ pub struct Session {
 }
 
 impl Session {
+    fn over(runtime: Runtime) -> Self {
+        Self { runtime, tensors: Table::default(), replays: Table::default() }
+    }
+
     pub(super) fn runtime(&self) -> &Runtime {
         &self.runtime
     }
@@ -59,9 +63,13 @@ impl Session {
     pub fn open(optional_features: bool, raised_limits: bool, low_power: bool) -> Promise {
         let power_preference = if low_power { PowerPreference::LowPower } else { PowerPreference::HighPerformance };
         let options = RuntimeOptions { optional_features, raised_limits, power_preference, ..Default::default() };
-        promise(async move {
-            Ok(Self { runtime: Runtime::new(options).await?, tensors: Table::default(), replays: Table::default() })
-        })
+        promise(async move { Runtime::new(options).await.map(Self::over) })
+    }
+
+    /// Takes over a `Machine` of `js/cpu/machine.ts`.
+    #[wasm_bindgen(js_name = onCpu)]
+    pub fn on_cpu(machine: JsValue) -> Self {
+        Self::over(Runtime::on_workers(machine, RuntimeOptions::default()))
     }
 
     pub fn dispose(&self) {

@@ -40,11 +40,11 @@ use crate::memory::{Memory, Workspace};
 /// tiles stay in a first-level cache. It is a whole number of blocks of any type.
 const TILE: usize = 512;
 
-/// An index that was not below its bound.
+/// An index that was not below its bound. One that does not fit is saturated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[repr(C)]
 pub struct BadIndex {
-    pub index: i64,
+    pub index: i32,
     pub bound: usize,
 }
 
@@ -61,6 +61,7 @@ impl Task<'_> {
     fn check(&mut self, index: i64, bound: usize) -> Option<usize> {
         let valid = usize::try_from(index).ok().filter(|&index| index < bound);
         if valid.is_none() {
+            let index = index.clamp(i32::MIN.into(), i32::MAX.into()) as i32;
             self.bad_index.get_or_insert(BadIndex { index, bound });
         }
         valid

@@ -9,18 +9,19 @@ mod lower;
 mod machine;
 mod plan;
 
-use std::cell::RefCell;
 use std::rc::Rc;
 
+use futures_channel::oneshot;
 use futures_util::FutureExt;
 
 use self::executor::{Executor, Stored};
-use self::machine::Allocation;
+pub(crate) use self::machine::Host;
+use self::machine::{Allocation, Done, Machine};
 use super::{
     Backend, BackendKind, Capabilities, DeviceInfo, DispatchTime, Fetched, Filling, Memory, Pending, Plan, PlanSummary,
     RuntimeOptions, Shortcut, Sliced, Stats,
 };
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::graph::{Op, Program, Type, Window};
 
 /// The limits of a GPU's bindings and workgroups, of which a CPU has none.
@@ -39,20 +40,34 @@ pub(crate) struct Cpu {
 }
 
 impl Cpu {
-    pub fn open(options: &RuntimeOptions) -> Self {
+    pub fn open(host: Host, options: &RuntimeOptions) -> Self {
         let name = format!("CPU ({})", std::env::consts::ARCH);
         let info = DeviceInfo { backend: BackendKind::Cpu, name, features: Vec::new(), capabilities: UNLIMITED };
-        Self { executor: Rc::default(), info, options: *options }
+        Self { executor: Rc::new(Executor::new(Machine::new(host))), info, options: *options }
+    }
+
+    /// The answer that `ask` gets from the machine, passed through `finish` in its turn.
+    fn ask<T: 'static, U: 'static>(
+        &self,
+        ask: impl FnOnce(Done<T>),
+        finish: impl FnOnce(Result<T>) -> Result<U> + 'static,
+    ) -> Pending<U> {
+        if let Err(error) = self.check_usable() {
+            return std::future::ready(Err(error)).boxed_local();
+        }
+        let (sender, receiver) = oneshot::channel();
+        ask(Box::new(move |answer| drop(sender.send(finish(answer)))));
+        receiver.map(|sent| sent.unwrap_or_else(|_| Err(error!(Disposed, "the runtime was disposed")))).boxed_local()
+    }
+
+    /// What `finish` gives once the work so far is done.
+    fn after<T: 'static>(&self, finish: impl FnOnce() -> Result<T> + 'static) -> Pending<T> {
+        self.ask(|done| self.executor.machine.host.after(done), |outcome| outcome.and_then(|()| finish()))
     }
 }
 
 fn stored(memory: &Memory) -> &Stored {
     memory.downcast_ref().expect("a runtime keeps to one back end")
-}
-
-/// Work is done when it is submitted, so every answer is known at once.
-fn answer<T: 'static>(result: Result<T>) -> Pending<T> {
-    std::future::ready(result).boxed_local()
 }
 
 impl Backend for Cpu {
@@ -75,7 +90,8 @@ impl Backend for Cpu {
     fn compile(&self, program: Rc<Program>) -> Sliced<'static, Result<Rc<dyn Plan>>> {
         let (executor, options) = (self.executor.clone(), self.options);
         Sliced::new(async move {
-            let plan = plan::Plan::new(lower::lower(&program, options.fusion)?, options.memory_reuse);
+            let lowered = lower::lower(&program, options.fusion, executor.machine.host.threads())?;
+            let plan = Rc::new(plan::Plan::new(lowered, options.memory_reuse));
             Ok(Rc::new(CpuPlan { executor, plan }) as _)
         })
     }
@@ -88,11 +104,22 @@ impl Backend for Cpu {
     fn read(&self, memory: &Memory, window: &Window) -> Pending<Box<dyn Fetched>> {
         let elements = window.layout.extent();
         let [start, end] = [elements.start, elements.end].map(|it| window.dtype.file_row_bytes(it) as usize);
-        answer(self.executor.read(stored(memory), start..end).map(|bytes| Box::new(bytes) as _))
+        let Stored { allocation, faults } = stored(memory);
+        let faults = faults.clone();
+        let read = |done: Done<_>| match allocation {
+            Ok(allocation) => {
+                self.executor.count(|counts| counts.readbacks += 1);
+                allocation.read(start, end - start, done);
+            }
+            Err(error) => done(Err(error.clone())),
+        };
+        self.ask(read, move |bytes| faults.borrow().report().and(bytes))
     }
 
     fn wait(&self, memories: &[Memory]) -> Pending<()> {
-        answer(memories.iter().try_for_each(|memory| stored(memory).check().map(drop)))
+        let outcome = |it: &Stored| (it.faults.clone(), it.allocation.as_ref().map(drop).map_err(Clone::clone));
+        let outcomes: Vec<_> = memories.iter().map(stored).map(outcome).collect();
+        self.after(move || outcomes.into_iter().try_for_each(|(faults, started)| faults.borrow().report().and(started)))
     }
 
     fn start_profile(&self) -> Result<()> {
@@ -100,7 +127,8 @@ impl Backend for Cpu {
     }
 
     fn finish_profile(&self) -> Result<Pending<Vec<DispatchTime>>> {
-        Ok(answer(Ok(self.executor.finish_profile()?)))
+        let profile = self.executor.finish_profile()?;
+        Ok(self.after(move || Ok(profile.take())))
     }
 
     fn dispose(&self) {
@@ -110,7 +138,7 @@ impl Backend for Cpu {
 
 struct CpuPlan {
     executor: Rc<Executor>,
-    plan: plan::Plan,
+    plan: Rc<plan::Plan>,
 }
 
 impl Plan for CpuPlan {
@@ -136,12 +164,6 @@ impl Filling for Upload {
     }
 
     fn finish(self: Box<Self>) -> Memory {
-        Rc::new(Stored { allocation: Ok(self.allocation), faults: RefCell::default() })
-    }
-}
-
-impl Fetched for Vec<u8> {
-    fn to_vec(&self) -> Vec<u8> {
-        self.clone()
+        Stored::memory(Ok(self.allocation))
     }
 }

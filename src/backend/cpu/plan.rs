@@ -22,6 +22,9 @@ pub struct Step {
     pub ops: Vec<&'static str>,
     pub reads: Vec<usize>,
     pub writes: usize,
+    /// The fewest items that are worth handing to another thread.
+    #[cfg_attr(not(target_arch = "wasm32"), expect(dead_code, reason = "the native host has one thread"))]
+    pub grain: usize,
 }
 
 /// A program as launches. The slot of a buffer is its index.

@@ -10,6 +10,9 @@ use crate::backend::cpu::plan::{Buffer, Lowered, Step};
 use crate::error::{Result, ensure};
 use crate::graph::{Layout, Type, Window, check_shape};
 
+/// Fewer elements than this take less time than it takes another thread to hear of them, a few microseconds.
+const MIN_SHARED_ELEMENTS: u64 = 8192;
+
 /// A view of a buffer.
 #[derive(Clone, PartialEq)]
 pub struct Operand {
@@ -79,6 +82,10 @@ pub struct Builder {
     pub name: &'static str,
     /// The buffers that the next launch reads.
     pub reads: Vec<usize>,
+    /// The count of the elements that it reads.
+    pub elements_read: u64,
+    /// How many threads will share each launch.
+    pub threads: usize,
     pub constants: HashMap<Vec<u8>, usize>,
 }
 
@@ -110,6 +117,7 @@ impl Builder {
         if !self.reads.contains(&operand.buffer) {
             self.reads.push(operand.buffer);
         }
+        self.elements_read += operand.len() as u64;
         self.view(operand)
     }
 
@@ -132,9 +140,11 @@ impl Builder {
             self.check_quantizable(out)?;
         }
         let (launch, reads): (Launch, _) = (kernel(self.view(out)?).into(), std::mem::take(&mut self.reads));
+        let elements = std::mem::take(&mut self.elements_read) + out.len() as u64;
+        let grain = (MIN_SHARED_ELEMENTS * launch.items() as u64).div_ceil(elements.max(MIN_SHARED_ELEMENTS)) as usize;
         // A table with no rows still has its indices checked.
         if out.len() > 0 || matches!(launch, Launch::SetRows(_)) {
-            self.lowered.steps.push(Step { launch, ops, reads, writes: out.buffer });
+            self.lowered.steps.push(Step { launch, ops, reads, writes: out.buffer, grain });
         }
         Ok(())
     }

@@ -18,8 +18,8 @@ use super::plan::{Buffer, Lowered};
 use crate::error::Result;
 use crate::graph::{Expr, Op, Primitive, Program, Read, Type, Window};
 
-pub fn lower(program: &Program, fusion: bool) -> Result<Lowered> {
-    let (roles, mut builder) = (fuse::roles(program, fusion), Builder::default());
+pub fn lower(program: &Program, fusion: bool, threads: usize) -> Result<Lowered> {
+    let (roles, mut builder) = (fuse::roles(program, fusion), Builder { threads, ..Builder::default() });
     let mut buffers: Vec<Option<usize>> = Vec::with_capacity(program.values.len());
     for (index, value) in program.values.iter().enumerate() {
         let operand = |read: &Read| Operand {
@@ -48,7 +48,7 @@ pub fn lower(program: &Program, fusion: bool) -> Result<Lowered> {
 
 /// Whether one op can be lowered.
 pub fn check(op: &Op, inputs: &[(&Type, &Window)], result: &Type) -> Result<()> {
-    let mut builder = Builder { name: op.name, ..Builder::default() };
+    let mut builder = Builder { name: op.name, threads: 1, ..Builder::default() };
     let inputs: Vec<_> =
         inputs.iter().map(|&(ty, window)| Operand { buffer: builder.input(ty), window: window.clone() }).collect();
     let out = if op.primitive.is_write() { inputs[0].clone() } else { builder.temporary(result)? };
