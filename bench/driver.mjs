@@ -12,7 +12,7 @@ const CLOSE_MS = 3000;
 /** A browser that keeps its page, and so the loaded model, from one row to the next. */
 export class Driver {
   /** @type {import('playwright-core').Browser | undefined} */ browser;
-  /** @type {{ page: import('playwright-core').Page, model?: string } | undefined} */ current;
+  /** @type {{ page: import('playwright-core').Page, key: string } | undefined} */ current;
 
   /** @param {string} url @param {{ hardware: boolean, seconds: number }} options `seconds` limits one row. */
   constructor(url, options) {
@@ -20,9 +20,11 @@ export class Driver {
     this.options = options;
   }
 
-  /** @param {string | undefined} model @param {boolean} fresh */
-  async open(model, fresh) {
-    if (this.current && !fresh && model === this.current.model) return this.current.page;
+  /** @param {Partial<Row>} row @param {boolean} fresh */
+  async open({ model, size }, fresh) {
+    // An engine is set up for the CPU or the GPU once for each page.
+    const key = `${model} ${size?.threads}`;
+    if (this.current && !fresh && key === this.current.key) return this.current.page;
     this.browser ??= await launchChromium({ hardware: this.options.hardware });
     const { browser } = this;
     await this.current?.page.close();
@@ -31,7 +33,7 @@ export class Driver {
     await page.goto(this.url);
     if (model) await page.setInputFiles('input', syntheticPath(model));
     // If the row ran out of time meanwhile, the next has a browser of its own.
-    if (browser === this.browser) this.current = { page, model };
+    if (browser === this.browser) this.current = { page, key };
     return page;
   }
 
@@ -41,7 +43,7 @@ export class Driver {
     const runs = [];
     const call = `import('/page/${engine}.mjs').then((m) => m.${task}(${JSON.stringify({ ...size, ...extra })}))`;
     while (runs.length < (coldRuns ?? 1))
-      runs.push(await (await this.open(model, coldRuns !== undefined)).evaluate(call));
+      runs.push(await (await this.open({ model, size }, coldRuns !== undefined)).evaluate(call));
     return { ...runs[0], ...summarise(runs.flatMap((run) => run.samples)) };
   }
 

@@ -5,7 +5,7 @@
 /** @typedef {ReturnType<typeof judge>} Judged */
 
 /** @type {Record<string, string>} */
-const COLOURS = { weft: '#4f46e5', wllama: '#d97706', onnxruntime: '#0d9488', jax: '#db2777' };
+const COLOURS = { weft: '#4f46e5', wllama: '#d97706', onnxruntime: '#0d9488', jax: '#db2777', 'llama.cpp': '#6b7280' };
 const short = (/** @type {number} */ value) =>
   Number(value.toPrecision(3)).toLocaleString('en-US', { maximumFractionDigits: 6 });
 
@@ -27,7 +27,7 @@ export function compareWitnesses(results) {
 
 /** @param {import('./rows.mjs').Row[]} rows @param {Results} results */
 export function judge(rows, results) {
-  /** @type {import('./rows.mjs').Lookup} */
+  /** @type {import('./targets.mjs').Lookup} */
   const get = (row, engine = 'weft') => (results[row]?.[engine]?.error ? NaN : (results[row]?.[engine]?.median ?? NaN));
   return rows.map(({ id, title, unit, targets }) => ({
     id,
@@ -60,7 +60,7 @@ export function table(rows) {
   return ['| Work | Weft | Beside it | Target |', '|---|---|---|---|', ...lines, ''].join('\n');
 }
 
-/** GPU time by kernel, longest first. @param {{ label: string, milliseconds: number }[]} dispatches */
+/** Time by kernel, longest first. @param {{ label: string, milliseconds: number }[]} dispatches */
 export function profileTable(dispatches) {
   /** @type {Map<string, number[]>} */
   const byLabel = new Map();

@@ -1,7 +1,8 @@
 // The benchmark's table: what is measured, by which engines, and what Weft aims for.
+import { cpuRows } from './cpu-rows.mjs';
+import { quicker, rate, share, times } from './targets.mjs';
 
-/** @typedef {(row: string, engine?: string) => number} Lookup A median of this run, or NaN. */
-/** @typedef {{ text: string, least: number, ratio: (get: Lookup, row: string) => number }} Target */
+/** @typedef {import('./targets.mjs').Target} Target */
 /**
  * @typedef {object} Row
  * @property {string} id
@@ -15,21 +16,12 @@
  * @property {number} [coldRuns] Take one sample from each of this many fresh pages.
  */
 
-/** @type {(least: number, peer: string) => Target} */
-const times = (least, peer) => ({ text: `${least}× ${peer}`, least, ratio: (get, row) => get(row) / get(row, peer) });
-/** @type {(least: number, peer: string) => Target} */
-const quicker = (least, peer) => ({ ...times(least, peer), ratio: (get, row) => get(row, peer) / get(row) });
-/** @type {(least: number, other: string, engine?: string) => Target} */
-const share = (least, other, engine) => ({
-  text: `${least}× ${other}`,
-  least,
-  ratio: (get, row) => get(row) / get(other, engine),
-});
-/** @type {(least: number) => Target} */
-const rate = (least) => ({ text: `${least} tok/s`, least, ratio: (get, row) => get(row) });
-
-/** @param {boolean} tiny Sizes that a software adapter gets through, to check the benchmark itself. @returns {Row[]} */
-export function rows(tiny) {
+/**
+ * @param {boolean} tiny Sizes that a software adapter gets through, to check the benchmark itself.
+ * @param {number} threads For the rows on the CPU.
+ * @returns {Row[]}
+ */
+export function rows(tiny, threads) {
   /** @type {<T>(full: T, small: T) => T} */
   const pick = (full, small) => (tiny ? small : full);
   const [short, long, tokens] = pick([512, 4096, 128], [16, 48, 8]);
@@ -166,5 +158,6 @@ export function rows(tiny) {
     ),
     row('call-op', 'One lazy op, on the CPU', 'µs', 'opCall', {}, []),
     row('call-compiled', 'One compiled call of one dispatch', 'µs', 'compiledCall', { repeats: pick(2000, 200) }, []),
+    ...cpuRows(tiny, threads),
   ];
 }

@@ -1,14 +1,16 @@
 // npm run bench [-- options] [row patterns]: measures the built package beside its peers in Chromium.
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { cpus } from 'node:os';
+import { availableParallelism, cpus } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { build } from '../scripts/lib/build.mjs';
 import { chromiumFlags } from '../scripts/lib/chromium.mjs';
 import { download, models } from '../scripts/lib/download.mjs';
 import { packagePage, serve } from '../scripts/lib/server.mjs';
+import { llamaCpp } from '../scripts/lib/setup.mjs';
 import { main, root, run } from '../scripts/lib/shell.mjs';
 import { Driver } from './driver.mjs';
+import { llamaBench } from './native.mjs';
 import { chart, compareWitnesses, figure, judge, profileTable, table } from './report.mjs';
 import { rows } from './rows.mjs';
 import { writeMissingModels } from './synthetic.mjs';
@@ -18,8 +20,9 @@ import { writeMissingModels } from './synthetic.mjs';
 const USAGE = `npm run bench -- [options] [patterns]
 
   patterns         regular expressions; a row runs if its id matches one (default: all)
-  --engines a,b    from weft, webgpu, wllama, onnxruntime, jax (default: all)
-  --profile        print Weft's GPU time for each kernel
+  --engines a,b    from weft, webgpu, wllama, onnxruntime, jax, llama.cpp (default: all)
+  --threads count  for every engine in the rows on the CPU (default: the cores, up to 8)
+  --profile        print Weft's time for each kernel
   --tiny           tiny sizes on the software adapter, to check the benchmark itself
   --no-build       use dist/ as it is
   --out folder     for results.json, results.md and chart.svg (default: bench/results)
@@ -45,7 +48,8 @@ const ISOLATION = { 'Cross-Origin-Opener-Policy': 'same-origin', 'Cross-Origin-E
 const { values: options, positionals: patterns } = parseArgs({
   allowPositionals: true,
   options: {
-    engines: { type: 'string', default: 'webgpu,weft,wllama,onnxruntime,jax' },
+    engines: { type: 'string', default: 'webgpu,weft,wllama,onnxruntime,jax,llama.cpp' },
+    threads: { type: 'string', default: String(Math.min(availableParallelism(), 8)) },
     profile: { type: 'boolean', default: false },
     tiny: { type: 'boolean', default: false },
     'no-build': { type: 'boolean' },
@@ -57,6 +61,7 @@ const { values: options, positionals: patterns } = parseArgs({
     help: { type: 'boolean' },
   },
 });
+const allRows = rows(options.tiny, Number(options.threads));
 const readJson = (/** @type {string} */ path) => JSON.parse(readFileSync(join(root, path), 'utf8'));
 
 /** @param {Row[]} chosen @param {string[]} engines */
@@ -66,18 +71,20 @@ async function prepare(chosen, engines) {
   if (engines.some((engine) => PEERS[engine] && !installed(engine))) {
     await run('npm ci --ignore-scripts', { cwd: join(root, 'bench') });
   }
+  if (engines.includes('llama.cpp')) await llamaCpp();
   await writeMissingModels(chosen.flatMap(({ model }) => model ?? []));
   if (!chosen.some((row) => row.task === 'embed')) return;
   await download('sentence-transformers/all-MiniLM-L6-v2', MINILM);
   if (engines.includes('onnxruntime')) await download('Xenova/all-MiniLM-L6-v2', ['onnx/model.onnx']);
 }
 
-/** @param {Driver} driver */
-async function describeSetting(driver) {
-  const page = await driver.open(undefined, true);
+/** @param {Driver} driver @param {Row[]} chosen */
+async function describeSetting(driver, chosen) {
+  const [page, usesGpu] = [await driver.open({}, true), chosen.some(({ size }) => !size.threads)];
   return {
-    gpu: await page.evaluate("import('/page/webgpu.mjs').then((m) => m.adapter())"),
+    gpu: usesGpu ? await page.evaluate("import('/page/webgpu.mjs').then((m) => m.adapter())") : undefined,
     cpu: cpus()[0]?.model,
+    threads: Number(options.threads),
     chromium: driver.browser?.version(),
     flags: chromiumFlags(!options.tiny),
     versions: { weftml: readJson('package.json').version, ...readJson('bench/package.json').dependencies },
@@ -92,8 +99,8 @@ function earlierRun() {
 
 await main(async () => {
   if (options.help) return console.log(USAGE);
-  const matching = rows(options.tiny).filter(({ id }) => !patterns.length || patterns.some((text) => id.match(text)));
-  if (options.list) return console.log(matching.map(({ id, title }) => `${id.padEnd(20)}${title}`).join('\n'));
+  const matching = allRows.filter(({ id }) => !patterns.length || patterns.some((text) => id.match(text)));
+  if (options.list) return console.log(matching.map(({ id, title }) => `${id.padEnd(24)}${title}`).join('\n'));
   const engines = options.engines.split(',').filter((engine) => matching.some((row) => row.engines.includes(engine)));
   const chosen = matching.filter((row) => row.engines.some((engine) => engines.includes(engine)));
   if (chosen.length === 0) throw new Error(`No row matches.\n\n${USAGE}`);
@@ -104,14 +111,14 @@ await main(async () => {
   const routes = Object.fromEntries(Object.entries(folders).map(([route, folder]) => [route, join(root, folder)]));
   const server = await serve({ ...routes, '/': packagePage('<input type="file">'), '/models/*': models }, ISOLATION);
   const driver = new Driver(server.url, { hardware: !options.tiny, seconds: Number(options.limit) });
-  const setting = await describeSetting(driver);
-  console.log(`${JSON.stringify(setting.gpu)}, Chromium ${setting.chromium}`);
+  const setting = await describeSetting(driver, chosen);
+  console.log(`${JSON.stringify(setting.gpu ?? setting.cpu)}, Chromium ${setting.chromium}`);
   const earlier = earlierRun();
   const commands = [...earlier.commands, ['npm run bench --', ...process.argv.slice(2)].join(' ')];
   const results = Object.fromEntries(earlier.rows.map((row) => [row.id, row.results]));
   const save = () => {
     const judged = judge(
-      rows(options.tiny).filter(({ id }) => id in results),
+      allRows.filter(({ id }) => id in results),
       results,
     );
     mkdirSync(options.out, { recursive: true });
@@ -123,12 +130,14 @@ await main(async () => {
   for (const engine of engines) {
     for (const row of chosen.filter((row) => row.engines.includes(engine))) {
       const start = performance.now();
-      const settings = Object.values(results).find((others) => others[engine]?.settings)?.[engine].settings;
-      const result = await driver.measure(engine, row, { profile: options.profile, settings });
+      const alike = chosen.filter(({ size }) => size.threads === row.size.threads);
+      const settings = alike.map(({ id }) => results[id]?.[engine]?.settings).find(Boolean);
+      const extra = { profile: options.profile, settings };
+      const result = await (engine === 'llama.cpp' ? llamaBench(row) : driver.measure(engine, row, extra));
       results[row.id] = { ...results[row.id], [engine]: result };
       compareWitnesses(results[row.id]);
       const seconds = Math.round((performance.now() - start) / 1000);
-      console.log(`${row.id.padEnd(20)}${engine.padEnd(12)}${figure(result, row.unit)}  [${seconds} s]`);
+      console.log(`${row.id.padEnd(24)}${engine.padEnd(12)}${figure(result, row.unit)}  [${seconds} s]`);
       if (result.profile) console.log(profileTable(result.profile));
       // After every row, so that an interrupted run keeps what it measured.
       save();

@@ -53,6 +53,12 @@ export function ensureClose(found, expected, bound = 1e-4) {
   ensure(Math.sqrt(error / size) <= bound, `relative error ${Math.sqrt(error / size)}`);
 }
 
+/** Scales a vector to be a witness. @param {Iterable<number>} values */
+export function unit(values) {
+  const length = Math.hypot(...values);
+  return Array.from(values, (value) => value / length);
+}
+
 /** The model file that the runner chose in the page's file input. */
 export function modelFile() {
   return /** @type {File} */ (document.querySelector('input')?.files?.[0]);

@@ -24,7 +24,7 @@ function message(fields) {
 }
 
 const ELEMENT_TYPES = { f32: 1, f16: 10 };
-const INTEGER_LIST = 7;
+const [INTEGER, INTEGER_LIST] = [2, 7];
 
 /** A graph's input or output. @param {string} name @param {'f32' | 'f16'} dtype @param {number[]} [shape] */
 export function port(name, dtype, shape) {
@@ -37,9 +37,11 @@ export function constant(name, shape, values) {
   return message({ 1: shape, 2: ELEMENT_TYPES.f32, 8: name, 9: new Uint8Array(values.buffer) });
 }
 
-/** @param {string} type @param {string[]} inputs @param {string} output @param {Record<string, number[]>} lists */
-export function node(type, inputs, output, lists = {}) {
-  const attributes = Object.entries(lists).map(([name, list]) => message({ 1: name, 8: list, 20: INTEGER_LIST }));
+/** @param {string} type @param {string[]} inputs @param {string} output @param {Record<string, number | number[]>} settings */
+export function node(type, inputs, output, settings = {}) {
+  const attributes = Object.entries(settings).map(([name, value]) =>
+    message(Array.isArray(value) ? { 1: name, 8: value, 20: INTEGER_LIST } : { 1: name, 3: value, 20: INTEGER }),
+  );
   return message({ 1: inputs, 2: output, 3: output, 4: type, 5: attributes });
 }
 

@@ -1,8 +1,10 @@
 // onnxruntime-web's WebGPU provider, with inputs and outputs on the GPU, at the best of its settings for each row.
+// Rows with threads run on its wasm provider instead.
 import { env, InferenceSession, Tensor } from '/peers/onnxruntime-web/dist/ort.webgpu.min.mjs';
-import { time } from './measure.mjs';
+import { time, unit } from './measure.mjs';
 import { constant, model, node, port } from './onnx.mjs';
 import { matmulChain, resnetConvolutions, sentences } from './problems.mjs';
+import { picture, resnet18 } from './resnet.mjs';
 import { readBack, storage } from './webgpu.mjs';
 
 /** @typedef {{ values: ArrayBufferView<ArrayBuffer>, dataType: string, dims: number[] }} Feed */
@@ -47,6 +49,22 @@ async function timeSession(bytes, inputs, { enableGraphCapture, ...provider }, r
   }
 }
 
+/** The build with no WebGPU is the one that its CPU users get. @param {Uint8Array} bytes @param {Record<string, Feed>} inputs @param {number} threads */
+async function timeOnCpu(bytes, inputs, threads) {
+  const wasm = await import('/peers/onnxruntime-web/dist/ort.wasm.min.mjs');
+  wasm.env.wasm.numThreads = threads;
+  const session = await wasm.InferenceSession.create(bytes);
+  const tensor = ({ values, dataType, dims }) => new wasm.Tensor(dataType, values, dims);
+  const feeds = Object.fromEntries(Object.entries(inputs).map(([name, feed]) => [name, tensor(feed)]));
+  let outputs = [];
+  const work = async () => {
+    outputs = Object.values(await session.run(feeds));
+  };
+  const times = await time(work, (ms) => ms);
+  await session.release();
+  return { times, results: outputs.map(({ data }) => data.slice().buffer), note: 'wasm' };
+}
+
 /**
  * The fastest of the settings that run and pass `check`.
  * @param {Uint8Array} bytes @param {Record<string, Feed>} inputs @param {Settings[]} choices @param {number} repeats
@@ -85,9 +103,11 @@ export async function matmul(size) {
     a0: { values: new Values(a), dataType, dims: shape },
     b: { values: new Values(b), dataType, dims: shape },
   };
-  const { times, note } = await fastest(bytes, inputs, CAPTURE, size.repeats, ([result]) =>
-    check(new Values(result).subarray(-size.n)),
-  );
+  const checkLastRow = ([result]) => check(new Values(result).subarray(-size.n));
+  const { times, results, note } = await (size.threads
+    ? timeOnCpu(bytes, inputs, size.threads)
+    : fastest(bytes, inputs, CAPTURE, size.repeats, checkLastRow));
+  checkLastRow(results);
   return { samples: times.map(toTeraflops), note };
 }
 
@@ -131,9 +151,39 @@ export async function embed(size) {
     token_type_ids: feed(ids.map(() => 0)),
   };
   // The runner checks the witness against Weft's.
-  const { times, results, note } = await fastest(bytes, inputs, CAPTURE, 1, () => {});
+  const { times, results, note } = await (size.threads
+    ? timeOnCpu(bytes, inputs, size.threads)
+    : fastest(bytes, inputs, CAPTURE, 1, () => {}));
   const states = new Float32Array(results[0]);
   const sums = Array(states.length / ids.length).fill(0);
   for (let i = 0; i < size.tokens * sums.length; i++) sums[i % sums.length] += states[i];
-  return { samples: times, note, witness: sums.map((value) => value / Math.hypot(...sums)) };
+  return { samples: times, note, witness: unit(sums) };
+}
+
+/** @param {{ tiny: boolean, threads: number }} size */
+export async function resnet({ tiny, threads }) {
+  const [nodes, constants] = [[], []];
+  const add = (type, inputs, settings) => {
+    const name = `value${nodes.length}`;
+    nodes.push(node(type, inputs, name, settings));
+    return name;
+  };
+  const window = (stride, padding) => ({ strides: Array(2).fill(stride), pads: Array(4).fill(padding) });
+  const ops = {
+    constant({ shape, values }) {
+      const name = `weight${constants.length}`;
+      constants.push(constant(name, shape, values));
+      return name;
+    },
+    conv: (x, weight, bias, stride, padding) => add('Conv', [x, weight, bias], window(stride, padding)),
+    relu: (x) => add('Relu', [x]),
+    add: (a, b) => add('Add', [a, b]),
+    maxPool: (x) => add('MaxPool', [x], { kernel_shape: [3, 3], ...window(2, 1) }),
+    average: (x) => add('Flatten', [add('GlobalAveragePool', [x])]),
+    linear: (x, weight, bias) => add('Gemm', [x, weight, bias], { transB: 1 }),
+  };
+  const [{ shape, values }, logits] = [picture(tiny), resnet18(ops, tiny)('x')];
+  const bytes = model({ nodes, constants, inputs: [port('x', 'f32', shape)], outputs: [port(logits, 'f32')] });
+  const { times, results, note } = await timeOnCpu(bytes, { x: { values, dataType: 'float32', dims: shape } }, threads);
+  return { samples: times, note, witness: unit(new Float32Array(results[0])) };
 }

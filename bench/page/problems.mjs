@@ -2,10 +2,10 @@
 import { ensure, ensureClose } from './measure.mjs';
 import { generator, randomFloats } from './random.mjs';
 
-/** @typedef {{ n: number, batch: number, chain: number, repeats: number, dtype: 'f32' | 'f16' }} MatmulSize */
+/** @typedef {{ n: number, batch: number, chain: number, repeats: number, dtype: 'f32' | 'f16', threads?: number }} MatmulSize */
 /** @typedef {{ rows: number, width: number, repeats: number }} GridSize */
 /** @typedef {{ batch: number, tiny: boolean, repeats: number }} ConvSize */
-/** @typedef {{ texts: number, tokens: number }} EmbedSize */
+/** @typedef {{ texts: number, tokens: number, threads?: number }} EmbedSize */
 /** @typedef {{ shape: number[], values: Float32Array<ArrayBuffer>, stride: number, padding: number }} Filter */
 
 /** `a·b·b·…`, which keeps the GPU busy for long enough to time. `check` takes the result's last row. @param {MatmulSize} size */

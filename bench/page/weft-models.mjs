@@ -1,22 +1,22 @@
 // Weft's model rows, through the public API.
-import { createRuntime, openWeights } from 'weftml';
+import { openWeights } from 'weftml';
 import { loadModel } from 'weftml/llm';
 import { llama } from './llama.mjs';
 import { ensure, ensureClose, modelFile, once, promptOf, time } from './measure.mjs';
 import { MINILM, sentences } from './problems.mjs';
+import { runtimeFor } from './runtime.mjs';
 
-/** @typedef {{ prompt: number, tokens: number, context: number, sampled?: boolean, portable?: boolean, profile: boolean }} Size */
+/** @typedef {{ prompt: number, tokens: number, context: number, sampled?: boolean, portable?: boolean, threads?: number, profile: boolean }} Size */
 /** @typedef {Awaited<ReturnType<typeof loadModel>>} Model */
 
 /** @type {{ rt: import('weftml').Runtime, model: Model, portable: boolean } | undefined} */
 let loaded;
 
 /** The page's model, kept from row to row. @param {Size} size */
-async function open({ context, portable = false }) {
+async function open({ context, threads, portable = false }) {
   if (loaded?.portable === portable) return loaded;
   loaded?.rt.dispose();
-  const plain = /** @type {const} */ ({ features: 'none', limits: 'default' });
-  const rt = await createRuntime({ powerPreference: 'high-performance', ...(portable && plain) });
+  const rt = await runtimeFor({ threads, portable });
   loaded = { rt, model: await loadModel(modelFile(), { runtime: rt, contextLength: context }), portable };
   return loaded;
 }
@@ -138,7 +138,7 @@ export async function decodeInJs(size) {
 /** The time includes tokenizing and pooling. @param {import('./problems.mjs').EmbedSize & { profile: boolean }} size */
 export async function embed(size) {
   const { texts, ids } = await sentences(size);
-  const rt = await createRuntime({ powerPreference: 'high-performance' });
+  const rt = await runtimeFor(size);
   const model = await loadModel(new URL(MINILM, location.href).href, { runtime: rt, cache: false });
   ensure(texts.flatMap((text) => [...model.tokenize(text)]).join() === ids.join(), 'the token ids differ');
   const samples = await time(

@@ -1,15 +1,16 @@
 // Weft's tensor rows, through the public API.
-import { createRuntime } from 'weftml';
-import { ensure, ensureClose, time } from './measure.mjs';
+import { ensure, ensureClose, time, unit } from './measure.mjs';
 import { matmulChain, resnetConvolutions, sortRows } from './problems.mjs';
 import { randomFloats } from './random.mjs';
+import { picture, resnet18 } from './resnet.mjs';
+import { runtimeFor } from './runtime.mjs';
 
 export * from './weft-models.mjs';
 export * from './weft-overhead.mjs';
 
 /** @typedef {import('weftml').Tensor} Tensor */
 /** @typedef {import('weftml').Runtime} Runtime */
-/** @typedef {{ profile: boolean }} Flags */
+/** @typedef {{ profile: boolean, threads?: number }} Flags */
 /** @typedef {import('./problems.mjs').GridSize & Flags} GridSize */
 
 /**
@@ -19,8 +20,8 @@ export * from './weft-overhead.mjs';
  * @param {(rt: Runtime) => () => Tensor[]} build Uploads the inputs, and gives the graph.
  * @param {(results: Tensor[]) => Promise<void>} check
  */
-async function timeGraph({ repeats = 1, profile }, toUnit, build, check) {
-  const rt = await createRuntime({ powerPreference: 'high-performance' });
+async function timeGraph({ repeats = 1, profile, threads }, toUnit, build, check) {
+  const rt = await runtimeFor({ threads });
   try {
     const graph = rt.compile(build(rt));
     /** @type {Tensor[]} */
@@ -186,4 +187,27 @@ export function conv(size) {
       }
     },
   );
+}
+
+/** @param {{ tiny: boolean } & Flags} size */
+export async function resnet(size) {
+  const build = (/** @type {Runtime} */ rt) => {
+    /** @type {import('./resnet.mjs').Ops<Tensor>} */
+    const ops = {
+      constant: ({ values, shape }) => rt.tensor(values, { shape }),
+      conv: (x, weight, bias, stride, padding) => x.conv2d(weight, bias, { stride, padding }),
+      relu: (x) => x.relu(),
+      add: (a, b) => a.add(b),
+      maxPool: (x) => x.maxPool2d({ kernelSize: 3, stride: 2, padding: 1 }),
+      average: (x) => x.mean([2, 3]),
+      linear: (x, weight, bias) => x.linear(weight, bias),
+    };
+    const [forward, x] = [resnet18(ops, size.tiny), ops.constant(picture(size.tiny))];
+    return () => [forward(x)];
+  };
+  let witness = [0];
+  const keep = async (/** @type {Tensor[]} */ [logits]) => {
+    witness = unit(/** @type {Float32Array} */ (await logits.read()));
+  };
+  return { ...(await timeGraph(size, (ms) => ms, build, keep)), witness };
 }

@@ -1,13 +1,14 @@
-// wllama: llama.cpp with ggml's WebGPU backend. Its rates are its own timers', which leave out its JavaScript.
+// wllama: llama.cpp with ggml's WebGPU or CPU backend. Its rates are its own timers', which leave out its JavaScript.
 import { Wllama } from '/peers/@wllama/wllama/esm/index.js';
 import { collect, ensure, modelFile, once, promptOf } from './measure.mjs';
 
-/** @typedef {{ prompt: number, tokens: number, context: number, peerTokens?: number, settings?: { flash_attn: boolean } }} Size */
+/** @typedef {{ prompt: number, tokens: number, context: number, peerTokens?: number, threads?: number, settings?: { flash_attn: boolean } }} Size */
 
 /** @param {Size} size @param {object} [settings] */
-async function load({ context }, settings) {
+async function load({ context, threads }, settings) {
   const engine = new Wllama({ default: '/peers/@wllama/wllama/esm/wasm/wllama.wasm' });
-  await engine.loadModel([modelFile()], { n_ctx: context, n_parallel: 1, ...settings });
+  const device = threads && { n_gpu_layers: 0, n_threads: threads };
+  await engine.loadModel([modelFile()], { n_ctx: context, n_parallel: 1, ...device, ...settings });
   return engine;
 }
 
@@ -71,7 +72,7 @@ export async function prefill(size) {
   const { engine, settings } = await loaded;
   const runs = await collect(
     () => complete(engine, size.prompt, 1),
-    () => complete(engine, Math.min(size.prompt, 512), 1),
+    () => complete(engine, Math.min(size.prompt, size.threads ? 16 : 512), 1),
   );
   return { samples: runs.map((run) => run.prompt_per_second), settings, note: describe(settings) };
 }

@@ -5,6 +5,4 @@ export const node: NodeJS.Process | undefined =
   globalThis.process?.versions?.node && !('type' in process && process.type === 'renderer') ? process : undefined;
 
 /** A module of theirs. Call it only where `node` is set. */
-export function builtin<Name extends keyof NodeJS.BuiltInModule>(name: Name): NodeJS.BuiltInModule[Name] {
-  return process.getBuiltinModule(name);
-}
+export const builtin: NodeJS.Process['getBuiltinModule'] = (name: string) => process.getBuiltinModule(name) as never;

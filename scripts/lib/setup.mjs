@@ -87,6 +87,12 @@ export async function wasmPack() {
   throw missing('wasm-pack', 'cargo install wasm-pack');
 }
 
+/** The benchmark's native peer. */
+export async function llamaCpp() {
+  if (which('llama-bench') || (await condaInstall('llama.cpp', '"llama.cpp=*=cpu*"'))) return;
+  throw missing("llama.cpp's llama-bench", 'brew install llama.cpp');
+}
+
 /** The linter of the Python scripts. */
 export async function ruff() {
   if (which('ruff') || (await attempt(`python3 -m pip install -q --target "${join(tools, 'ruff')}" ruff`))) return;
