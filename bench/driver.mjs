@@ -13,6 +13,7 @@ const CLOSE_MS = 3000;
 export class Driver {
   /** @type {import('playwright-core').Browser | undefined} */ browser;
   /** @type {{ page: import('playwright-core').Page, key: string } | undefined} */ current;
+  #isHardware = false;
 
   /** @param {string} url @param {{ hardware: boolean, seconds: number }} options `seconds` limits one row. */
   constructor(url, options) {
@@ -25,7 +26,11 @@ export class Driver {
     // An engine is set up for the CPU or the GPU once for each page.
     const key = `${model} ${size?.threads}`;
     if (this.current && !fresh && key === this.current.key) return this.current.page;
-    this.browser ??= await launchChromium({ hardware: this.options.hardware });
+    // On a machine with no GPU, the flags that ask for one keep a core busy.
+    const hardware = this.options.hardware && !size?.threads;
+    if (hardware !== this.#isHardware) await this.close();
+    this.#isHardware = hardware;
+    this.browser ??= await launchChromium({ hardware });
     const { browser } = this;
     await this.current?.page.close();
     const page = await browser.newPage();

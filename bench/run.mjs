@@ -80,13 +80,14 @@ async function prepare(chosen, engines) {
 
 /** @param {Driver} driver @param {Row[]} chosen */
 async function describeSetting(driver, chosen) {
-  const [page, usesGpu] = [await driver.open({}, true), chosen.some(({ size }) => !size.threads)];
+  const usesGpu = chosen.some(({ size }) => !size.threads);
+  const page = await driver.open(usesGpu ? {} : { size: chosen[0].size }, true);
   return {
     gpu: usesGpu ? await page.evaluate("import('/page/webgpu.mjs').then((m) => m.adapter())") : undefined,
     cpu: cpus()[0]?.model,
     threads: Number(options.threads),
     chromium: driver.browser?.version(),
-    flags: chromiumFlags(!options.tiny),
+    flags: chromiumFlags(usesGpu && !options.tiny),
     versions: { weftml: readJson('package.json').version, ...readJson('bench/package.json').dependencies },
   };
 }

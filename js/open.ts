@@ -91,11 +91,15 @@ async function openCpu({ threads, features, wasmUrl }: RuntimeOptions): Promise<
   }
 }
 
+/** Deno does not mark these as fallback adapters. */
+const SOFTWARE_DRIVERS = /llvmpipe|SwiftShader|Basic Render Driver/;
+
 /** A software adapter is many times slower than the CPU's own kernels. */
 async function hasHardwareGpu({ powerPreference = 'high-performance' }: RuntimeOptions): Promise<boolean> {
   const adapter = await globalThis.navigator?.gpu?.requestAdapter({ powerPreference }).catch(() => null);
+  if (!adapter || SOFTWARE_DRIVERS.test(adapter.info?.description)) return false;
   // Older browsers have the flag on the adapter itself.
-  return !!adapter && !(adapter.info?.isFallbackAdapter ?? Reflect.get(adapter, 'isFallbackAdapter'));
+  return !(adapter.info?.isFallbackAdapter ?? Reflect.get(adapter, 'isFallbackAdapter'));
 }
 
 /** @internal */

@@ -20,6 +20,9 @@ const LINK = [
   '-zstack-size=16',
 ];
 
+/** LLVM would reorder inner loops as if registers had no end, and engines keep its order: a product is then half as fast. */
+const SOURCE_ORDER = '-C llvm-args=-pre-RA-sched=source';
+
 export async function buildKernels() {
   mkdirSync(join(root, 'js/wasm'), { recursive: true });
   for (const [name, features] of Object.entries(KERNELS)) {
@@ -27,7 +30,7 @@ export async function buildKernels() {
     const crate = '--package weftml-simd --features module --crate-type cdylib';
     const link = LINK.map((flag) => `-C link-arg=${flag}`).join(' ');
     await run(`cargo rustc ${crate} --profile kernels --target ${WASM_TARGET} --target-dir "${target}" -- ${link}`, {
-      env: { RUSTFLAGS: `-C target-feature=${features}` },
+      env: { RUSTFLAGS: `-C target-feature=${features} ${SOURCE_ORDER}` },
     });
     copyFileSync(join(target, WASM_TARGET, 'kernels/weftml_simd.wasm'), join(root, 'js/wasm', name));
   }

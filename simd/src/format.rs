@@ -1,7 +1,7 @@
 //! How elements are stored.
 
 use bytemuck::{CheckedBitPattern, NoUninit, cast};
-use wide::{CmpGt, f32x8, i32x8, u16x8};
+use wide::{f32x4, i32x4, i32x8, u16x8};
 
 /// The types of `weftml::DType`. Blocks are stored as in a GGUF file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, NoUninit, CheckedBitPattern)]
@@ -30,24 +30,27 @@ const F16_SMALLEST_NORMAL: u32 = 113 << 23;
 /// The difference between the exponent biases of `f32` and `f16`, in place.
 const REBIAS: u32 = 112 << 23;
 
-/// Unlike the `half` crate's, these conversions have no branches. Nor is any step a subnormal `f32`, on which some
-/// processors stall.
+/// Widens the low half of each lane. Unlike the `half` crate's, these conversions have no branches. Nor is any step a
+/// subnormal `f32`, on which some processors stall.
 #[inline(always)]
-pub(crate) const fn widen_f16(bits: u16) -> f32 {
-    let magnitude = (bits as u32 & 0x7fff) << 13;
-    let normal = magnitude + if magnitude >= 0x7c00 << 13 { 2 * REBIAS } else { REBIAS };
-    let subnormal = f32::from_bits(magnitude + F16_SMALLEST_NORMAL) - f32::from_bits(F16_SMALLEST_NORMAL);
-    f32::from_bits(if magnitude < 1 << 23 { subnormal.to_bits() } else { normal } | (bits as u32 & 0x8000) << 16)
+pub(crate) fn widen_f16x4(bits: i32x4) -> f32x4 {
+    let float = |bits: u32| f32x4::splat(f32::from_bits(bits));
+    // With the top three bits of the exponent set, infinity and NaN have theirs, and all else is 2^112 too large.
+    let normal = (cast::<i32x4, f32x4>(bits << 13) | float(2 * REBIAS)) * float((127 << 23) - REBIAS);
+    // That gave a subnormal a leading 1, and half its worth. For any other number this is the larger of the two.
+    let subnormal = normal + normal - float(F16_SMALLEST_NORMAL);
+    normal.fast_min(subnormal) | cast::<i32x4, f32x4>(bits << 16) & f32x4::splat(-0.0)
 }
 
-/// [`widen_f16`] for eight at a time, which the compiler does not find by itself.
+#[inline(always)]
+pub(crate) fn widen_f16(bits: u16) -> f32 {
+    widen_f16x4(i32x4::splat(bits.into())).to_array()[0]
+}
+
 #[inline(always)]
 pub(crate) fn widen_f16s(bits: [u16; 8]) -> [f32; 8] {
-    let (bits, splat) = (i32x8::from_u16x8(u16x8::new(bits)), |bits: u32| i32x8::splat(bits as i32));
-    let magnitude: i32x8 = (bits & splat(0x7fff)) << 13;
-    let normal = magnitude + splat(REBIAS) + (magnitude.cmp_gt(splat((0x7c00 << 13) - 1)) & splat(REBIAS));
-    let subnormal = cast::<_, f32x8>(magnitude + splat(F16_SMALLEST_NORMAL)) - f32::from_bits(F16_SMALLEST_NORMAL);
-    cast(splat(1 << 23).cmp_gt(magnitude).blend(cast(subnormal), normal) | (bits & splat(0x8000)) << 16)
+    let [low, high] = cast(i32x8::from_u16x8(u16x8::new(bits)));
+    cast([widen_f16x4(low), widen_f16x4(high)])
 }
 
 /// Rounds to nearest, ties to even.

@@ -5,6 +5,8 @@
 //! slot. Its work is a count of items that write different bytes, so any ranges of them may run at the same time.
 
 #![no_std]
+// In wasm, `weftml` only describes launches. It is spared the time of compiling their kernels.
+#![cfg_attr(all(target_arch = "wasm32", not(feature = "module")), allow(dead_code, unused_imports))]
 
 mod blocks;
 mod format;
@@ -15,6 +17,7 @@ mod memory;
 #[cfg(all(feature = "module", target_arch = "wasm32"))]
 mod module;
 mod sliding;
+mod vector;
 mod view;
 
 pub use format::Format;

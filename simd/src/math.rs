@@ -1,11 +1,13 @@
 //! Functions of four floats at a time, and folds of slices.
 
 use bytemuck::cast;
-use wide::{CmpLt, f32x4, i32x4};
+use wide::{CmpGt, CmpLt, f32x4, i32x4};
+
+use crate::vector::{ROUNDER, madd};
 
 #[inline(always)]
 fn polynomial<const TERMS: usize>(x: f32x4, highest_first: [f32; TERMS]) -> f32x4 {
-    highest_first[1..].iter().fold(f32x4::splat(highest_first[0]), |sum, &term| sum * x + term)
+    highest_first[1..].iter().fold(f32x4::splat(highest_first[0]), |sum, &term| madd(sum, x, term.into()))
 }
 
 /// `e^x` as `2^n e^r`, with a Taylor series for `|r| <= ln(2) / 2`. `wide`'s own gives 0 where it should overflow.
@@ -16,13 +18,14 @@ pub fn exp(x: f32x4) -> f32x4 {
     /// Past these the result is 0 or infinite.
     const RANGE: [f32; 2] = [-104.0, 89.0];
     let is_zero = x.cmp_lt(f32x4::splat(RANGE[0]));
-    let bounded = f32x4::splat(RANGE[1]).cmp_lt(x).blend(f32x4::splat(RANGE[1]), is_zero.blend(f32x4::ZERO, x));
-    let n = (bounded * core::f32::consts::LOG2_E).fast_round_int();
-    let r = bounded - n.round_float() * LN_2[0] - n.round_float() * LN_2[1];
+    let bounded = x.cmp_gt(f32x4::splat(RANGE[1])).blend(RANGE[1].into(), x & !is_zero);
+    let rounded = madd(bounded, core::f32::consts::LOG2_E.into(), ROUNDER.into());
+    let r = madd(rounded - ROUNDER, (-LN_2[1]).into(), madd(rounded - ROUNDER, (-LN_2[0]).into(), bounded));
+    let n = cast::<f32x4, i32x4>(rounded) - ROUNDER.to_bits() as i32;
     let series = polynomial(r, [1.0 / 5040.0, 1.0 / 720.0, 1.0 / 120.0, 1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0]);
     // In two factors, since `2^n` itself may be out of range.
     let power_of_two = |n: i32x4| cast::<i32x4, f32x4>((n + 127) << 23);
-    is_zero.blend(f32x4::ZERO, series * power_of_two(n >> 1) * power_of_two(n - (n >> 1)))
+    (series * power_of_two(n >> 1) * power_of_two(n - (n >> 1))) & !is_zero
 }
 
 #[inline(always)]
@@ -76,7 +79,7 @@ pub fn widening_dot<S: Copy>(a: &[f32], b: &[S], widen: impl Copy + Fn([S; 8]) -
     for (&a, b) in a_groups.iter().zip(b_groups) {
         let b = b.as_chunks().0;
         let (a, b): ([f32x4; 4], [f32x4; 4]) = (cast(a), cast([widen(b[0]), widen(b[1])]));
-        sums = core::array::from_fn(|nth| a[nth].mul_add(b[nth], sums[nth]));
+        sums = core::array::from_fn(|nth| madd(a[nth], b[nth], sums[nth]));
     }
     let total = ((sums[0] + sums[1]) + (sums[2] + sums[3])).reduce_add();
     a_rest.iter().zip(b_rest).fold(total, |total, (a, &b)| total + a * widen([b; 8])[0])

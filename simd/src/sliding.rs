@@ -1,5 +1,6 @@
 //! A window that slides over three axes: depth, height and width. Unused axes have size 1.
 
+use core::array::from_fn;
 use core::ops::Range;
 
 use crate::lane::Lane;
@@ -33,6 +34,25 @@ impl Sliding {
 
     pub(crate) fn place_count(&self) -> usize {
         self.places.iter().product()
+    }
+
+    /// Where a window's first tap lies, which may be outside the picture.
+    pub(crate) fn corner(&self, place: usize) -> [i64; 3] {
+        let place = unravel(place, self.places);
+        from_fn(|axis| place[axis] as i64 * self.stride[axis] as i64 - self.padding[axis] as i64)
+    }
+
+    /// The pixel under one tap of each of some windows, or `usize::MAX` where there is none.
+    #[inline(always)]
+    pub(crate) fn pixels<const COUNT: usize>(&self, corners: &[[i64; 3]; COUNT], tap: usize) -> [usize; COUNT] {
+        let tap = unravel(tap, self.kernel);
+        from_fn(|nth| {
+            let pixel = (0..3).try_fold(0, |pixel, axis| {
+                let along = (corners[nth][axis] + tap[axis] as i64 * self.dilation[axis] as i64) as u64;
+                (along < self.size[axis] as u64).then(|| pixel * self.size[axis] + along as usize)
+            });
+            pixel.unwrap_or(usize::MAX)
+        })
     }
 
     /// Visits each run of `places` at which a tap lies on the picture, counted from the first of them, with the pixel

@@ -119,14 +119,19 @@ impl<'a> Elements<'a> {
         }
     }
 
-    /// The stored blocks from the one that starts at an element.
-    pub fn blocks(self, first: usize) -> blocks::Stored<'a> {
-        self.blocks_at(self.view.locate(first).0)
+    /// Elements of a dense view whose format is the lane's own.
+    pub fn lanes<T: Lane>(self, first: usize, count: usize) -> &'a [T] {
+        self.buffer.slice(self.view.offset as usize + first, count)
     }
 
-    fn blocks_at(self, place: usize) -> blocks::Stored<'a> {
+    /// Where an element lies in its buffer.
+    pub fn place(self, index: usize) -> usize {
+        self.view.locate(index).0
+    }
+
+    pub fn blocks(self) -> blocks::Stored<'a> {
         let book = if blocks::has_book(self.view.format) { self.memory.table(self.view.book) } else { &[][..] };
-        blocks::Stored { format: self.view.format, buffer: self.buffer, book, place }
+        blocks::Stored { format: self.view.format, buffer: self.buffer, book }
     }
 
     pub fn set<T: Lane>(self, index: usize, value: T) {
@@ -161,7 +166,7 @@ impl<'a> Elements<'a> {
             Format::U32 => run.load(values, |value: u32| T::from_i64(value.into())),
             Format::I32 => run.load(values, |value: i32| T::from_i64(value.into())),
             Format::I64 => run.load(values, T::from_i64),
-            _ => self.blocks_at(place).load(stride, values),
+            _ => self.blocks().load(place, stride, values),
         }
     }
 
@@ -175,7 +180,7 @@ impl<'a> Elements<'a> {
             Format::U8 | Format::I8 => run.store(values, |value| value.to_i64() as u8),
             Format::U32 | Format::I32 => run.store(values, |value| value.to_i64() as u32),
             Format::I64 => run.store(values, T::to_i64),
-            _ => self.blocks_at(place).store(values),
+            _ => self.blocks().store(place, values),
         }
     }
 }

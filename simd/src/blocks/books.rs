@@ -4,124 +4,113 @@
 use core::array::from_fn;
 
 use bytemuck::cast;
-use wide::u8x16;
+use wide::{f32x4, i32x4};
 
-use super::{Chunk, half, short, word};
-use crate::format::widen_f16;
+use super::block::{Block, Chunk, Codes};
+use super::codes::{SIGNED_ZERO, in_turn, joined, levels, spread};
+use crate::format::widen_f16x4;
 
-const IQ2_MAGNITUDES: [u8; 4] = [8, 25, 43, 0];
-const IQ3_XXS_MAGNITUDES: [u8; 8] = [4, 12, 20, 28, 36, 44, 52, 62];
-const IQ3_S_MAGNITUDES: [u8; 8] = [1, 3, 5, 7, 9, 11, 13, 15];
-/// Above every magnitude, so that codes are not negative.
-const ZERO: u8 = 64;
-/// The 1-bit types count in eighths from -9/8.
-const IQ1_ZERO: f32 = 9.0;
-
-#[inline(always)]
-fn in_groups(group: impl Fn(usize) -> [u8; 8]) -> [u8x16; 2] {
-    cast::<[[u8; 8]; 4], _>(from_fn(group))
+/// The level of each rank, and then those that it has when its flag is set.
+const fn with_signs(magnitudes: [i8; 8]) -> [i8; 16] {
+    let (mut levels, mut rank) = ([0; 16], 0);
+    while rank < 8 {
+        (levels[rank], levels[8 + rank]) = (magnitudes[rank], -magnitudes[rank]);
+        rank += 1;
+    }
+    levels
 }
 
+/// In eighths: -1, 0 and 1, moved up by one, or if the flag is set, down.
+const IQ1_LEVELS: [i8; 16] = [-7, 1, 9, 0, 0, 0, 0, 0, -9, -1, 7, 0, 0, 0, 0, 0];
+const IQ2_LEVELS: [i8; 16] = with_signs([8, 25, 43, 0, 0, 0, 0, 0]);
+const IQ3_XXS_LEVELS: [i8; 16] = with_signs([4, 12, 20, 28, 36, 44, 52, 62]);
+const IQ3_S_LEVELS: [i8; 16] = with_signs([1, 3, 5, 7, 9, 11, 13, 15]);
+
+/// The codes of four entries of eight ranks, with a flag for each weight.
 #[inline(always)]
-fn signed(magnitudes: [u8; 8], signs: u8) -> [u8; 8] {
-    from_fn(|lane| if signs >> lane & 1 == 0 { ZERO + magnitudes[lane] } else { ZERO - magnitudes[lane] })
+fn wide_entries(block: Block, table: [i8; 16], index: impl Fn(usize) -> usize, flags: u32) -> Codes {
+    let entries: [u16; 8] = from_fn(|nth| if nth < 4 { block.book[index(nth)] } else { 0 });
+    levels(table, joined(in_turn(in_turn(cast(entries), 4)[0], 2), spread(flags), 3))
 }
 
-/// Eight signs from the low seven bits: the eighth makes the count of minus signs even.
+/// The same of eight entries of four ranks.
 #[inline(always)]
-fn even_signs(bits: u32) -> u8 {
-    (bits & 127 | (bits & 127).count_ones() << 7) as u8
+fn narrow_entries(block: Block, table: [i8; 16], index: impl Fn(usize) -> usize, flags: u32) -> Codes {
+    let entries: [u16; 8] = from_fn(|nth| block.book[index(nth)]);
+    levels(table, joined(in_turn(cast(entries), 4), spread(flags), 3))
 }
 
-/// The odd multiplier that the low four bits stand for.
+/// Eight signs for each group, from seven bits: the eighth makes the count of minus signs even.
 #[inline(always)]
-fn odd_factor(bits: u32) -> f32 {
-    (2 * (bits & 15) + 1) as f32
+fn even_signs(bits: impl Fn(usize) -> u32) -> u32 {
+    u32::from_le_bytes(from_fn(|group| (bits(group) & 127 | (bits(group) & 127).count_ones() << 7) as u8))
 }
 
-/// Ranks stand for -1, 0 and 1. The whole group is then moved by an eighth.
+/// The odd multiplier that a field stands for.
 #[inline(always)]
-fn iq1_group(entry: u16, is_down: bool) -> [u8; 8] {
-    from_fn(|lane| 8 * (entry >> (2 * lane) & 3) as u8 + if is_down { 0 } else { 2 })
-}
-
-#[inline(always)]
-fn iq2_group(entry: u16, signs: u8) -> [u8; 8] {
-    signed(from_fn(|lane| IQ2_MAGNITUDES[usize::from(entry >> (2 * lane) & 3)]), signs)
-}
-
-#[inline(always)]
-fn iq3_group(magnitudes: [u8; 8], entries: [u16; 2], signs: u8) -> [u8; 8] {
-    signed(from_fn(|lane| magnitudes[usize::from(entries[lane / 4] >> (4 * (lane % 4)) & 7)]), signs)
+fn odd(bits: i32x4) -> f32x4 {
+    (bits + bits + 1).round_float()
 }
 
 /// A chunk of IQ2_XS or IQ2_S, whose halves have a nibble of scale each.
 #[inline(always)]
-fn iq2_chunk(codes: [u8x16; 2], factor: f32, nibbles: u8) -> Chunk {
-    Chunk::split(codes, ZERO.into(), [nibbles, nibbles >> 4].map(|bits| 0.125 * factor * odd_factor(bits.into())))
+fn iq2_chunk(block: Block, codes: Codes, at: usize) -> Chunk {
+    let unit = 0.125 * block.half(0);
+    Chunk::split(codes, SIGNED_ZERO, [unit * odd(block.bits(at, 0, 4)), unit * odd(block.bits(at, 4, 4))])
 }
 
 #[inline(always)]
-pub fn iq1_s(block: &[u8; 50], chunk: usize, book: &[u16]) -> Chunk {
-    let extra = usize::from(short(block, 34 + 2 * chunk));
-    let entry = |group: usize| book[usize::from(block[2 + 4 * chunk + group]) | (extra >> (3 * group) & 7) << 8];
-    let scale = 0.125 * half(block, 0) * odd_factor(extra as u32 >> 12 & 7);
-    Chunk::centred(in_groups(|group| iq1_group(entry(group), extra >> 15 == 1)), IQ1_ZERO, scale)
+pub fn iq1_s(block: Block, chunk: usize) -> Chunk {
+    let extra = usize::from(block.short(34 + 2 * chunk));
+    let index = |group: usize| usize::from(block.own[2 + 4 * chunk + group]) | (extra >> (3 * group) & 7) << 8;
+    let codes = wide_entries(block, IQ1_LEVELS, index, (extra as u32 >> 15).wrapping_neg());
+    Chunk::centred(codes, SIGNED_ZERO, 0.125 * block.half(0) * odd(block.bits(34 + 2 * chunk, 12, 3)))
 }
 
 #[inline(always)]
-pub fn iq1_m(block: &[u8; 56], chunk: usize, book: &[u16]) -> Chunk {
-    let codes = in_groups(|group| {
-        let extra = usize::from(short(block, 32 + 2 * chunk)) >> (4 * group);
-        iq1_group(book[usize::from(block[4 * chunk + group]) | (extra & 7) << 8], extra & 8 != 0)
-    });
-    // The `f16` factor is spread over the top nibbles of the four words of scales.
-    let factor = widen_f16((0..4).fold(0, |bits, nth| bits | short(block, 48 + 2 * nth) >> 12 << (4 * nth)));
-    let steps = u32::from(short(block, 48 + 2 * (chunk / 2))) >> (6 * (chunk % 2));
-    Chunk::split(codes, IQ1_ZERO, [steps, steps >> 3].map(|steps| 0.125 * factor * odd_factor(steps & 7)))
+pub fn iq1_m(block: Block, chunk: usize) -> Chunk {
+    let extra = |group: usize| usize::from(block.short(32 + 2 * chunk)) >> (4 * group);
+    let index = |group: usize| usize::from(block.own[4 * chunk + group]) | (extra(group) & 7) << 8;
+    let flags = u32::from_le_bytes(from_fn(|group| (extra(group) as u8 >> 3 & 1).wrapping_neg()));
+    // The `f16` unit is spread over the top nibbles of the four words of scales.
+    let nibble = |nth: usize| block.bits(48 + 2 * nth, 12, 4) << (4 * nth as u32);
+    let unit = 0.125 * widen_f16x4(nibble(0) | nibble(1) | nibble(2) | nibble(3));
+    let scale = |half: usize| unit * odd(block.bits(48 + 2 * (chunk / 2), 6 * (chunk % 2) + 3 * half, 3));
+    Chunk::split(wide_entries(block, IQ1_LEVELS, index, flags), SIGNED_ZERO, [scale(0), scale(1)])
 }
 
 #[inline(always)]
-pub fn iq2_xxs(block: &[u8; 66], chunk: usize, book: &[u16]) -> Chunk {
-    let (at, extra) = (2 + 8 * chunk, word(block, 6 + 8 * chunk));
-    let codes = in_groups(|group| iq2_group(book[usize::from(block[at + group])], even_signs(extra >> (7 * group))));
-    Chunk::centred(codes, ZERO.into(), 0.125 * half(block, 0) * odd_factor(extra >> 28))
+pub fn iq2_xxs(block: Block, chunk: usize) -> Chunk {
+    let signs = even_signs(|group| block.word(6 + 8 * chunk) >> (7 * group));
+    let codes = wide_entries(block, IQ2_LEVELS, |group| block.own[2 + 8 * chunk + group].into(), signs);
+    Chunk::centred(codes, SIGNED_ZERO, 0.125 * block.half(0) * odd(block.bits(6 + 8 * chunk, 28, 4)))
 }
 
 #[inline(always)]
-pub fn iq2_xs(block: &[u8; 74], chunk: usize, book: &[u16]) -> Chunk {
-    let codes = in_groups(|group| {
-        let code = short(block, 2 + 8 * chunk + 2 * group);
-        iq2_group(book[usize::from(code & 511)], even_signs(u32::from(code >> 9)))
-    });
-    iq2_chunk(codes, half(block, 0), block[66 + chunk])
+pub fn iq2_xs(block: Block, chunk: usize) -> Chunk {
+    let code = |group: usize| block.short(2 + 8 * chunk + 2 * group);
+    let signs = even_signs(|group| (code(group) >> 9).into());
+    iq2_chunk(block, wide_entries(block, IQ2_LEVELS, |group| (code(group) & 511).into(), signs), 66 + chunk)
 }
 
 #[inline(always)]
-pub fn iq2_s(block: &[u8; 82], chunk: usize, book: &[u16]) -> Chunk {
-    let codes = in_groups(|group| {
-        let (at, high) = (4 * chunk + group, usize::from(block[66 + chunk] >> (2 * group) & 3));
-        iq2_group(book[usize::from(block[2 + at]) | high << 8], block[34 + at])
-    });
-    iq2_chunk(codes, half(block, 0), block[74 + chunk])
+pub fn iq2_s(block: Block, chunk: usize) -> Chunk {
+    let high = usize::from(block.own[66 + chunk]);
+    let index = |group: usize| usize::from(block.own[2 + 4 * chunk + group]) | (high >> (2 * group) & 3) << 8;
+    iq2_chunk(block, wide_entries(block, IQ2_LEVELS, index, block.word(34 + 4 * chunk)), 74 + chunk)
 }
 
 #[inline(always)]
-pub fn iq3_xxs(block: &[u8; 98], chunk: usize, book: &[u16]) -> Chunk {
-    let extra = word(block, 66 + 4 * chunk);
-    let entry = |nth: usize| book[usize::from(block[2 + 8 * chunk + nth])];
-    let codes = in_groups(|group| {
-        iq3_group(IQ3_XXS_MAGNITUDES, [entry(2 * group), entry(2 * group + 1)], even_signs(extra >> (7 * group)))
-    });
-    Chunk::centred(codes, ZERO.into(), 0.25 * half(block, 0) * odd_factor(extra >> 28))
+pub fn iq3_xxs(block: Block, chunk: usize) -> Chunk {
+    let signs = even_signs(|group| block.word(66 + 4 * chunk) >> (7 * group));
+    let codes = narrow_entries(block, IQ3_XXS_LEVELS, |nth| block.own[2 + 8 * chunk + nth].into(), signs);
+    Chunk::centred(codes, SIGNED_ZERO, 0.25 * block.half(0) * odd(block.bits(66 + 4 * chunk, 28, 4)))
 }
 
 #[inline(always)]
-pub fn iq3_s(block: &[u8; 110], chunk: usize, book: &[u16]) -> Chunk {
-    let ninth_bits = usize::from(block[66 + chunk]);
-    let entry = |nth: usize| book[usize::from(block[2 + 8 * chunk + nth]) | (ninth_bits >> nth & 1) << 8];
-    let codes = in_groups(|group| {
-        iq3_group(IQ3_S_MAGNITUDES, [entry(2 * group), entry(2 * group + 1)], block[74 + 4 * chunk + group])
-    });
-    Chunk::centred(codes, ZERO.into(), half(block, 0) * odd_factor(word(block, 106) >> (4 * chunk)))
+pub fn iq3_s(block: Block, chunk: usize) -> Chunk {
+    let ninth_bits = usize::from(block.own[66 + chunk]);
+    let index = |nth: usize| usize::from(block.own[2 + 8 * chunk + nth]) | (ninth_bits >> nth & 1) << 8;
+    let codes = narrow_entries(block, IQ3_S_LEVELS, index, block.word(74 + 4 * chunk));
+    Chunk::centred(codes, SIGNED_ZERO, block.half(0) * odd(block.bits(106, 4 * chunk, 4)))
 }

@@ -1,88 +1,34 @@
-//! Quantised weights. A type has one function, which unpacks a chunk; loads and dot products are built on that.
+//! Quantised weights. A type has one function, which unpacks a chunk; loads, packing and dot products are built on that.
 
 mod activations;
+mod block;
 mod books;
+mod codes;
 mod packed;
 mod quantize;
 
+use core::array::from_fn;
+
 use bytemuck::cast;
-use wide::{f32x4, i16x8, u8x16};
+use wide::{f32x4, i32x4};
 
 pub(crate) use self::activations::Activations;
+pub(crate) use self::block::ROWS;
+use self::block::{Block, Chunk};
 use crate::Format;
-use crate::format::widen_f16;
 use crate::lane::Lane;
 use crate::memory::Buffer;
+use crate::vector::{Line, madd};
 
 /// The weights in a chunk. Every block is a whole number of chunks.
 pub(crate) const CHUNK: usize = 32;
 
-/// Two halves of 16 weights, each of which is `(code - zero) * scale + bias`.
-struct Chunk {
-    codes: [u8x16; 2],
-    zero: f32,
-    scales: [f32; 2],
-    biases: [f32; 2],
-    /// Whether the halves may differ in scale or bias. It is a constant of each type.
-    is_split: bool,
-}
-
-impl Chunk {
-    #[inline(always)]
-    fn centred(codes: [u8x16; 2], zero: f32, scale: f32) -> Self {
-        // Adding -0 changes no float, so the compiler drops it.
-        Self { codes, zero, scales: [scale; 2], biases: [-0.0; 2], is_split: false }
-    }
-
-    #[inline(always)]
-    fn split(codes: [u8x16; 2], zero: f32, scales: [f32; 2]) -> Self {
-        Self { scales, is_split: true, ..Self::centred(codes, zero, 0.0) }
-    }
-
-    #[inline(always)]
-    fn affine(codes: [u8x16; 2], scale: f32, bias: f32) -> Self {
-        Self { biases: [bias; 2], ..Self::centred(codes, 0.0, scale) }
-    }
-
-    #[inline(always)]
-    fn weights(&self) -> [f32; CHUNK] {
-        let mut weights = [[0.0; CHUNK / 2]; 2];
-        for (half, weights) in weights.iter_mut().enumerate() {
-            for (weight, code) in weights.iter_mut().zip(self.codes[half].to_array()) {
-                *weight = (f32::from(code) - self.zero) * self.scales[half] + self.biases[half];
-            }
-        }
-        cast(weights)
-    }
-
-    /// Adds the dot product with some activations to the sum of `lanes` and `rest`.
-    #[inline(always)]
-    fn multiply(&self, x: &Activations, lanes: &mut f32x4, rest: &mut f32) {
-        let steps: [i16x8; 4] = cast(x.steps);
-        let products = |half: usize| {
-            let codes = self.codes[half];
-            i16x8::from_u8x16_low(codes).dot(steps[2 * half]) + i16x8::from_u8x16_high(codes).dot(steps[2 * half + 1])
-        };
-        let offset =
-            |half: usize| self.biases[half] - if self.zero == 0.0 { 0.0 } else { self.zero * self.scales[half] };
-        if self.is_split {
-            *lanes +=
-                (products(0).round_float() * self.scales[0] + products(1).round_float() * self.scales[1]) * x.step;
-            *rest += offset(0) * x.half_sums[0] + offset(1) * x.half_sums[1];
-        } else {
-            *lanes += (products(0) + products(1)).round_float() * (self.scales[0] * x.step);
-            *rest += offset(0) * x.sum;
-        }
-    }
-}
-
-/// A buffer of blocks, and an element of it.
+/// A buffer of blocks. A place in it counts weights.
 #[derive(Clone, Copy)]
 pub(crate) struct Stored<'a> {
     pub format: Format,
     pub buffer: Buffer<'a>,
     pub book: &'a [u16],
-    pub place: usize,
 }
 
 pub(crate) fn has_book(format: Format) -> bool {
@@ -90,20 +36,30 @@ pub(crate) fn has_book(format: Format) -> bool {
     matches!(format, IQ1_S | IQ1_M | IQ2_XXS | IQ2_XS | IQ2_S | IQ3_XXS | IQ3_S)
 }
 
-/// Calls a method with the chunks in a block of a type, and its function.
+/// Whether a dot product has code for each chunk of a block, whose shifts and offsets are then constants. Only the
+/// types of most files are worth the download.
+const fn is_unrolled(format: Format) -> bool {
+    matches!(format, Format::Q4_K | Format::Q5_K | Format::Q6_K)
+}
+
+/// Calls a method of a type's [`Unpacker`]. The table has the chunks and the bytes in a block.
 macro_rules! with_unpacker {
     ($stored:ident.$method:ident($($argument:expr),*)) => {
         with_unpacker!($stored.$method($($argument),*) for
-            Q4_0 1 packed::q4_0, Q4_1 1 packed::q4_1, Q5_0 1 packed::q5_0, Q5_1 1 packed::q5_1, Q8_0 1 packed::q8_0,
-            Q2_K 8 packed::q2_k, Q3_K 8 packed::q3_k, Q4_K 8 packed::q4_k, Q5_K 8 packed::q5_k, Q6_K 8 packed::q6_k,
-            Q1_0 4 packed::q1_0, TQ1_0 8 packed::tq1_0, TQ2_0 8 packed::tq2_0,
-            IQ4_NL 1 packed::iq4_nl, IQ4_XS 8 packed::iq4_xs, MXFP4 1 packed::mxfp4, NVFP4 2 packed::nvfp4,
-            IQ1_S 8 books::iq1_s, IQ1_M 8 books::iq1_m, IQ2_XXS 8 books::iq2_xxs, IQ2_XS 8 books::iq2_xs,
-            IQ2_S 8 books::iq2_s, IQ3_XXS 8 books::iq3_xxs, IQ3_S 8 books::iq3_s)
+            Q4_0 1 18 packed::q4_0, Q4_1 1 20 packed::q4_1, Q5_0 1 22 packed::q5_0, Q5_1 1 24 packed::q5_1,
+            Q8_0 1 34 packed::q8_0, Q1_0 4 18 packed::q1_0, TQ1_0 8 54 packed::tq1_0, TQ2_0 8 66 packed::tq2_0,
+            Q2_K 8 84 packed::q2_k, Q3_K 8 110 packed::q3_k, Q4_K 8 144 packed::q4_k, Q5_K 8 176 packed::q5_k,
+            Q6_K 8 210 packed::q6_k, IQ4_NL 1 18 packed::iq4_nl, IQ4_XS 8 136 packed::iq4_xs,
+            MXFP4 1 17 packed::mxfp4, NVFP4 2 36 packed::nvfp4,
+            IQ1_S 8 50 books::iq1_s, IQ1_M 8 56 books::iq1_m, IQ2_XXS 8 66 books::iq2_xxs, IQ2_XS 8 74 books::iq2_xs,
+            IQ2_S 8 82 books::iq2_s, IQ3_XXS 8 98 books::iq3_xxs, IQ3_S 8 110 books::iq3_s)
     };
-    ($stored:ident.$method:ident $arguments:tt for $($format:ident $chunks:literal $unpack:path),+) => {
+    ($stored:ident.$method:ident $arguments:tt for $($format:ident $chunks:literal $bytes:literal $unpack:path),+) => {
         match $stored.format {
-            $(Format::$format => Unpacker::<$chunks, _>($stored, #[inline(always)] |block: &_, chunk, book: &_| $unpack(block, chunk, book)).$method $arguments,)+
+            $(Format::$format => Unpacker::<$chunks, $bytes, { is_unrolled(Format::$format) }, _>(
+                $stored,
+                #[inline(always)] |block: Block, chunk| $unpack(block, chunk),
+            ).$method $arguments,)+
             _ => unreachable!("a plain type has no blocks"),
         }
     };
@@ -111,8 +67,8 @@ macro_rules! with_unpacker {
 
 impl Stored<'_> {
     /// Decodes weights that are one stride apart.
-    pub fn load<T: Lane>(self, stride: usize, mut values: &mut [T]) {
-        let (mut place, mut weights) = (self.place, [[0.0; CHUNK]; 8]);
+    pub fn load<T: Lane>(self, mut place: usize, stride: usize, mut values: &mut [T]) {
+        let mut weights = [[0.0; CHUNK]; 8];
         while !values.is_empty() {
             let (first, skipped) = (place / CHUNK, place % CHUNK);
             let chunks = (skipped + (values.len() - 1) * stride + 1).div_ceil(CHUNK);
@@ -133,75 +89,86 @@ impl Stored<'_> {
         with_unpacker!(self.decode(first_chunk, weights))
     }
 
-    /// The dot product of whole blocks with as many activations.
-    pub fn dot(self, x: &[Activations]) -> f32 {
-        with_unpacker!(self.dot(x))
+    /// Decodes whole blocks of four rows into one side of each line of a panel.
+    pub fn pack(self, places: [usize; ROWS], panel: &mut [Line<f32>], side: usize) {
+        with_unpacker!(self.pack(places, panel, side))
+    }
+
+    /// The dot products of whole blocks of four rows with as many activations.
+    pub fn dot(self, places: [usize; ROWS], x: &[Activations]) -> [f32; ROWS] {
+        with_unpacker!(self.dot(places, x))
     }
 }
 
-struct Unpacker<'a, const CHUNKS: usize, F>(Stored<'a>, F);
+struct Unpacker<'a, const CHUNKS: usize, const BYTES: usize, const IS_UNROLLED: bool, F>(Stored<'a>, F);
 
-impl<const CHUNKS: usize, F> Unpacker<'_, CHUNKS, F> {
+impl<'a, const CHUNKS: usize, const BYTES: usize, const IS_UNROLLED: bool, F: Fn(Block, usize) -> Chunk> Unpacker<'a, CHUNKS, BYTES, IS_UNROLLED, F> {
+    #[inline(always)]
+    fn unpack(&self, all: [&[u8]; ROWS], row: usize, chunk: usize) -> Chunk {
+        self.1(Block { own: all[row], all, book: self.0.book }, chunk)
+    }
+
+    /// The first `count` blocks from each of four places.
+    #[inline(always)]
+    fn blocks(&self, places: [usize; ROWS], count: usize) -> impl Iterator<Item = [&'a [u8]; ROWS]> {
+        let row = |row: usize| self.0.buffer.slice::<[u8; BYTES]>(places[row] / (CHUNKS * CHUNK), count);
+        let rows = row(0).iter().zip(row(1)).zip(row(2)).zip(row(3));
+        rows.map(|(((a, b), c), d)| [&a[..], b, c, d])
+    }
+
     #[inline(never)]
-    fn decode<const BYTES: usize>(self, first_chunk: usize, weights: &mut [[f32; CHUNK]])
-    where
-        F: Fn(&[u8; BYTES], usize, &[u16]) -> Chunk,
-    {
-        let Self(Stored { buffer, book, .. }, unpack) = self;
+    fn decode(self, first_chunk: usize, weights: &mut [[f32; CHUNK]]) {
         for (chunk, weights) in (first_chunk..).zip(weights) {
-            *weights = unpack(&buffer.slice(chunk / CHUNKS, 1)[0], chunk % CHUNKS, book).weights();
+            let block: &[u8; BYTES] = &self.0.buffer.slice(chunk / CHUNKS, 1)[0];
+            let chunk = self.unpack([block; ROWS], 0, chunk % CHUNKS);
+            let codes: [[u8; 4]; CHUNK / 4] = cast(chunk.codes);
+            let four = |nth: usize| chunk.scaling.weigh(nth / 4, i32x4::new(codes[nth].map(i32::from)));
+            *weights = cast::<[f32x4; CHUNK / 4], _>(from_fn(four));
         }
     }
 
     #[inline(never)]
-    fn dot<const BYTES: usize>(self, x: &[Activations]) -> f32
-    where
-        F: Fn(&[u8; BYTES], usize, &[u16]) -> Chunk,
-    {
-        let Self(Stored { buffer, book, place, .. }, unpack) = self;
-        let (x, mut lanes, mut rest) = (x.as_chunks::<CHUNKS>().0, f32x4::ZERO, 0.0);
-        for (block, x) in buffer.slice(place / (CHUNKS * CHUNK), x.len()).iter().zip(x) {
-            // Unrolled, so that each chunk's shifts and offsets are constants.
-            macro_rules! chunks {
-                ($($chunk:literal)+) => {$(
-                    if let Some(x) = x.get($chunk) {
-                        unpack(block, $chunk, book).multiply(x, &mut lanes, &mut rest);
-                    }
-                )+};
+    fn pack(self, places: [usize; ROWS], panel: &mut [Line<f32>], side: usize) {
+        let panel = panel.as_chunks_mut::<CHUNK>().0.as_chunks_mut::<CHUNKS>().0;
+        for (blocks, lines) in self.blocks(places, panel.len()).zip(panel) {
+            for (chunk, lines) in lines.iter_mut().enumerate() {
+                let mut codes = [[i32x4::ZERO; ROWS]; 2];
+                for row in 0..ROWS {
+                    [codes[0][row], codes[1][row]] = cast(self.unpack(blocks, row, chunk).codes);
+                }
+                self.unpack(blocks, 0, chunk).scaling.fill(codes, lines, side);
             }
-            chunks!(0 1 2 3 4 5 6 7);
         }
-        lanes.reduce_add() + rest
     }
-}
 
-/// The little-endian 16 bits at a byte.
-#[inline(always)]
-fn short(block: &[u8], at: usize) -> u16 {
-    bytemuck::pod_read_unaligned::<u16>(&block[at..at + 2]).to_le()
-}
-
-/// The little-endian 32 bits at a byte.
-#[inline(always)]
-fn word(block: &[u8], at: usize) -> u32 {
-    bytemuck::pod_read_unaligned::<u32>(&block[at..at + 4]).to_le()
-}
-
-/// For the sign and exponent of an `f16`: what a step of its fraction is worth, and its value with no fraction.
-static HALF_RANGES: [[f32; 2]; 64] = {
-    let (mut ranges, mut top) = ([[0.0; 2]; 64], 0);
-    while top < 64 {
-        let (base, next) = (widen_f16(top << 10), widen_f16(top << 10 | 1));
-        ranges[top as usize] = [if base.is_finite() { next - base } else { 0.0 }, base];
-        top += 1;
+    #[inline(never)]
+    fn dot(self, places: [usize; ROWS], x: &[Activations]) -> [f32; ROWS] {
+        let (x, mut sums) = (x.as_chunks::<CHUNKS>().0, f32x4::ZERO);
+        for (blocks, x) in self.blocks(places, x.len()).zip(x) {
+            macro_rules! unrolled {
+                ($($chunk:literal)+) => {$(sums = self.add_products(sums, blocks, $chunk, &x[$chunk % CHUNKS]);)+};
+            }
+            if IS_UNROLLED {
+                unrolled!(0 1 2 3 4 5 6 7);
+            } else {
+                for (chunk, x) in x.iter().enumerate() {
+                    sums = self.add_products(sums, blocks, chunk, x);
+                }
+            }
+        }
+        sums.to_array()
     }
-    ranges
-};
 
-/// The `f16` scale at a byte, in a third of the instructions of [`widen_f16`]. NaN counts as infinite.
-#[inline(always)]
-fn half(block: &[u8], at: usize) -> f32 {
-    let bits = short(block, at);
-    let [step, base] = HALF_RANGES[usize::from(bits >> 10)];
-    f32::from(bits & 0x3ff) * step + base
+    #[inline(always)]
+    fn add_products(&self, sums: f32x4, blocks: [&[u8]; ROWS], chunk: usize, x: &Activations) -> f32x4 {
+        let (scaling, mut products) = (self.unpack(blocks, 0, chunk).scaling, [[i32x4::ZERO; ROWS]; 2]);
+        for row in 0..ROWS {
+            let [low, high] = x.products(self.unpack(blocks, row, chunk).codes);
+            [products[0][row], products[1][row]] = if scaling.is_split { [low, high] } else { [low + high, high] };
+        }
+        match scaling.is_split {
+            true => (0..2).fold(sums, |sums, half| madd(scaling.total(half, products[half], x.half_totals[half]), x.step.into(), sums)),
+            false => madd(scaling.total(0, products[0], x.total), x.step.into(), sums),
+        }
+    }
 }

@@ -18,8 +18,8 @@ impl Format {
 }
 
 impl Stored<'_> {
-    pub fn store<T: Lane>(self, values: &[T]) {
-        for (block, values) in (self.place / CHUNK..).zip(values.as_chunks::<CHUNK>().0) {
+    pub fn store<T: Lane>(self, place: usize, values: &[T]) {
+        for (block, values) in (place / CHUNK..).zip(values.as_chunks::<CHUNK>().0) {
             let x = &values.map(T::to_f32);
             let put = |parts: &[&[u8]]| {
                 let size = parts.iter().map(|part| part.len()).sum();

@@ -4,38 +4,26 @@
 use core::array::from_fn;
 use core::ops::Range;
 
-use bytemuck::cast;
-use wide::f32x4;
-
+use super::panels::{DEPTH, Panel, RightSide};
 use super::{Kernel, Task, piece, pieces};
+use crate::View;
 use crate::lane::{Lane, in_lane_of};
 use crate::memory::Workspace;
-use crate::view::Elements;
-use crate::{Sliding, View};
+use crate::vector::{self, LINE, Line};
 
-/// The sums that stay in registers: eight vectors, which with their operands fit the 16 registers of x86-64.
-const REGISTER_ROWS: usize = 4;
-const REGISTER_COLUMNS: usize = 8;
-/// A panel of this depth is 8 KB, and stays in the first-level cache. It is a whole number of blocks of any type.
-const BLOCK_DEPTH: usize = 256;
-/// The three blocks are 512 KB together, a second-level cache. More rows share the cost of decoding weights.
-const BLOCK_ROWS: usize = 256;
-const BLOCK_COLUMNS: usize = 128;
+/// The rows whose sums stay in registers. Six, with their operands, fill the 15 that V8 has on x86-64, and leave none
+/// for a product that is not fused with its sum.
+const STRIP_ROWS: usize = if cfg!(target_feature = "relaxed-simd") { 6 } else { 4 };
+/// A block's sums and its panels are then 384 KB together, and stay in a second-level cache.
+const MAX_BLOCK_ROWS: usize = 512;
+const MAX_BLOCK_COLUMNS: usize = 128;
+/// What it costs to pack an element of the left side and of the right, in multiply-adds.
+const PACKING_COSTS: [usize; 2] = [3, 6];
+/// How many finer cuts than the coarsest are weighed, along each side.
+const CUTS_TRIED: usize = 16;
 
-type Line<T> = [T; REGISTER_COLUMNS];
-type Sums<T> = [Line<T>; REGISTER_ROWS];
-
-/// How the right side of a product is read.
-#[derive(Clone, Copy, Debug)]
-#[repr(C, u32)]
-pub enum RightSide {
-    /// `[batches, depth, columns]`.
-    Rows,
-    /// `[batches, columns, depth]`, as weights are stored.
-    Columns,
-    /// `[batches, channels, pixels]`, whose patches are the rows.
-    Patches(Sliding),
-}
+/// One row of a block's sums.
+type Sums<T> = [Line<T>; MAX_BLOCK_COLUMNS / LINE];
 
 /// An item is a block of the result.
 #[derive(Clone, Copy, Debug)]
@@ -51,17 +39,17 @@ pub struct MatMul {
     pub rows: usize,
     pub depth: usize,
     pub columns: usize,
+    /// Its rows and columns, from [`MatMul::block_for`]. The result does not depend on them.
+    pub block: [usize; 2],
 }
 
 impl Kernel for MatMul {
     fn items(&self) -> usize {
-        self.batches * self.rows.div_ceil(BLOCK_ROWS) * self.columns.div_ceil(BLOCK_COLUMNS)
+        self.batches * self.rows.div_ceil(self.block[0]) * self.columns.div_ceil(self.block[1])
     }
 
     fn workspace_words(&self) -> usize {
-        let words = if self.out.format.is_whole() { Workspace::words::<i64> } else { Workspace::words::<f32> };
-        let [rows, depth, columns] = self.block();
-        words(rows * depth) + words(depth * columns) + words(rows * columns)
+        if self.out.format.is_whole() { self.words::<i64>() } else { self.words::<f32>() }
     }
 
     fn run(&self, task: &mut Task) {
@@ -70,115 +58,104 @@ impl Kernel for MatMul {
 }
 
 impl MatMul {
-    /// The rows, depth and columns that the workspace has room for.
-    fn block(&self) -> [usize; 3] {
-        let rows = self.rows.min(BLOCK_ROWS).next_multiple_of(REGISTER_ROWS);
-        [rows, self.depth.min(BLOCK_DEPTH), self.columns.min(BLOCK_COLUMNS).next_multiple_of(REGISTER_COLUMNS)]
+    /// The block with which the busiest thread finishes first. Small ones share out evenly, but are packed more often.
+    pub fn block_for([batches, rows, columns]: [usize; 3], threads: usize) -> [usize; 2] {
+        let sizes = |len: usize, most: usize, unit: usize| {
+            let cuts = (len.max(1).div_ceil(most)..).take(CUTS_TRIED);
+            cuts.map(move |cuts| len.max(1).div_ceil(cuts).next_multiple_of(unit))
+        };
+        let time = |&[down, across]: &[usize; 2]| {
+            let turns = (batches * rows.div_ceil(down) * columns.div_ceil(across)).div_ceil(threads);
+            turns as u64 * (down * across + PACKING_COSTS[0] * down + PACKING_COSTS[1] * across) as u64
+        };
+        let widths = |down| sizes(columns, MAX_BLOCK_COLUMNS, LINE).map(move |across| [down, across]);
+        sizes(rows, MAX_BLOCK_ROWS, 2).flat_map(widths).min_by_key(time).expect("some cuts are tried")
+    }
+
+    fn words<T>(&self) -> usize {
+        Workspace::words::<[T; DEPTH]>(STRIP_ROWS)
+            + Workspace::words::<Panel<T>>(self.block[1] / LINE)
+            + Workspace::words::<Sums<T>>(self.block[0])
     }
 
     fn multiply<T: Accumulate>(&self, task: &mut Task) {
         let [a, b, out] = [&self.a, &self.b, &self.out].map(|view| view.open(task.memory));
-        let [most_rows, most_depth, most_columns] = self.block();
-        let left = task.workspace.take::<T>(most_rows * most_depth);
-        let right = task.workspace.take::<Line<T>>(most_depth * most_columns / REGISTER_COLUMNS);
-        let sums = task.workspace.take::<Sums<T>>(most_rows * most_columns / (REGISTER_ROWS * REGISTER_COLUMNS));
-        let (down, across) = (self.rows.div_ceil(BLOCK_ROWS), self.columns.div_ceil(BLOCK_COLUMNS));
+        let strip = task.workspace.take::<[T; DEPTH]>(STRIP_ROWS);
+        let panels = task.workspace.take::<Panel<T>>(self.block[1] / LINE);
+        let sums = task.workspace.take::<Sums<T>>(self.block[0]);
+        let (down, across) = (self.rows.div_ceil(self.block[0]), self.columns.div_ceil(self.block[1]));
 
         for item in task.items.clone() {
-            let (batch, rows) = (item / (down * across), piece(item / across % down, BLOCK_ROWS, self.rows));
-            let columns = piece(item % across, BLOCK_COLUMNS, self.columns);
-            let (strips, panels) = (rows.len().div_ceil(REGISTER_ROWS), columns.len().div_ceil(REGISTER_COLUMNS));
-            let (first_row, sums) = (batch * self.rows + rows.start, &mut sums[..panels * strips]);
-            sums.fill(Sums::default());
+            let (batch, rows) = (item / (down * across), piece(item / across % down, self.block[0], self.rows));
+            let columns = piece(item % across, self.block[1], self.columns);
+            let rows = batch * self.rows + rows.start..batch * self.rows + rows.end;
+            let panels = &mut panels[..columns.len().div_ceil(LINE)];
 
-            for depths in pieces(0..self.depth, BLOCK_DEPTH) {
-                let depth = depths.len();
-                let (left, right) = (&mut left[..strips * REGISTER_ROWS * depth], &mut right[..panels * depth]);
-                let (filled, spare) = left.split_at_mut(rows.len() * depth);
-                for (row, line) in (first_row..).zip(filled.chunks_exact_mut(depth)) {
-                    a.read(row * self.depth + depths.start, line);
-                }
-                spare.fill(T::default());
-                self.pack(b, batch, depths, columns.clone(), right);
-                for (panel, sums) in right.chunks_exact(depth).zip(sums.chunks_exact_mut(strips)) {
-                    for (strip, sums) in left.chunks_exact(REGISTER_ROWS * depth).zip(sums) {
-                        T::accumulate(from_fn(|row| &strip[row * depth..][..depth]), panel, sums);
+            // A product with no depth still has a turn, which clears its sums.
+            for depths in pieces(0..self.depth.max(1), DEPTH).map(|it| it.start..it.end.min(self.depth)) {
+                self.side.pack(b, [batch, self.depth, self.columns], depths.clone(), columns.clone(), panels);
+                for (rows, sums) in pieces(rows.clone(), STRIP_ROWS).zip(sums.chunks_mut(STRIP_ROWS)) {
+                    for (row, line) in rows.clone().zip(&mut *strip) {
+                        a.read(row * self.depth + depths.start, &mut line[..depths.len()]);
+                    }
+                    // With an odd count, the last row's neighbour is computed from leftovers, and never stored.
+                    match rows.len() {
+                        ..=2 => add_strip::<T, 2>(strip, panels, &depths, sums),
+                        3..=4 => add_strip::<T, 4>(strip, panels, &depths, sums),
+                        _ => add_strip::<T, STRIP_ROWS>(strip, panels, &depths, sums),
                     }
                 }
             }
-
-            let mut line = [Line::<T>::default(); BLOCK_COLUMNS / REGISTER_COLUMNS];
-            for row in 0..rows.len() {
-                for (part, sums) in line.iter_mut().zip(sums.chunks_exact(strips)) {
-                    *part = sums[row / REGISTER_ROWS][row % REGISTER_ROWS];
-                }
-                out.write((first_row + row) * self.columns + columns.start, &line.as_flattened()[..columns.len()]);
+            for (row, sums) in rows.zip(&*sums) {
+                out.write(row * self.columns + columns.start, &sums.as_flattened()[..columns.len()]);
             }
         }
     }
+}
 
-    /// Packs a block of the right side as `[panels, depth]` lines, with zeros past the last column.
-    fn pack<T: Lane>(
-        &self,
-        b: Elements,
-        batch: usize,
-        depths: Range<usize>,
-        columns: Range<usize>,
-        to: &mut [Line<T>],
-    ) {
-        let depth = depths.len();
-        if let RightSide::Columns = self.side {
-            let mut lines = [[T::default(); BLOCK_DEPTH]; REGISTER_COLUMNS];
-            for (panel, columns) in to.chunks_exact_mut(depth).zip(pieces(columns, REGISTER_COLUMNS)) {
-                lines[columns.len()..].iter_mut().for_each(|line| line.fill(T::default()));
-                for (line, column) in lines.iter_mut().zip(columns) {
-                    b.read((batch * self.columns + column) * self.depth + depths.start, &mut line[..depth]);
-                }
-                panel.iter_mut().zip(0..BLOCK_DEPTH).for_each(|(packed, at)| *packed = from_fn(|lane| lines[lane][at]));
-            }
-            return;
+#[inline(never)]
+fn add_strip<T: Accumulate, const ROWS: usize>(
+    strip: &[[T; DEPTH]],
+    panels: &[Panel<T>],
+    depths: &Range<usize>,
+    sums: &mut [Sums<T>],
+) {
+    let (strip, sums) = (&strip[..ROWS], &mut sums[..ROWS]);
+    for (panel, nth) in panels.iter().zip(0..MAX_BLOCK_COLUMNS / LINE) {
+        if depths.start == 0 {
+            sums.iter_mut().for_each(|sums| sums[nth] = Line::default());
         }
-        let mut line = [Line::<T>::default(); BLOCK_COLUMNS / REGISTER_COLUMNS];
-        for at in 0..depth {
-            let (row, values) = (batch * self.depth + depths.start + at, &mut line.as_flattened_mut()[..columns.len()]);
-            match &self.side {
-                RightSide::Patches(sliding) => sliding.read_patches(b, row, columns.start, T::default(), values),
-                _ => b.read(row * self.columns + columns.start, values),
-            }
-            to.chunks_exact_mut(depth).zip(line).for_each(|(panel, part)| panel[at] = part);
-        }
+        let panel = &panel[..depths.len().min(DEPTH)];
+        let added = T::accumulate::<ROWS>(from_fn(|row| sums[row][nth]), |row, at| strip[row][at], panel);
+        sums.iter_mut().zip(added).for_each(|(sums, added)| sums[nth] = added);
     }
 }
 
 trait Accumulate: Lane {
-    /// Adds the product of some rows and a panel.
-    fn accumulate(rows: [&[Self]; REGISTER_ROWS], panel: &[Line<Self>], sums: &mut Sums<Self>);
-}
-
-impl Accumulate for f32 {
-    #[inline(never)]
-    fn accumulate(rows: [&[f32]; REGISTER_ROWS], panel: &[Line<f32>], sums: &mut Sums<f32>) {
-        type Vectors = [f32x4; REGISTER_COLUMNS / 4];
-        // With lengths that are known to be equal, the loop checks none.
-        let rows = rows.map(|row| &row[..panel.len()]);
-        let mut held: [Vectors; REGISTER_ROWS] = cast(*sums);
-        for (at, &line) in panel.iter().enumerate() {
-            let line: Vectors = cast(line);
-            for (held, row) in held.iter_mut().zip(rows) {
-                let factor = f32x4::splat(row[at]);
-                *held = from_fn(|nth| factor.mul_add(line[nth], held[nth]));
+    /// As [`vector::accumulate`].
+    fn accumulate<const ROWS: usize>(
+        mut sums: [Line<Self>; ROWS],
+        factor: impl Fn(usize, usize) -> Self,
+        panel: &[Line<Self>],
+    ) -> [Line<Self>; ROWS] {
+        for (row, sums) in sums.iter_mut().enumerate() {
+            for (at, line) in panel.iter().enumerate() {
+                *sums = from_fn(|nth| sums[nth].plus(factor(row, at).times(line[nth])));
             }
         }
-        *sums = cast(held);
+        sums
     }
 }
 
-impl Accumulate for i64 {
-    fn accumulate(rows: [&[i64]; REGISTER_ROWS], panel: &[Line<i64>], sums: &mut Sums<i64>) {
-        for (sums, row) in sums.iter_mut().zip(rows) {
-            for (factor, line) in row.iter().zip(panel) {
-                *sums = from_fn(|nth| sums[nth].plus(factor.times(line[nth])));
-            }
-        }
+impl Accumulate for i64 {}
+
+impl Accumulate for f32 {
+    #[inline(always)]
+    fn accumulate<const ROWS: usize>(
+        sums: [Line<f32>; ROWS],
+        factor: impl Fn(usize, usize) -> f32,
+        panel: &[Line<f32>],
+    ) -> [Line<f32>; ROWS] {
+        vector::accumulate(sums, factor, panel)
     }
 }

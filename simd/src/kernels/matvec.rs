@@ -1,14 +1,56 @@
-//! Products of a few rows with a matrix of weights, each of which is read once where it lies.
+//! Products of a few rows with a matrix of weights, which are multiplied where they lie.
 
-use super::{Kernel, Task, piece};
-use crate::View;
-use crate::blocks::{Activations, CHUNK};
+use core::array::from_fn;
+use core::ops::Range;
+
+use super::{Kernel, TILE, Task, piece, pieces};
+use crate::blocks::{Activations, CHUNK, ROWS};
 use crate::memory::Workspace;
+use crate::view::Elements;
+use crate::{Slot, View};
 
 /// The outputs of an item: a cache line, so that threads share none.
 const OUTPUTS: usize = 16;
 
-/// An item is some outputs of one row.
+/// Rounds the left side of a [`MatVec`] with quantised weights. An item is a tile.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Round {
+    /// `[len]`, a whole number of chunks.
+    pub x: View,
+    /// Takes [`Round::bytes`].
+    pub out: Slot,
+    pub len: usize,
+}
+
+impl Round {
+    /// The shape of the result, as bytes.
+    pub fn bytes(len: usize) -> [usize; 2] {
+        [len / CHUNK, size_of::<Activations>()]
+    }
+}
+
+impl Kernel for Round {
+    fn items(&self) -> usize {
+        self.len.div_ceil(TILE)
+    }
+
+    fn workspace_words(&self) -> usize {
+        Workspace::words::<f32>(TILE)
+    }
+
+    fn run(&self, task: &mut Task) {
+        let (x, spare) = (self.x.open(task.memory), task.workspace.take::<f32>(TILE));
+        for tile in task.items.clone().map(|item| piece(item, TILE, self.len)) {
+            let chunks = x.floats(tile.start, &mut spare[..tile.len()]).as_chunks().0;
+            task.memory.buffer(self.out).fill(tile.start / CHUNK, chunks.len(), |rounded| {
+                rounded.iter_mut().zip(chunks).for_each(|(it, x)| *it = Activations::new(x));
+            });
+        }
+    }
+}
+
+/// An item is some outputs of every row.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct MatVec {
@@ -24,44 +66,55 @@ pub struct MatVec {
     pub depth: usize,
     pub outputs: usize,
     pub experts: usize,
-    /// Whether each row of weights is whole blocks, whose codes are then multiplied as integers.
-    pub has_block_rows: bool,
+    /// Whether `x` is the result of a [`Round`]. Each row of weights is then whole blocks.
+    pub is_rounded: bool,
 }
 
 impl Kernel for MatVec {
     fn items(&self) -> usize {
-        self.rows * self.outputs.div_ceil(OUTPUTS)
+        self.outputs.div_ceil(OUTPUTS)
     }
 
     fn workspace_words(&self) -> usize {
-        2 * Workspace::words::<f32>(self.depth) + Workspace::words::<Activations>(self.depth / CHUNK)
+        Workspace::words::<f32>(TILE) + if self.is_rounded { 0 } else { 2 * Workspace::words::<f32>(self.depth) }
     }
 
     fn run(&self, task: &mut Task) {
         let [x, weights, out] = [&self.x, &self.weights, &self.out].map(|view| view.open(task.memory));
-        let [floats, spare] = [(); 2].map(|()| task.workspace.take::<f32>(self.depth));
-        let activations = task.workspace.take::<Activations>(self.depth / CHUNK);
-        let (ids, per_row) = (self.ids.open_if_present(task.memory), self.outputs.div_ceil(OUTPUTS));
-        let (first_item, mut expert) = (task.items.start, None);
+        let (ids, sums) = (self.ids.open_if_present(task.memory), task.workspace.take::<f32>(TILE));
+        let [floats, spare] = [(); 2].map(|()| task.workspace.take(if self.is_rounded { 0 } else { self.depth }));
+        // Memory is fastest in long streams. But several rows must find the weights still in the cache.
+        let span = if self.rows == 1 { TILE } else { OUTPUTS };
 
-        for item in task.items.clone() {
-            let (row, outputs) = (item / per_row, piece(item % per_row, OUTPUTS, self.outputs));
-            if item == first_item || outputs.start == 0 {
-                expert = ids.map_or(Some(0), |ids| task.check(ids.get(row), self.experts));
-                x.read(row * self.depth, floats);
-                if self.has_block_rows {
-                    activations.iter_mut().zip(floats.as_chunks().0).for_each(|(it, x)| *it = Activations::new(x));
+        for outputs in pieces(task.items.start * OUTPUTS..self.outputs.min(task.items.end * OUTPUTS), span) {
+            let sums = &mut sums[..outputs.len()];
+            for row in 0..self.rows {
+                let expert = ids.map_or(Some(0), |ids| task.check(ids.get(row), self.experts));
+                match expert.map(|expert| expert * self.outputs + outputs.start) {
+                    Some(first) if self.is_rounded => {
+                        let x = task.memory.buffer(self.x.slot).slice(row * self.depth / CHUNK, self.depth / CHUNK);
+                        self.multiply_blocks(weights, first..first + sums.len(), x, sums);
+                    }
+                    Some(first) => {
+                        let x = x.floats(row * self.depth, floats);
+                        (first..).zip(&mut *sums).for_each(|(line, sum)| *sum = weights.dot(line * self.depth, x, spare));
+                    }
+                    None => sums.fill(0.0),
                 }
+                out.write(row * self.outputs + outputs.start, sums);
             }
-            let mut sums = [0.0; OUTPUTS];
-            for (sum, output) in sums.iter_mut().zip(outputs.clone()) {
-                let Some(first) = expert.map(|expert| (expert * self.outputs + output) * self.depth) else { break };
-                *sum = match self.has_block_rows {
-                    true => weights.blocks(first).dot(activations),
-                    false => weights.dot(first, floats, spare),
-                };
-            }
-            out.write(row * self.outputs + outputs.start, &sums[..outputs.len()]);
+        }
+    }
+}
+
+impl MatVec {
+    /// The lines that are multiplied together are far apart, so that each is followed by the next in memory.
+    fn multiply_blocks(&self, weights: Elements, lines: Range<usize>, x: &[Activations], sums: &mut [f32]) {
+        let (blocks, apart) = (weights.blocks(), lines.len().div_ceil(ROWS));
+        for first in 0..apart {
+            let together: [usize; ROWS] = from_fn(|nth| (first + nth * apart).min(lines.len() - 1));
+            let products = blocks.dot(together.map(|line| weights.place((lines.start + line) * self.depth)), x);
+            together.into_iter().zip(products).for_each(|(line, product)| sums[line] = product);
         }
     }
 }

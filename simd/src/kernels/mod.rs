@@ -7,6 +7,7 @@ mod matmul;
 mod matvec;
 mod norm;
 mod order;
+mod panels;
 mod recurrence;
 mod reduce;
 mod resample;
@@ -21,10 +22,11 @@ use core::ops::Range;
 pub use self::attention::Attention;
 pub use self::indexing::{Gather, GetRows, SetRows};
 pub use self::map::{Instruction, Map, Operation};
-pub use self::matmul::{MatMul, RightSide};
-pub use self::matvec::MatVec;
+pub use self::matmul::MatMul;
+pub use self::matvec::{MatVec, Round};
 pub use self::norm::{Normalize, Softmax};
 pub use self::order::{ArgMax, ArgSort};
+pub use self::panels::RightSide;
 pub use self::recurrence::Recurrence;
 pub use self::reduce::{CumSum, Fold, Reduce};
 pub use self::resample::{Filter, Resample};
@@ -139,6 +141,7 @@ macro_rules! launches {
             /// The region of each slot that the launch names must be live, initialised and aligned. Nothing else may
             /// use those regions meanwhile, but for other items of this launch. The view that it writes must name no
             /// element twice, and must not overlap one that it reads, unless it is a [`Map`] and the two are equal.
+            #[cfg(any(not(target_arch = "wasm32"), feature = "module"))]
             pub unsafe fn run(&self, items: Range<usize>, slots: &[Region], workspace: &mut [u64]) -> Option<BadIndex> {
                 // SAFETY: the caller has accepted the same terms.
                 let memory = unsafe { Memory::new(slots) };
@@ -154,5 +157,5 @@ macro_rules! launches {
 
 launches!(
     ArgMax, ArgSort, Attention, CumSum, Gather, GetRows, Map, MatMul, MatVec, Normalize, OverlapAdd, Pool, Recurrence,
-    Reduce, Resample, Rotate, Sample, SetRows, Shift, Softmax, Solve, Unfold
+    Reduce, Resample, Rotate, Round, Sample, SetRows, Shift, Softmax, Solve, Unfold
 );

@@ -1,18 +1,24 @@
 //! The choice among the kernels of a matrix product, and triangular systems.
 
-use weftml_simd::{MatMul, MatVec, RightSide, Solve};
+use weftml_simd::{MatMul, MatVec, RightSide, Round, Solve};
 
 use super::builder::{Builder, Operand};
+use crate::DType;
 use crate::error::Result;
+use crate::graph::Type;
 
 /// Up to this many rows, reading the weights once a row beats packing them.
 const MAX_MATVEC_ROWS: usize = 4;
+/// The same for quantised weights, whose codes are multiplied as integers.
+const MAX_ROUNDED_ROWS: usize = 8;
 
 impl Builder {
     pub fn matmul(&mut self, a: &Operand, b: &Operand, out: &Operand) -> Result<()> {
         let (depth, columns, is_shared) = (a.width(), b.width(), b.outer_shape(2).iter().all(|&size| size == 1));
         let has_dense_columns = b.transpose().has_aligned_rows(1);
-        if is_shared && has_dense_columns && a.row_count() <= MAX_MATVEC_ROWS && !out.dtype().is_whole() {
+        let has_block_columns = b.transpose().window.has_whole_block_rows();
+        let most_rows = if has_block_columns { MAX_ROUNDED_ROWS } else { MAX_MATVEC_ROWS };
+        if is_shared && has_dense_columns && a.row_count() <= most_rows && !out.dtype().is_whole() {
             return self.matvec(a, &b.transpose(), None, out);
         }
         // Batches that share the right side are rows of one product, and share its packing.
@@ -23,7 +29,11 @@ impl Builder {
                 (sizes, spread(a, [rows, depth])?, spread(b, [depth, columns])?)
             }
         };
-        let (b, side) = if has_dense_columns { (b.transpose(), RightSide::Columns) } else { (b, RightSide::Rows) };
+        let (b, side) = match has_dense_columns {
+            true if has_block_columns => (b.transpose(), RightSide::BlockColumns),
+            true => (b.transpose(), RightSide::Columns),
+            false => (b, RightSide::Rows),
+        };
         self.product(&a, &b, side, [batches, rows, depth, columns], out)
     }
 
@@ -36,15 +46,23 @@ impl Builder {
         out: &Operand,
     ) -> Result<()> {
         let (a, b) = (self.read(a)?, self.read(b)?);
-        self.launch(out, |out| MatMul { a, b, side, out, batches, rows, depth, columns })
+        let block = MatMul::block_for([batches, rows, columns], self.threads);
+        self.launch(out, |out| MatMul { a, b, side, out, batches, rows, depth, columns, block })
     }
 
     /// Each row of `x` times the transpose of its matrix of `[experts, outputs, depth]`.
     pub fn matvec(&mut self, x: &Operand, weights: &Operand, ids: Option<&Operand>, out: &Operand) -> Result<()> {
         let ([experts, outputs, depth], rows) = (weights.around(weights.rank() - 2), x.row_count());
-        let has_block_rows = weights.window.has_whole_block_rows();
-        let (x, weights, ids) = (self.read(x)?, self.read(weights)?, self.read_optional(ids)?);
-        self.launch(out, |out| MatVec { x, weights, ids, out, rows, depth, outputs, experts, has_block_rows })
+        let is_rounded = weights.window.has_whole_block_rows();
+        let x = if is_rounded { self.round(x)? } else { x.clone() };
+        let (x, weights, ids) = (self.read(&x)?, self.read(weights)?, self.read_optional(ids)?);
+        self.launch(out, |out| MatVec { x, weights, ids, out, rows, depth, outputs, experts, is_rounded })
+    }
+
+    fn round(&mut self, x: &Operand) -> Result<Operand> {
+        let rounded = self.temporary(&Type::new(&Round::bytes(x.len()), DType::U8))?;
+        let (len, x) = (x.len(), self.read(x)?);
+        self.launch_fused(vec!["round"], &rounded, |out| Round { x, out: out.slot, len }).map(|()| rounded)
     }
 
     pub fn solve(&mut self, a: &Operand, b: &Operand, upper: bool, unit_diagonal: bool, out: &Operand) -> Result<()> {

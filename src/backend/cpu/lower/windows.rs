@@ -3,6 +3,7 @@
 use weftml_simd::{self as simd, OverlapAdd, Pool, Resample, RightSide, Sliding, Unfold};
 
 use super::builder::{Builder, Operand};
+use crate::DType;
 use crate::error::Result;
 use crate::graph::{Filter, Geometry, Layout, Pooling, Resampling, Taps, Type};
 
@@ -38,9 +39,13 @@ impl Builder {
         if inputs == 1 && groups > 1 {
             return self.each_window(x, Some(&weights), geometry, simd::Pooling::Weighted, out);
         }
-        let side = if geometry.is_pointwise() { RightSide::Rows } else { RightSide::Patches(sliding(geometry)) };
         let sizes = [x.shape[0] * groups, outputs, inputs * geometry.tap_count(), geometry.place_count()];
-        self.product(&weights, x, side, sizes, out)
+        if geometry.is_pointwise() {
+            return self.product(&weights, x, RightSide::Rows, sizes, out);
+        }
+        let lane = if out.dtype().is_whole() { DType::I64 } else { DType::F32 };
+        let x = if x.is_dense() && x.dtype() == lane { x.clone() } else { self.converted(x, lane)? };
+        self.product(&weights, &x, RightSide::Patches(sliding(geometry)), sizes, out)
     }
 
     pub fn convolve_transposed(
