@@ -6,7 +6,7 @@ import { parseArgs } from 'node:util';
 import { build } from '../scripts/lib/build.mjs';
 import { chromiumFlags } from '../scripts/lib/chromium.mjs';
 import { download, models } from '../scripts/lib/download.mjs';
-import { packagePage, serve } from '../scripts/lib/server.mjs';
+import { ISOLATION, packagePage, serve } from '../scripts/lib/server.mjs';
 import { llamaCpp } from '../scripts/lib/setup.mjs';
 import { main, root, run } from '../scripts/lib/shell.mjs';
 import { Driver } from './driver.mjs';
@@ -42,8 +42,6 @@ const MINILM = [
   'tokenizer.json',
   'tokenizer_config.json',
 ];
-// The peers' threads need cross-origin isolation; it also gives every engine the finer clock.
-const ISOLATION = { 'Cross-Origin-Opener-Policy': 'same-origin', 'Cross-Origin-Embedder-Policy': 'require-corp' };
 
 const { values: options, positionals: patterns } = parseArgs({
   allowPositionals: true,
@@ -110,6 +108,7 @@ await main(async () => {
 
   const folders = { '/dist/*': 'dist', '/page/*': 'bench/page', '/peers/*': 'bench/node_modules' };
   const routes = Object.fromEntries(Object.entries(folders).map(([route, folder]) => [route, join(root, folder)]));
+  // Isolation also gives every engine the finer clock.
   const server = await serve({ ...routes, '/': packagePage('<input type="file">'), '/models/*': models }, ISOLATION);
   const driver = new Driver(server.url, { hardware: !options.tiny, seconds: Number(options.limit) });
   const setting = await describeSetting(driver, chosen);

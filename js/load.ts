@@ -1,5 +1,5 @@
 import { WeftError } from './errors.js';
-import { node } from './host/node.js';
+import { builtin, node } from './host/node.js';
 import init, { setErrorFactory } from './wasm/weft.js';
 
 let loading: Promise<void> | undefined;
@@ -7,7 +7,7 @@ let loading: Promise<void> | undefined;
 async function fetchBytes(url: string | URL): Promise<BufferSource> {
   if (node && !/^(https?|blob|data):/.test(String(url))) {
     const path = String(url).startsWith('file:') ? new URL(url) : url;
-    return new Uint8Array(await node.getBuiltinModule('node:fs/promises').readFile(path));
+    return new Uint8Array(await builtin('node:fs/promises').readFile(path));
   }
   const response = await fetch(url);
   if (!response.ok) throw new Error(`status ${response.status}`);

@@ -3,6 +3,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from './lib/build.mjs';
+import { bundleMachine } from './lib/kernels.mjs';
 import { nodeModules, rust, testDevices, wasmBindgen, wasmPack } from './lib/setup.mjs';
 import { main, root, run, which } from './lib/shell.mjs';
 
@@ -21,6 +22,7 @@ const SUITES = {
     }
   },
   async wasm() {
+    await bundleMachine();
     const driver = `--chromedriver "${which('chromedriver')}"`;
     await run(`wasm-pack test --headless --chrome ${driver} --mode no-install --test ops`, {
       env: { WASM_BINDGEN_TEST_TIMEOUT: '3600' },
@@ -50,8 +52,8 @@ await main(async () => {
   /** @param {string} name */
   const ifChosen = async (name) => chosen.includes(name) && (await runSuite(name));
   const inChrome = async () => {
+    if (chosen.some((name) => name !== 'native')) await build();
     await ifChosen('wasm');
-    if (chosen.includes('js')) await build();
     await ifChosen('js');
   };
   // Each suite spends most of its time compiling shaders on one core, so the two devices run side by side.

@@ -1,6 +1,6 @@
 // Fits a CPU machine to its host: which kernels, how many threads and how much memory.
 import { WeftError } from '../errors.js';
-import { node } from '../host/node.js';
+import { builtin, node } from '../host/node.js';
 import { loadModule } from '../load.js';
 import { PAGE_BYTES } from './layout.js';
 import { Machine } from './machine.js';
@@ -32,7 +32,7 @@ function loadKernels(isRelaxed: boolean): Promise<WebAssembly.Module> {
 
 function chooseThreads(wanted: number | undefined): number {
   if (node || globalThis.crossOriginIsolated) {
-    const cores = node?.getBuiltinModule('node:os').availableParallelism() ?? navigator.hardwareConcurrency ?? 1;
+    const cores = node ? builtin('node:os').availableParallelism() : navigator.hardwareConcurrency || 1;
     return wanted ?? Math.min(cores, MOST_DEFAULT_THREADS);
   }
   if ((wanted ?? 1) === 1) return 1;
@@ -45,7 +45,7 @@ function chooseThreads(wanted: number | undefined): number {
 
 function mostBytes(): number {
   const { deviceMemory = Infinity } = (globalThis.navigator ?? {}) as { deviceMemory?: number };
-  const total = node?.getBuiltinModule('node:os').totalmem() ?? deviceMemory * 2 ** 30;
+  const total = node ? builtin('node:os').totalmem() : deviceMemory * 2 ** 30;
   return Math.min(MOST_BYTES, SHARE_OF_MEMORY * Math.min(total, node?.constrainedMemory?.() || Infinity));
 }
 

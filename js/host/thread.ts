@@ -1,5 +1,5 @@
 // A worker, the same in a browser as in Node, Deno and Bun.
-import { node } from './node.js';
+import { builtin, node } from './node.js';
 
 export interface Port<Message> {
   postMessage(message: Message, transfer?: ArrayBuffer[]): void;
@@ -41,7 +41,7 @@ function startInPage(script: Script): Worker {
 export function startThread<Message, Reply>(script: Script, { message, failure }: Listener<Reply>): Thread<Message> {
   if (node) {
     // The parent's flags may be ones that a file refuses, such as `--input-type`.
-    const worker = new (node.getBuiltinModule('node:worker_threads').Worker)(urlOf(script), { execArgv: [] });
+    const worker = new (builtin('node:worker_threads').Worker)(urlOf(script), { execArgv: [] });
     worker.on('message', message);
     worker.on('error', (error) => failure(String(error)));
     worker.on('exit', () => failure('it was stopped'));

@@ -9,10 +9,12 @@ use crate::error::{Result, ensure};
 use crate::models::Model;
 use crate::models::state::{LARGEST_CHUNK, Pass, Place, State};
 use crate::runtime::Replay;
-use crate::{DType, Tensor};
+use crate::{BackendKind, DType, Tensor};
 
 /// A prompt is padded to these sizes, so that few plans serve all lengths.
 pub const CHUNK_SIZES: [usize; 4] = [16, 64, 256, LARGEST_CHUNK];
+/// A CPU would pay for padding, gains little from more rows, and cannot leave a chunk when an answer is aborted.
+const CPU_CHUNK_SIZES: [usize; 4] = [1, 4, 16, 64];
 /// Decoding has a plan for contexts up to each of these lengths, and one for the rest.
 const KEY_BOUNDS: [usize; 4] = [256, 1024, 4096, 16384];
 /// Tokens are read back in windows of this many, so that one size of staging buffer serves every read.
@@ -62,9 +64,18 @@ impl Plans {
         })
     }
 
+    /// The largest size that the tokens would fill, on a GPU to at least five eighths; or else the smallest.
+    pub fn chunk_size(&self, tokens: usize) -> usize {
+        let (sizes, eighths) = match self.model.runtime.info().backend {
+            BackendKind::WebGpu => (CHUNK_SIZES, 5),
+            BackendKind::Cpu => (CPU_CHUNK_SIZES, 8),
+        };
+        sizes.into_iter().rev().find(|size| 8 * tokens >= eighths * size).unwrap_or(sizes[0])
+    }
+
     /// Takes in the first chunk of `tokens`.
     pub fn prefill(&mut self, tokens: &[u32]) -> Result<()> {
-        let (size, start) = (chunk_size(tokens.len()), self.state.length());
+        let (size, start) = (self.chunk_size(tokens.len()), self.state.length());
         let count = size.min(tokens.len());
         let mut inputs: Vec<i32> = tokens[..count].iter().map(|&token| token as i32).collect();
         inputs.resize(size, 0);
@@ -162,9 +173,4 @@ impl Plans {
         let row = |index: isize| self.cursor_update.slice(0, index, index + 1, 1)?.reshape(&[CURSOR_LENGTH]);
         self.cursor.copy_from(&self.cursor.mul(&row(0)?)?.add(&row(1)?)?.add(&token.mul(&row(2)?)?)?).map(drop)
     }
-}
-
-/// The largest size that the tokens would fill to at least five eighths, or else the smallest.
-pub fn chunk_size(tokens: usize) -> usize {
-    CHUNK_SIZES.into_iter().rev().find(|size| 8 * tokens >= 5 * size).unwrap_or(CHUNK_SIZES[0])
 }

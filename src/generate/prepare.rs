@@ -2,7 +2,7 @@
 //! `prepare_` method that does a slice of that, and tells whether all is done.
 
 use super::Session;
-use super::plans::{CHUNK_SIZES, PlanKey, chunk_size};
+use super::plans::{CHUNK_SIZES, PlanKey};
 use super::sampler::Method;
 use crate::backend::webgpu::ShaderSource;
 use crate::error::Result;
@@ -21,7 +21,7 @@ impl Session {
     }
 
     pub(crate) fn prepare_prefill(&self) -> Result<bool> {
-        self.prepare(PlanKey::Prefill { size: chunk_size(self.unread()) })
+        self.prepare(PlanKey::Prefill { size: self.plans.chunk_size(self.unread()) })
     }
 
     pub(crate) fn prepare_logits(&self) -> Result<bool> {
@@ -36,7 +36,8 @@ impl Session {
 
     /// The shaders of one of the plans that a first answer may need, with nothing run; `None` past the last plan.
     pub(crate) fn shaders(&self, plan: usize) -> Result<Option<Vec<ShaderSource>>> {
-        let (key_bound, largest) = (self.plans.key_bound(0)?, chunk_size(self.plans.model.info.context_length));
+        let (key_bound, largest) =
+            (self.plans.key_bound(0)?, self.plans.chunk_size(self.plans.model.info.context_length));
         let steps =
             [false, true].map(|random| PlanKey::Step { key_bound, method: Method { random, ..Method::default() } });
         let chunks = CHUNK_SIZES.into_iter().filter(|&size| size <= largest).map(|size| PlanKey::Prefill { size });

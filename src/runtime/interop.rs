@@ -9,7 +9,9 @@ use crate::error::{Result, ensure, error};
 impl Runtime {
     pub(crate) fn webgpu(&self) -> Result<&WebGpu> {
         let backend: &dyn Any = &*self.0.backend;
-        backend.downcast_ref().ok_or_else(|| error!(Unsupported, "this runtime is on the CPU, so it has no GPU device or buffers"))
+        backend
+            .downcast_ref()
+            .ok_or_else(|| error!(Unsupported, "this runtime is on the CPU, so it has no GPU device or buffers"))
     }
 }
 

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { after, before, test } from 'node:test';
 import { launchChromium } from '../../scripts/lib/chromium.mjs';
-import { packagePage, serve } from '../../scripts/lib/server.mjs';
+import { ISOLATION, packagePage, sendFile, serve } from '../../scripts/lib/server.mjs';
 import { cache, root } from '../../scripts/lib/shell.mjs';
 
 export { download } from '../../scripts/lib/download.mjs';
@@ -14,6 +14,40 @@ export function longTest(...declaration) {
   if (process.env.WEFT_FULL) test(...declaration);
 }
 
+/** Where a test's runtime is opened, and how. Three threads divide few sizes evenly. */
+const WEBGPU = { path: '/', runtime: {} };
+const CPU = { path: '/isolated', runtime: { backend: 'cpu', threads: 3 } };
+/** That of the test which is running. */
+export let backend = WEBGPU;
+
+export function cpuTest(name, body) {
+  test(name, (context) => {
+    backend = CPU;
+    context.after(() => {
+      backend = WEBGPU;
+    });
+    return body(context);
+  });
+}
+
+/** Declares a test for each back end. */
+export function backendTest(name, body) {
+  test(name, body);
+  cpuTest(`${name}, on the CPU`, body);
+}
+
+/** A handler that also sends the headers of cross-origin isolation. */
+export const isolated = (handler) => (request, response, rest) =>
+  handler(request, response.setHeaders(new Map(Object.entries(ISOLATION))), rest);
+
+/** The pages that import the package, and what they import. */
+export const PAGE_ROUTES = {
+  '/': packagePage('<link rel="icon" href="data:,">'),
+  '/isolated': isolated(packagePage('<link rel="icon" href="data:,">')),
+  '/dist/*': isolated((request, response, name) => sendFile(request, response, join(root, 'dist', name))),
+  '/tests/*': join(root, 'tests'),
+};
+
 /**
  * Call once at the top of a test file. The server has `/dist/`, `/tests/`, `/cache/` (the `.cache` folder),
  * `/models/<repo>/` (what `download` fetched) and any `routes` given here or added to `server.routes` later.
@@ -24,7 +58,7 @@ export function useBrowser({ routes = {}, flags = [] } = {}) {
     browser: undefined,
 
     /** A page with storage of its own, unless it is given a `context` to share. `init` runs before its scripts. */
-    async open({ path = '/', init, context, ...contextOptions } = {}) {
+    async open({ path = backend.path, init, context, ...contextOptions } = {}) {
       const page = await (context ? context.newPage() : session.browser.newPage(contextOptions));
       page.on('console', (message) => process.env.VERBOSE && console.log(`page: ${message.text()}`));
       if (init) await page.addInitScript(init);
@@ -49,15 +83,13 @@ export function useBrowser({ routes = {}, flags = [] } = {}) {
     /** Like `run`, with `body({ rt, ...weftml's exports, ...page.mjs's helpers }, argument)` and a new runtime. */
     withRuntime(body, argument, options) {
       const tools = "{ ...(await import('weftml')), ...(await import('/tests/browser/page.mjs')) }";
-      const call = `(${body})({ ...tools, rt: await tools.createRuntime() }, ${JSON.stringify(argument)})`;
+      const call = `(${body})({ ...tools, rt: await tools.createRuntime(${JSON.stringify(backend.runtime)}) }, ${JSON.stringify(argument)})`;
       return session.run(`(async () => { const tools = ${tools}; return ${call}; })()`, undefined, options);
     },
   };
   before(async () => {
     session.server = await serve({
-      '/': packagePage('<link rel="icon" href="data:,">'),
-      '/dist/*': join(root, 'dist'),
-      '/tests/*': join(root, 'tests'),
+      ...PAGE_ROUTES,
       '/cache/*': cache,
       '/models/*': join(cache, 'models'),
       ...routes,

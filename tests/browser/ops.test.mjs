@@ -2,11 +2,11 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { useBrowser } from './harness.mjs';
+import { backendTest, useBrowser } from './harness.mjs';
 
 const browser = useBrowser();
 
-test('every op of the manual is a method that reaches the op of its name', async () => {
+backendTest('every op of the manual is a method that reaches the op of its name', async () => {
   const manual = readFileSync(new URL('../../docs/ops.md', import.meta.url), 'utf8');
   const names = Array.from(manual.split('<!-- Generated')[1].matchAll(/^\| `(\w+)\(/gm), (match) => match[1]);
   assert.ok(names.length > 100);
@@ -23,7 +23,7 @@ test('every op of the manual is a method that reaches the op of its name', async
   assert.deepEqual(strays, []);
 });
 
-test('arguments and options arrive in their places', async () => {
+backendTest('arguments and options arrive in their places', async () => {
   const results = await browser.withRuntime(async ({ rt }) => {
     const [image, ids] = [rt.zeros([1, 4, 6, 6]), rt.zeros([3], 'i32')];
     const [tokens, keys, state] = [rt.zeros([1, 5, 2, 3]), rt.zeros([1, 5, 1, 8]), rt.zeros([1, 2, 3, 8])];

@@ -1,7 +1,6 @@
 // Long graphs and long loops. These check counts and bytes; `npm run bench -- graph` measures the times.
 import assert from 'node:assert/strict';
-import { test } from 'node:test';
-import { longTest, useBrowser } from './harness.mjs';
+import { backendTest, longTest, useBrowser } from './harness.mjs';
 
 const browser = useBrowser();
 
@@ -26,7 +25,7 @@ longTest('a chain of 100,000 lazy ops is built, run and dropped', async () => {
 const FLAT = ['liveBytes', 'reservedBytes', 'heapBytes', 'pipelinesCreated', 'bindGroupsCreated', 'buffersCreated'];
 const flatPart = (stats) => Object.fromEntries(FLAT.map((key) => [key, stats[key]]));
 
-test('a loop that reads each result does the same work each time', async () => {
+backendTest('a loop that reads each result does the same work each time', async () => {
   const { value, early, late } = await browser.withRuntime(async ({ rt }) => {
     let [x, value, early] = [rt.tensor([0])];
     for (let step = 1; step <= 1000; step++) {
@@ -60,7 +59,7 @@ longTest('10,000 compiled calls with no read stay flat', async () => {
   assert.deepEqual(flatPart(late), flatPart(early));
 });
 
-test('caches stay bounded as shapes keep changing', async () => {
+backendTest('caches stay bounded as shapes keep changing', async () => {
   const { early, late, traces } = await browser.withRuntime(async ({ rt }) => {
     let [traces, early] = [0];
     const double = rt.compile((x) => x.mul(traces++ && 2));

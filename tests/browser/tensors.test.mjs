@@ -1,13 +1,13 @@
 // The rules of the tensor API, through the built package.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { useBrowser } from './harness.mjs';
+import { backendTest, useBrowser } from './harness.mjs';
 
 // The software adapter can draw to a canvas only if the compositor uses it too.
 const CANVAS_FLAGS = ['--enable-features=Vulkan', '--use-vulkan=swiftshader', '--use-angle=swiftshader'];
 const browser = useBrowser({ flags: ['--js-flags=--expose-gc', ...(process.env.WEFT_GPU ? [] : CANVAS_FLAGS)] });
 
-test('data of every kind goes in and comes out', async () => {
+backendTest('data of every kind goes in and comes out', async () => {
   const found = await browser.withRuntime(async ({ rt, values }) => {
     const tensors = [
       rt.tensor(2.5),
@@ -47,7 +47,7 @@ test('data of every kind goes in and comes out', async () => {
   ]);
 });
 
-test('large tensors pass through a small wasm heap', async () => {
+backendTest('large tensors pass through a small wasm heap', async () => {
   const { floats, blocks, heapBytes } = await browser.withRuntime(async ({ rt }) => {
     const same = (a, b) => a.length === b.length && a.every((value, index) => value === b[index]);
     const data = new Float32Array(10_000_001).map((_, index) => index);
@@ -60,7 +60,7 @@ test('large tensors pass through a small wasm heap', async () => {
   assert.ok(heapBytes < 16e6, `the heap has ${heapBytes} bytes`);
 });
 
-test('results follow program order', async () => {
+backendTest('results follow program order', async () => {
   const found = await browser.withRuntime(async ({ rt, values }) => {
     const data = Float32Array.of(1, 2, 3, 4);
     const x = rt.tensor(data, { shape: [2, 2] });
@@ -74,7 +74,7 @@ test('results follow program order', async () => {
   assert.deepEqual(found, [true, [1, 2, 3, 4], [2, 4, 6, 8], [1, 2, 3, 4], [0, 0, 2, 8]]);
 });
 
-test('a view far into its tensor is read at the right place', async () => {
+backendTest('a view far into its tensor is read at the right place', async () => {
   const found = await browser.withRuntime(({ rt, values }) => {
     const tail = (dtype) => rt.tensor([...Array(1024).keys()], { dtype }).slice(0, 1008, 1016);
     return Promise.all(['f32', 'f16'].map((dtype) => values(tail(dtype).sub(1000))));
@@ -82,7 +82,7 @@ test('a view far into its tensor is read at the right place', async () => {
   assert.deepEqual(found, Array(2).fill([8, 9, 10, 11, 12, 13, 14, 15]));
 });
 
-test('a compiled function traces once a signature, and takes nested arguments and numbers', async () => {
+backendTest('a compiled function traces once a signature, and takes nested arguments and numbers', async () => {
   const found = await browser.withRuntime(async ({ rt, values }) => {
     let traces = 0;
     const f = rt.compile(({ pair: [a, b], negate }, scale) => {
@@ -107,7 +107,7 @@ test('a compiled function traces once a signature, and takes nested arguments an
   assert.deepEqual(found, [3, [2, [4, 8]], [2, [6, 12]], [3, [2, 4, 6]], [2, [1, 2]], [2, [-2, -4]]]);
 });
 
-test('a number argument keeps the type of a float beside it, as a number does outside', async () => {
+backendTest('a number argument keeps the type of a float beside it, as a number does outside', async () => {
   const found = await browser.withRuntime(async ({ rt, values }) => {
     const scale = rt.compile((x, by) => x.mul(by));
     const [half, whole] = ['f16', 'i32'].map((dtype) => rt.tensor([1, 3], { dtype }));
@@ -118,7 +118,7 @@ test('a number argument keeps the type of a float beside it, as a number does ou
   assert.deepEqual(found, ['f16 0.5,1.5', 'f16 2,6', 'f32 2,6', 'f32 0.5,1.5', 'i32 3']);
 });
 
-test('a static argument is a plain value, and each new one is traced', async () => {
+backendTest('a static argument is a plain value, and each new one is traced', async () => {
   const found = await browser.withRuntime(async ({ rt, values }) => {
     let traces = 0;
     const body = (x, { keep }, rate) => {
@@ -136,7 +136,7 @@ test('a static argument is a plain value, and each new one is traced', async () 
   assert.deepEqual(found, { results: [3, 6, 2], traces: 2 });
 });
 
-test('a loop that reads a summary of its value does not repeat its earlier rounds', async () => {
+backendTest('a loop that reads a summary of its value does not repeat its earlier rounds', async () => {
   const dispatches = await browser.withRuntime(async ({ rt }) => {
     const w = rt.full([8, 8], 0.25);
     let x = rt.ones([1, 8]);
@@ -149,7 +149,7 @@ test('a loop that reads a summary of its value does not repeat its earlier round
   assert.ok(dispatches <= 3 * 400, `${dispatches} dispatches`);
 });
 
-test('a compiled function sees and writes captured tensors at every call', async () => {
+backendTest('a compiled function sees and writes captured tensors at every call', async () => {
   const found = await browser.withRuntime(async ({ rt, values, failure }) => {
     const [total, step] = [rt.zeros([1]), rt.tensor([1])];
     let leaked;
@@ -171,7 +171,7 @@ test('a compiled function sees and writes captured tensors at every call', async
   for (const message of found.slice(2)) assert.match(message, /^disposed: /);
 });
 
-test('views and aliases keep their meaning through a compiled function', async () => {
+backendTest('views and aliases keep their meaning through a compiled function', async () => {
   const found = await browser.withRuntime(async ({ rt, values }) => {
     const grid = rt.zeros([3, 2]);
     const bump = rt.compile((x) => x.copyFrom(x.add(1)));
@@ -190,7 +190,7 @@ test('views and aliases keep their meaning through a compiled function', async (
   ]);
 });
 
-test('a trace that throws, or disposes what it stands on, leaves no damage', async () => {
+backendTest('a trace that throws, or disposes what it stands on, leaves no damage', async () => {
   const found = await browser.withRuntime(async ({ rt, values, failure }) => {
     const x = rt.tensor([1]);
     const throwing = rt.compile((x) => {
@@ -208,7 +208,7 @@ test('a trace that throws, or disposes what it stands on, leaves no damage', asy
   assert.match(found[3], /^disposed: /);
 });
 
-test('a scope frees what it does not return, at any nesting and on a throw', async () => {
+backendTest('a scope frees what it does not return, at any nesting and on a throw', async () => {
   const found = await browser.withRuntime(async ({ rt, values, failure }) => {
     const before = rt.stats().liveBytes;
     const made = [];
@@ -227,7 +227,7 @@ test('a scope frees what it does not return, at any nesting and on a throw', asy
   assert.deepEqual(found, [[true, false, false, false], [4], 0]);
 });
 
-test('collected tensors and compiled functions are freed', async () => {
+backendTest('collected tensors and compiled functions are freed', async () => {
   const [during, after] = await browser.withRuntime(async ({ rt, sleep }) => {
     const litter = () => {
       const captured = rt.tensor(new Float32Array(1000));
@@ -270,7 +270,7 @@ test('ready() waits for the GPU', async () => {
   assert.deepEqual(order, ['queue', 'ready']);
 });
 
-test('explain and profile show the same fused dispatch', async () => {
+backendTest('explain and profile show the same fused dispatch', async () => {
   const { plan, times } = await browser.withRuntime(async ({ rt }) => {
     const y = rt.tensor([1, 2], { label: '*/ secret' }).mul(2).silu();
     return { plan: rt.explain(y), times: await rt.profile(() => y) };

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { test } from 'node:test';
+import { backendTest } from '../browser/harness.mjs';
 import { assertClose, everyFourth, fixture, softmax, useModels } from './support/browser.mjs';
 import { gguf, safetensors } from './support/files.mjs';
 import { CONFIGS, modelFiles, otherLayouts, PROMPT, SENTENCES, tinyModel } from './support/models.mjs';
@@ -28,14 +28,14 @@ async function assertLogits(url, reference, options) {
 }
 
 for (const name of Object.keys(CONFIGS).filter((name) => name !== 'bert')) {
-  test(`${name}: the checkpoint matches transformers, and the GGUF file llama.cpp`, async () => {
+  backendTest(`${name}: the checkpoint matches transformers, and the GGUF file llama.cpp`, async () => {
     const folder = models.host(modelFiles(tinyModel(name)));
     await assertLogits(folder, expected[name].transformers);
     await assertLogits(`${folder}model.gguf`, expected[name].llamaCpp);
   });
 }
 
-test('shards, split files, mixed types, GGUF version 2 and alignment 64, by URL and as Files', async () => {
+backendTest('shards, split files, mixed types, GGUF version 2 and alignment 64, by URL and as Files', async () => {
   const files = otherLayouts(tinyModel('llama3'));
   const folder = models.host(files);
   const { transformers, llamaCpp } = expected.llama3;
@@ -50,7 +50,7 @@ test('shards, split files, mixed types, GGUF version 2 and alignment 64, by URL 
   await assertLogits(folder, llamaCpp, { names: names(/^split/) });
 });
 
-test('a multimodal Gemma checkpoint loads its text model', async () => {
+backendTest('a multimodal Gemma checkpoint loads its text model', async () => {
   const model = tinyModel('gemma3');
   const renamed = Object.entries(model.checkpoint).map(([name, tensor]) => [`language_model.${name}`, tensor]);
   const vision = { 'vision_tower.encoder.layers.0.self_attn.q_proj.weight': { shape: [2], data: new Float32Array(2) } };
@@ -59,7 +59,7 @@ test('a multimodal Gemma checkpoint loads its text model', async () => {
   await assertLogits(models.host(files), expected.gemma3.transformers);
 });
 
-test('experts load from fused tensors too', async () => {
+backendTest('experts load from fused tensors too', async () => {
   const model = tinyModel('qwen3moe');
   const checkpoint = Object.fromEntries(
     Object.entries(model.checkpoint).filter(([name]) => !name.includes('.experts.')),
@@ -77,7 +77,7 @@ test('experts load from fused tensors too', async () => {
   await assertLogits(models.host(modelFiles({ ...model, checkpoint })), expected.qwen3moe.transformers);
 });
 
-test('a prompt of several chunks matches transformers', async () => {
+backendTest('a prompt of several chunks matches transformers', async () => {
   const long = Array.from({ length: 1100 }, (_, index) => PROMPT[index % PROMPT.length]);
   await assertLogits(models.host(modelFiles(tinyModel('llama'))), expected.llama.long, {
     prompts: [long],
@@ -85,7 +85,7 @@ test('a prompt of several chunks matches transformers', async () => {
   });
 });
 
-test('a sliding window keeps a ring, and a prompt is right whether or not the ring reaches back to it', async () => {
+backendTest('a sliding window keeps a ring, and a prompt is right whether or not the ring reaches back to it', async () => {
   const folder = models.host(modelFiles(tinyModel('mistral', { max_position_embeddings: 2048 })));
   // Two layers with a window of 8 see only the last 15 tokens, and RoPE only their distances.
   const after = (count) => [...Array(count).fill(3), ...PROMPT.slice(-16)];
@@ -120,7 +120,7 @@ function convertMatrices(tensors, type, form) {
 }
 
 for (const type of ['q8_0', 'q4_0']) {
-  test(`${type} weights, from a file or by quantize, give the logits of their values`, async () => {
+  backendTest(`${type} weights, from a file or by quantize, give the logits of their values`, async () => {
     const { metadata, tensors } = tinyModel('llama');
     const file = (form) => gguf(metadata, convertMatrices(tensors, type, form));
     const folder = models.host({
@@ -135,14 +135,14 @@ for (const type of ['q8_0', 'q4_0']) {
   });
 }
 
-test('quantize stacks the experts of a checkpoint', async () => {
+backendTest('quantize stacks the experts of a checkpoint', async () => {
   const model = tinyModel('qwen3moe');
   const values = safetensors(convertMatrices(model.checkpoint, 'q8_0', 'values'));
   const reference = await logitsOf(models.host({ ...modelFiles(model), 'model.safetensors': values }));
   assertAgree(await logitsOf(models.host(modelFiles(model)), { quantize: 'q8_0' }), reference, 5e-5, 'quantize');
 });
 
-test('prefill agrees with decoding, with an f16 and a q8_0 KV cache, across a sliding window', async () => {
+backendTest('prefill agrees with decoding, with an f16 and a q8_0 KV cache, across a sliding window', async () => {
   const folder = models.host(modelFiles(tinyModel('mistral')));
   const decoded = await logitsOf(folder, { prompts: GROWING });
   // A prompt of another first token empties the cache.
@@ -168,7 +168,7 @@ function embed(url, texts, options) {
   return models.run(body, { url, texts, options });
 }
 
-test('bert: the checkpoint matches transformers, and the GGUF file llama.cpp, with the pooling named', async () => {
+backendTest('bert: the checkpoint matches transformers, and the GGUF file llama.cpp, with the pooling named', async () => {
   const files = modelFiles(tinyModel('bert'));
   const folder = models.host(files);
   assertClose((await embed(folder, SENTENCES)).flat(), expected.bert.transformers.flat(), 5e-4);
@@ -177,7 +177,7 @@ test('bert: the checkpoint matches transformers, and the GGUF file llama.cpp, wi
   assertClose((await embed(byFirstToken, [SENTENCES[0]]))[0], expected.bert.firstToken, 5e-4);
 });
 
-test('embed refuses a text that is too long, unless it may truncate', async () => {
+backendTest('embed refuses a text that is too long, unless it may truncate', async () => {
   const folder = models.host(modelFiles(tinyModel('bert')));
   assert.match(await embed(folder, ['a', 'a '.repeat(99)]), /^context-full: embed: texts\[1\]: 101 tokens .* 60/);
   const [cut, fitting] = await embed(folder, ['a '.repeat(99), 'a '.repeat(58)], { truncate: true });

@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
+import { backendTest } from '../browser/harness.mjs';
 import { fixture, softmax, useModels } from './support/browser.mjs';
 import { IM_END, modelFiles, PROMPT, tinyModel } from './support/models.mjs';
 
@@ -19,14 +20,12 @@ async function setUp(run) {
   await run(body, { url: models.host(files), prompt: PROMPT });
 }
 
-let ready;
 async function run(body, argument) {
-  ready ??= setUp(models.run);
-  await ready;
+  if (await models.run(() => !globalThis.model)) await setUp(models.run);
   return models.run(body, argument);
 }
 
-test('greedy tokens and the repeat penalty match transformers', async () => {
+backendTest('greedy tokens and the repeat penalty match transformers', async () => {
   const [plain, penalty, again, text] = await run(async () => {
     const plain = await answer();
     return [plain, await answer({ repeatPenalty: 1.8 }), await answer(), model.detokenize(plain.tokens)];
@@ -38,7 +37,7 @@ test('greedy tokens and the repeat penalty match transformers', async () => {
   assert.deepEqual(again, { ...plain, usage: { ...usage, cachedTokens: 44 } });
 });
 
-test('a seed reproduces, whatever ran before', async () => {
+backendTest('a seed reproduces, whatever ran before', async () => {
   const [first, other, high, again, ...likeliest] = await run(async () => {
     const draw = async (options) => (await answer({ temperature: 1, maxTokens: 12, ...options })).tokens;
     const drawn = [await draw({ seed: 1 }), await draw({ seed: 2 }), await draw({ seed: 2 ** 32 + 1 })];
@@ -70,7 +69,7 @@ for (const settings of [
   { temperature: 0.7, topK: 8, topP: 0.8, minP: 0 },
   { temperature: 0.5, topK: 0, topP: 1, minP: 0.1 },
 ]) {
-  test(`sampled frequencies fit the exact distribution for ${JSON.stringify(settings)}`, async () => {
+  backendTest(`sampled frequencies fit the exact distribution for ${JSON.stringify(settings)}`, async () => {
     const { logits, tokens } = await run(async (settings) => {
       const tokens = [];
       for (let seed = 0; seed < 200; seed++) tokens.push(...(await answer({ ...settings, seed, maxTokens: 1 })).tokens);
@@ -89,7 +88,7 @@ for (const settings of [
   });
 }
 
-test('an answer ends at any end token, at a stop string, and when the context is full', async () => {
+backendTest('an answer ends at any end token, at a stop string, and when the context is full', async () => {
   const ending = models.host({
     ...files,
     'generation_config.json': JSON.stringify({ eos_token_id: [IM_END, greedy[3]] }),
@@ -125,7 +124,7 @@ test('an answer ends at any end token, at a stop string, and when the context is
   assert.match(found.tooLong, /^context-full: generate: 49 tokens do not fit the context of 48/);
 });
 
-test("a chat's next turn reuses the cache, and special-token text in it opens no turn", async () => {
+backendTest("a chat's next turn reuses the cache, and special-token text in it opens no turn", async () => {
   const { first, second, fresh, injected, length } = await run(async () => {
     const chat = (messages) => weft.collect(model.chat(messages, { temperature: 0, maxTokens: 6 }));
     const talk = [{ role: 'user', content: 'Hi' }];
@@ -148,7 +147,7 @@ test("a chat's next turn reuses the cache, and special-token text in it opens no
   assert.equal(injected.usage.promptTokens, length + '<|im_end|>'.length);
 });
 
-test('calls at once run as if in turn, also from inside a loop and beside an abandoned answer', async () => {
+backendTest('calls at once run as if in turn, also from inside a loop and beside an abandoned answer', async () => {
   const { together, inside } = await run(async () => {
     await model.generate([7, 8], { temperature: 0, maxTokens: 5 }).next();
     const [a, , b] = await Promise.all([answer(), model.logits([1, 2]), answer()]);
@@ -162,7 +161,7 @@ test('calls at once run as if in turn, also from inside a loop and beside an aba
   assert.deepEqual([...together, inside], [greedy, greedy, greedy.slice(0, 4)]);
 });
 
-test('after an abort while queued, in prefill or in decoding, or a break, the next call works', async () => {
+backendTest('after an abort while queued, in prefill or in decoding, or a break, the next call works', async () => {
   const { outcomes, afterwards } = await run(async () => {
     const [outcomes, afterwards] = [[], []];
     const attempt = async (start) => {
@@ -308,7 +307,7 @@ test('when mapAsync takes 100 ms, many steps are in flight', async () => {
   assert.ok(mostAhead >= 4, `${mostAhead} reads in flight`);
 });
 
-test('dispose rejects what is pending, and leaves a runtime that it was given', async () => {
+backendTest('dispose rejects what is pending, and leaves a runtime that it was given', async () => {
   const { outcomes, sum } = await run(async () => {
     const doomed = await load();
     const chunks = doomed.generate(prompt, { temperature: 0 });
@@ -322,7 +321,7 @@ test('dispose rejects what is pending, and leaves a runtime that it was given', 
   assert.deepEqual([new Set(outcomes), sum], [new Set(['disposed: the model was disposed']), [2]]);
 });
 
-test('GPU bytes stay flat over 200 runs with aborts and errors, and 20 rounds of load and dispose', async () => {
+backendTest('the bytes held stay flat over 200 runs with aborts and errors, and 20 rounds of load and dispose', async () => {
   const { runs, rounds, kinds } = await run(async () => {
     const settled = async () => {
       await model.logits([1]);
@@ -391,10 +390,10 @@ test('a load that runs out of GPU memory rejects and frees what it took', async 
   assert.ok(leaked <= 0, `${leaked} bytes leaked`);
 });
 
-test('in a worker, a model has the same API and touches no GPU on the page', async () => {
+backendTest('in a worker, a model has the same API and computes nothing on the page', async () => {
   const found = await run(async () => {
     const submits = weft.countCalls(GPUQueue.prototype, 'submit');
-    const options = { runtime: undefined, worker: true };
+    const options = { runtime: undefined, worker: true, backend: rt.info.backend };
     const progress = [];
     const remote = await load({ ...options, onProgress: (report) => progress.push(report) });
     const control = new AbortController();

@@ -1,13 +1,12 @@
 import assert from 'node:assert/strict';
-import { test } from 'node:test';
-import { download } from '../browser/harness.mjs';
+import { backendTest, download } from '../browser/harness.mjs';
 import { assertClose, fixture, useModels } from './support/browser.mjs';
 import { MINILM, SMOLLM2 } from './support/tokenizers.mjs';
 
 const models = useModels();
 const CHECKPOINT = ['config.json', 'model.safetensors', 'tokenizer.json', 'tokenizer_config.json'];
 
-test('SmolLM2 gives the logits and the greedy tokens of transformers', async (t) => {
+backendTest('SmolLM2 gives the logits and the greedy tokens of transformers', async (t) => {
   await download(SMOLLM2, [...CHECKPOINT, 'generation_config.json']);
   const expected = fixture('smollm2');
   const found = await models.run(
@@ -28,7 +27,7 @@ test('SmolLM2 gives the logits and the greedy tokens of transformers', async (t)
   assert.deepEqual(found.answer.tokens, expected.greedy);
 });
 
-test('all-MiniLM-L6-v2 gives the reference embeddings, alone and in a padded batch', async () => {
+backendTest('all-MiniLM-L6-v2 gives the reference embeddings, alone and in a padded batch', async () => {
   await download(MINILM, [...CHECKPOINT, 'modules.json', 'sentence_bert_config.json', '1_Pooling/config.json']);
   const expected = fixture('minilm');
   const texts = Object.keys(expected);

@@ -1,34 +1,43 @@
 //! The ops against a CPU reference: natively with `cargo test`, and in Chrome with `wasm-pack test`.
 
-/// Declares async tests for either target. With no adapter they fail.
-macro_rules! gpu_test {
-    ($($(#[$meta:meta])* async fn $name:ident() $body:block)+) => {$(
+/// Declares async tests for either target, in which `open` opens a back end. With no adapter WebGPU's fail.
+macro_rules! test_on {
+    ($backend:ident $($(#[$meta:meta])* async fn $name:ident() $body:block)+) => {$(
         $(#[$meta])*
         #[cfg(target_arch = "wasm32")]
         #[wasm_bindgen_test::wasm_bindgen_test]
-        async fn $name() $body
+        async fn $name() {
+            crate::BACKEND.set(weftml::BackendKind::$backend);
+            $body
+        }
 
         $(#[$meta])*
         #[cfg(not(target_arch = "wasm32"))]
         #[test]
         fn $name() {
+            crate::BACKEND.set(weftml::BackendKind::$backend);
             pollster::block_on(async $body)
         }
     )+};
 }
 
-/// Declares tests that natively run on the CPU too, as `name::on_the_cpu`.
+macro_rules! gpu_test {
+    ($($tests:tt)+) => { test_on! { WebGpu $($tests)+ } };
+}
+
+macro_rules! cpu_test {
+    ($($tests:tt)+) => { test_on! { Cpu $($tests)+ } };
+}
+
+/// Declares tests that run on the CPU too, as `name::on_the_cpu`.
 macro_rules! backend_test {
     ($($(#[$meta:meta])* async fn $name:ident() $body:block)+) => {$(
         gpu_test! { $(#[$meta])* async fn $name() $body }
 
-        #[cfg(not(target_arch = "wasm32"))]
         mod $name {
-            #[test]
-            fn on_the_cpu() {
-                crate::BACKEND.set(weftml::BackendKind::Cpu);
-                super::$name();
-            }
+            use super::*;
+
+            cpu_test! { async fn on_the_cpu() $body }
         }
     )+};
 }
@@ -37,7 +46,6 @@ mod accuracy;
 mod array;
 mod behaviour;
 mod blocks;
-#[cfg(not(target_arch = "wasm32"))]
 mod cpu;
 mod graphs;
 mod integers;
@@ -53,6 +61,8 @@ mod sampling;
 mod sizes;
 mod table;
 mod twin;
+#[cfg(target_arch = "wasm32")]
+mod workers;
 
 use std::cell::Cell;
 
@@ -64,7 +74,7 @@ wasm_bindgen_test::wasm_bindgen_test_configure!(run_in_browser);
 type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 thread_local! {
-    /// What `open` opens. Each test has a thread of its own.
+    /// What `open` opens. Tests that run at once have threads of their own.
     static BACKEND: Cell<BackendKind> = Cell::default();
 }
 
@@ -72,10 +82,14 @@ async fn open(adjust: impl FnOnce(&mut RuntimeOptions)) -> Runtime {
     let mut options = RuntimeOptions::default();
     options.backend = BACKEND.get();
     adjust(&mut options);
+    #[cfg(target_arch = "wasm32")]
+    if options.backend == BackendKind::Cpu {
+        return workers::open(options).await;
+    }
     Runtime::new(options).await.expect("the tests need a GPU adapter")
 }
 
-/// What WebGPU promises on every device.
+/// What WebGPU, or WebAssembly, promises on every device.
 fn portable(options: &mut RuntimeOptions) {
     (options.optional_features, options.raised_limits) = (false, false);
 }

@@ -9,11 +9,11 @@ function bundle(input, source) {
   return build({ input, plugins: [file, reroutingPlugin()], write: false });
 }
 
-const CALL = 'export const open = (adapter) => adapter.requestDevice({});';
+const CALL = 'export const open = (adapter) => adapter.requestDevice({}) ?? globalThis.Window;';
 
 test('one call is rerouted, and anything else stops the build', async () => {
   assert.match((await bundle('/wasm/weft.js', CALL)).output[0].code, /requestDevice\(adapter, /);
-  await assert.rejects(bundle('/wasm/weft.js', 'export {};'), /exactly one call/);
-  await assert.rejects(bundle('/wasm/weft.js', `${CALL} other.requestDevice();`), /exactly one call/);
+  await assert.rejects(bundle('/wasm/weft.js', 'export {};'), /exactly one .*requestDevice/);
+  await assert.rejects(bundle('/wasm/weft.js', `${CALL} other.requestDevice();`), /exactly one .*requestDevice/);
   await assert.rejects(bundle('/wasm/renamed.js', CALL), /not rerouted/);
 });

@@ -42,9 +42,8 @@ fn look_up(table: u8x16, indices: u8x16) -> u8x16 {
 #[inline(always)]
 pub fn spread(bits: u32) -> Codes {
     let own_bit: u8x16 = cast([0x8040_2010_0804_0201u64.to_le(); 2]);
-    let half = |byte: u8| {
-        (look_up(cast([bits.to_le(); 4]), cast([[byte; 8], [byte + 1; 8]])) & own_bit).min(u8x16::splat(1))
-    };
+    let half =
+        |byte: u8| (look_up(cast([bits.to_le(); 4]), cast([[byte; 8], [byte + 1; 8]])) & own_bit).min(u8x16::splat(1));
     [half(0), half(2)]
 }
 

@@ -102,7 +102,9 @@ impl Stored<'_> {
 
 struct Unpacker<'a, const CHUNKS: usize, const BYTES: usize, const IS_UNROLLED: bool, F>(Stored<'a>, F);
 
-impl<'a, const CHUNKS: usize, const BYTES: usize, const IS_UNROLLED: bool, F: Fn(Block, usize) -> Chunk> Unpacker<'a, CHUNKS, BYTES, IS_UNROLLED, F> {
+impl<'a, const CHUNKS: usize, const BYTES: usize, const IS_UNROLLED: bool, F: Fn(Block, usize) -> Chunk>
+    Unpacker<'a, CHUNKS, BYTES, IS_UNROLLED, F>
+{
     #[inline(always)]
     fn unpack(&self, all: [&[u8]; ROWS], row: usize, chunk: usize) -> Chunk {
         self.1(Block { own: all[row], all, book: self.0.book }, chunk)
@@ -167,7 +169,9 @@ impl<'a, const CHUNKS: usize, const BYTES: usize, const IS_UNROLLED: bool, F: Fn
             [products[0][row], products[1][row]] = if scaling.is_split { [low, high] } else { [low + high, high] };
         }
         match scaling.is_split {
-            true => (0..2).fold(sums, |sums, half| madd(scaling.total(half, products[half], x.half_totals[half]), x.step.into(), sums)),
+            true => (0..2).fold(sums, |sums, half| {
+                madd(scaling.total(half, products[half], x.half_totals[half]), x.step.into(), sums)
+            }),
             false => madd(scaling.total(0, products[0], x.total), x.step.into(), sums),
         }
     }

@@ -89,7 +89,8 @@ impl Kernel for Attention {
 
     fn workspace_words(&self) -> usize {
         let (key_size, value_size) = (self.key_size, self.value_size.next_multiple_of(ROWS));
-        let words = |count: usize| Workspace::words::<f32>(count * key_size) + Workspace::words::<f32>(count * value_size);
+        let words =
+            |count: usize| Workspace::words::<f32>(count * key_size) + Workspace::words::<f32>(count * value_size);
         words(QUERIES) + words(KEYS)
     }
 
@@ -111,12 +112,15 @@ impl Kernel for Attention {
             for (group, numbers) in groups.iter_mut().zip(pieces(block, LINE)) {
                 self.start(group, matrix, numbers, keys, task);
             }
-            for tile in pieces(groups[0].queries[0].seen.start..groups[groups.len() - 1].queries[LINE - 1].seen.end, KEYS) {
+            for tile in
+                pieces(groups[0].queries[0].seen.start..groups[groups.len() - 1].queries[LINE - 1].seen.end, KEYS)
+            {
                 let first = matrix * self.keys + tile.start;
                 k.read(first * key_size, &mut keys[..tile.len() * key_size]);
                 v.read(first * value_size, &mut values[..tile.len() * value_size]);
                 for group in &mut *groups {
-                    let seen = group.queries[0].seen.start.max(tile.start)..group.queries[LINE - 1].seen.end.min(tile.end);
+                    let seen =
+                        group.queries[0].seen.start.max(tile.start)..group.queries[LINE - 1].seen.end.min(tile.end);
                     if seen.is_empty() {
                         continue;
                     }
@@ -233,7 +237,14 @@ impl Group<'_> {
     fn absorb(&mut self, scores: &mut [Line<f32>], values: &[f32], value_size: usize) {
         // A NaN may be passed over here, but not by the weights.
         let peaks = scores.iter().fold(self.peaks, |peaks, &scores| each_vector(peaks, scores, f32x4::fast_max));
-        let weigh = |scores| each_vector(scores, peaks, #[inline(always)] |score, peak| math::exp(score - peak));
+        let weigh = |scores| {
+            each_vector(
+                scores,
+                peaks,
+                #[inline(always)]
+                |score, peak| math::exp(score - peak),
+            )
+        };
         let rescale = weigh(self.peaks);
         let rescaled = |sums| each_vector(sums, rescale, |sum, rescale| sum * rescale);
         (self.peaks, self.totals) = (peaks, rescaled(self.totals));

@@ -97,7 +97,9 @@ impl Kernel for MatVec {
                     }
                     Some(first) => {
                         let x = x.floats(row * self.depth, floats);
-                        (first..).zip(&mut *sums).for_each(|(line, sum)| *sum = weights.dot(line * self.depth, x, spare));
+                        (first..)
+                            .zip(&mut *sums)
+                            .for_each(|(line, sum)| *sum = weights.dot(line * self.depth, x, spare));
                     }
                     None => sums.fill(0.0),
                 }

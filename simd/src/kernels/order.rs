@@ -1,10 +1,10 @@
 //! The order of the values of rows, with NaN as the largest.
 
 use super::{Kernel, TILE, Task, pieces};
-use crate::View;
 use crate::lane::{Lane, in_lane_of};
 use crate::memory::Workspace;
 use crate::view::Elements;
+use crate::{View, math};
 
 /// Visits the column and the key of each value of a row.
 fn for_each_key<T: Lane>(x: Elements, row: usize, width: usize, tile: &mut [T], mut visit: impl FnMut(usize, i64)) {
@@ -41,11 +41,14 @@ impl ArgMax {
         let ([x, out], mut tile) = ([&self.x, &self.out].map(|view| view.open(task.memory)), [T::default(); TILE]);
         for row in task.items.clone() {
             let (mut best, mut best_key) = (0, i64::MIN);
-            for_each_key(x, row, self.width, &mut tile, |column, key| {
+            for columns in pieces(0..self.width, TILE) {
+                let tile = &mut tile[..columns.len()];
+                x.read(row * self.width + columns.start, tile);
+                let key = math::fold(tile, tile[0], T::larger).key();
                 if key > best_key {
-                    (best, best_key) = (column, key);
+                    (best, best_key) = (columns.start + tile.iter().take_while(|it| it.key() != key).count(), key);
                 }
-            });
+            }
             out.set(row, best as i64);
         }
     }

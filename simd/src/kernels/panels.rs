@@ -106,7 +106,8 @@ fn pack_patches<T: Lane>(sliding: &Sliding, planes: &[T], first: usize, places: 
             start if start < plane_len && (1..LINE).all(|nth| pixels[nth] == start + nth) => {
                 lines.for_each(|(line, plane)| line.copy_from_slice(&plane[start..start + LINE]));
             }
-            _ => lines.for_each(|(line, plane)| *line = from_fn(|nth| plane.get(pixels[nth]).copied().unwrap_or_default())),
+            _ => lines
+                .for_each(|(line, plane)| *line = from_fn(|nth| plane.get(pixels[nth]).copied().unwrap_or_default())),
         }
     }
 }

@@ -101,8 +101,10 @@ impl Executor {
             scratch.write(plan.scratch_bytes as usize, &plan.constants);
         }
 
-        let in_scratch =
-            |offset: u64, bytes: u64| Region { address: scratch.region().address + offset as usize, len: bytes as usize };
+        let in_scratch = |offset: u64, bytes: u64| Region {
+            address: scratch.region().address + offset as usize,
+            len: bytes as usize,
+        };
         let region = |&(place, bytes): &(Place, u64)| match place {
             Place::Tensor(tensor) => match inputs.get(tensor) {
                 Some(input) => stored(input).allocation.as_ref().map(Allocation::region).map_err(Clone::clone),

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { useBrowser } from '../../browser/harness.mjs';
+import { backend, useBrowser } from '../../browser/harness.mjs';
 
 export function fixture(name) {
   return JSON.parse(readFileSync(new URL(`../fixtures/${name}.json`, import.meta.url), 'utf8'));
@@ -33,20 +33,21 @@ export function sendBytes(
 }
 
 /**
- * A browser whose pages have the helpers of page.mjs as `weft`. Tests share one page and its runtime `rt`, so that each
- * shader is compiled once.
+ * A browser whose pages have the helpers of page.mjs as `weft`. A back end's tests share one page and its runtime `rt`,
+ * so that each shader is compiled once.
  */
 export function useModels() {
   const browser = useBrowser({ flags: ['--js-flags=--expose-gc'] });
-  let [shared, folders] = [undefined, 0];
+  const shared = new Map();
+  let folders = 0;
   const open = async (options) => {
     const page = await browser.open(options);
     const uncaught = [];
     page.on('pageerror', (error) => uncaught.push(error));
-    await page.evaluate(async () => {
+    await page.evaluate(async (options) => {
       globalThis.weft = await import('/tests/llm/support/page.mjs');
-      globalThis.rt = await weft.createRuntime();
-    });
+      globalThis.rt = await weft.createRuntime(options);
+    }, backend.runtime);
     const run = async (body, argument) => {
       const result = await page.evaluate(body, argument);
       assert.deepEqual(uncaught.splice(0), []);
@@ -58,8 +59,8 @@ export function useModels() {
     browser,
     open,
     async run(body, argument) {
-      shared ??= open();
-      return (await shared).run(body, argument);
+      if (!shared.has(backend)) shared.set(backend, open());
+      return (await shared.get(backend)).run(body, argument);
     },
     /** Serves files from a new folder, and gives its path. `handler(request, response, name)` replaces the default. */
     host(files, handler = (request, response, name) => sendBytes(request, response, files[name])) {

@@ -10,7 +10,7 @@ use crate::graph::Type;
 /// Up to this many rows, reading the weights once a row beats packing them.
 const MAX_MATVEC_ROWS: usize = 4;
 /// The same for quantised weights, whose codes are multiplied as integers.
-const MAX_ROUNDED_ROWS: usize = 8;
+const MAX_ROUNDED_ROWS: usize = 16;
 
 impl Builder {
     pub fn matmul(&mut self, a: &Operand, b: &Operand, out: &Operand) -> Result<()> {

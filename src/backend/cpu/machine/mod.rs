@@ -71,7 +71,8 @@ impl Machine {
     pub fn allocate(self: &Rc<Self>, bytes: u64) -> Result<Allocation> {
         self.check_usable()?;
         let held = self.allocated_bytes.get();
-        let region = usize::try_from(bytes).ok().and_then(|len| Some(Region { address: self.host.allocate(len)?, len }));
+        let region =
+            usize::try_from(bytes).ok().and_then(|len| Some(Region { address: self.host.allocate(len)?, len }));
         let region = region.ok_or_else(|| {
             error!(
                 OutOfMemory,
