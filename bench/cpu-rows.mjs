@@ -45,7 +45,13 @@ export function cpuRows(tiny, threads) {
     ...['1b-q4_k_m', '1b-q4_0', '135m-q8_0'].flatMap((model) => [chat(model, 'decode'), chat(model, 'prefill')]),
     decodeOn(1),
     ...(availableParallelism() >= MANY_THREADS ? [decodeOn(MANY_THREADS, share(4, 'cpu-threads-1'))] : []),
-    floats('matmul', 'f32 matmul 1024³', 'TFLOP/s', { n: pick(1024, 64), batch: 1, dtype: 'f32', chain: 2, repeats: 1 }),
+    floats('matmul', 'f32 matmul 1024³', 'TFLOP/s', {
+      n: pick(1024, 64),
+      batch: 1,
+      dtype: 'f32',
+      chain: 2,
+      repeats: 1,
+    }),
     floats('resnet', 'ResNet-18, one picture', 'ms', { tiny }),
     floats('embed', 'all-MiniLM-L6-v2, 8 texts of 128 tokens', 'ms', { texts: pick(8, 2), tokens: pick(128, 6) }),
   ];

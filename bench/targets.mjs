@@ -4,7 +4,11 @@
 /** @typedef {{ text: string, least: number, ratio: (get: Lookup, row: string) => number }} Target */
 
 /** @type {(least: number, peer: string) => Target} */
-export const times = (least, peer) => ({ text: `${least}× ${peer}`, least, ratio: (get, row) => get(row) / get(row, peer) });
+export const times = (least, peer) => ({
+  text: `${least}× ${peer}`,
+  least,
+  ratio: (get, row) => get(row) / get(row, peer),
+});
 /** @type {(least: number, peer: string) => Target} */
 export const quicker = (least, peer) => ({ ...times(least, peer), ratio: (get, row) => get(row, peer) / get(row) });
 /** @type {(least: number, other: string, engine?: string) => Target} */

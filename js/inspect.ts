@@ -16,9 +16,9 @@ export interface RuntimeInfo {
 
 /** What a runtime holds now, and counts of what it has done since it was made. */
 export interface Stats {
-  /** GPU bytes that hold tensors. */
+  /** The device's bytes that hold tensors. */
   liveBytes: number;
-  /** All GPU bytes held: tensors, scratch memory, uniforms and buffers kept for reuse. */
+  /** All of its bytes held: tensors, scratch memory, uniforms and buffers kept for reuse. */
   reservedBytes: number;
   /** The size of the wasm heap, which the page's runtimes share. */
   heapBytes: number;
@@ -42,7 +42,7 @@ export interface Stats {
 export interface DispatchTime {
   /** The ops that the dispatch ran. */
   label: string;
-  /** Its time on the GPU. Browsers may round timestamps. */
+  /** Its time on the device. Browsers may round timestamps. */
   milliseconds: number;
 }
 
@@ -91,7 +91,13 @@ export function describeDevice(device: GPUDevice, features: string[]): RuntimeIn
     const limit: unknown = Reflect.get(device.limits, key);
     if (typeof limit === 'number') limits[key] = limit;
   }
-  return { backend: 'webgpu', threads: 0, adapter: { vendor, architecture, device: name, description }, features, limits };
+  return {
+    backend: 'webgpu',
+    threads: 0,
+    adapter: { vendor, architecture, device: name, description },
+    features,
+    limits,
+  };
 }
 
 /** @internal */

@@ -16,5 +16,8 @@ await main(async () => {
   await run('cargo fmt --all --check');
   await run('cargo clippy --workspace --all-targets -- --deny warnings');
   await run(`cargo clippy --all-targets --target ${WASM_TARGET} -- --deny warnings`);
+  await run(`cargo clippy --package weftml-simd --features module --target ${WASM_TARGET} -- --deny warnings`, {
+    env: { CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS: '-C target-feature=+simd128,+relaxed-simd' },
+  });
   await run('cargo doc --no-deps', { env: { RUSTDOCFLAGS: '--deny warnings' } });
 });

@@ -4,7 +4,7 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from './lib/build.mjs';
 import { bundleMachine } from './lib/kernels.mjs';
-import { nodeModules, rust, testDevices, wasmBindgen, wasmPack } from './lib/setup.mjs';
+import { nodeModules, otherHosts, rust, testDevices, wasmBindgen, wasmPack } from './lib/setup.mjs';
 import { main, root, run, which } from './lib/shell.mjs';
 
 /** @type {Record<string, () => Promise<void>>} */
@@ -30,7 +30,8 @@ const SUITES = {
   },
   async js() {
     const names = readdirSync(join(root, 'tests'), { recursive: true, encoding: 'utf8' });
-    const files = names.filter((name) => name.endsWith('.test.mjs')).map((name) => join('tests', name));
+    const isOurs = (/** @type {string} */ name) => name.endsWith('.test.mjs') && !name.includes('node_modules');
+    const files = names.filter(isOurs).map((name) => join('tests', name));
     await run(`node --test --test-reporter=spec --test-concurrency=2 ${files.sort().join(' ')}`);
   },
 };
@@ -48,7 +49,12 @@ await main(async () => {
   const chosen = named.length > 0 ? named : Object.keys(SUITES);
   const unknown = chosen.find((name) => !Object.hasOwn(SUITES, name));
   if (unknown) throw new Error(`There is no suite "${unknown}". Choose from: full, ${Object.keys(SUITES).join(', ')}.`);
-  await Promise.all([nodeModules(), testDevices(), rust().then(() => Promise.all([wasmBindgen(), wasmPack()]))]);
+  await Promise.all([
+    nodeModules(),
+    testDevices(),
+    otherHosts(),
+    rust().then(() => Promise.all([wasmBindgen(), wasmPack()])),
+  ]);
   /** @param {string} name */
   const ifChosen = async (name) => chosen.includes(name) && (await runSuite(name));
   const inChrome = async () => {

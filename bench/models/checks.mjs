@@ -209,7 +209,7 @@ export async function soak({ runs }) {
     loaded.dispose();
   }
   const flat = (/** @type {Awaited<ReturnType<typeof measure>>[]} */ [first, , , last]) =>
-    // The pool of read-back buffers, 256 bytes each, follows the most reads that were ever in flight.
+    // The pool of read-back buffers follows the most reads that were ever in flight.
     last.gpuBytes <= first.gpuBytes + 4096 &&
     last.heapBytes <= 1.05 * first.heapBytes &&
     last.tokensPerSecond > 0.8 * first.tokensPerSecond;

@@ -50,8 +50,8 @@ export class Machine {
 
   #hire(): Crew {
     const message = (reply: Reply): void => {
-      if ('failure' in reply) return this.#fail(reply.failure);
-      crew.waiting.shift()?.(reply.answer);
+      if ('failure' in reply) this.#fail(reply.failure);
+      else crew.waiting.shift()?.(reply.answer);
       if (crew.waiting.length > 0) return;
       crew.thread.setBusy(false);
       if (this.#isDisposed) this.#stop();
@@ -97,7 +97,10 @@ export class Machine {
 
   #ask(request: Request, done: Done, transfer: ArrayBuffer[] = [], crew = this.#crew[0]): void {
     // Not at once: the core is in the middle of a call.
-    if (this.#crew.length === 0) return queueMicrotask(() => done(undefined));
+    if (this.#crew.length === 0) {
+      queueMicrotask(() => done(undefined));
+      return;
+    }
     if (crew.waiting.push(done) === 1) crew.thread.setBusy(true);
     crew.thread.postMessage(request, transfer);
   }
@@ -106,7 +109,10 @@ export class Machine {
   reserve(bytes: number): void {
     const pages = Math.ceil((this.firstAddress + bytes) / PAGE_BYTES);
     if (pages <= this.#pages) return;
-    this.#pages = Math.min(Math.max(pages, this.#pages + GROWTH_PAGES), (this.firstAddress + this.capacity) / PAGE_BYTES);
+    this.#pages = Math.min(
+      Math.max(pages, this.#pages + GROWTH_PAGES),
+      (this.firstAddress + this.capacity) / PAGE_BYTES,
+    );
     this.#crew[0]?.thread.postMessage({ kind: 'grow', pages: this.#pages });
   }
 

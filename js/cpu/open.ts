@@ -13,7 +13,8 @@ const MOST_BYTES = 2 ** 32 - PAGE_BYTES;
 const SHARE_OF_MEMORY = 0.75;
 
 /** A module whose one function is `(a) => i32x4.relaxed_trunc_f32x4_s(a)`. */
-const RELAXED_PROBE = '\0asm\x01\0\0\0\x01\x06\x01\x60\x01\x7b\x01\x7b\x03\x02\x01\0\x0a\x09\x01\x07\0\x20\0\xfd\x81\x02\x0b';
+const RELAXED_PROBE =
+  '\0asm\x01\0\0\0\x01\x06\x01\x60\x01\x7b\x01\x7b\x03\x02\x01\0\x0a\x09\x01\x07\0\x20\0\xfd\x81\x02\x0b';
 
 function hasRelaxedSimd(): boolean {
   return WebAssembly.validate(Uint8Array.from(RELAXED_PROBE, (character) => character.charCodeAt(0)));
@@ -24,7 +25,8 @@ const kernels = new Map<boolean, Promise<WebAssembly.Module>>();
 /** Compiles the kernels once for the page. A failed load may be tried again. */
 function loadKernels(isRelaxed: boolean): Promise<WebAssembly.Module> {
   const url = isRelaxed ? new URL('./cpu-relaxed.wasm', import.meta.url) : new URL('./cpu.wasm', import.meta.url);
-  const loading = kernels.get(isRelaxed) ?? loadModule(url, "serve it beside the package's scripts", WebAssembly.compile);
+  const loading =
+    kernels.get(isRelaxed) ?? loadModule(url, "serve it beside the package's scripts", WebAssembly.compile);
   kernels.set(isRelaxed, loading);
   loading.catch(() => kernels.delete(isRelaxed));
   return loading;

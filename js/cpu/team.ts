@@ -10,6 +10,7 @@ interface Exports {
     slots: number,
     slotCount: number,
     workspace: number,
+    workspaceBytes: number,
     found: number,
   ): number;
 }
@@ -23,9 +24,9 @@ const SLEEPING_HELPERS = 2 * LINE;
 const LEADER_SLEEPS = SLEEPING_HELPERS + 1;
 const HAS_BAD_INDEX = SLEEPING_HELPERS + 2;
 const PAGES = 3 * LINE;
-/** Of the run, in the order of its first words: slots, their count, workspaces, and the bytes of each. */
+/** Of the run, in the order of its first words. */
 const SLOTS = PAGES + 1;
-const RUN_WORDS = 4;
+const [SLOT_COUNT, WORKSPACES, WORKSPACE_BYTES, RUN_WORDS] = [SLOTS + 1, SLOTS + 2, SLOTS + 3, 4];
 /** Of the launch, in the order of its words: its address, its items and its grain. */
 const LAUNCH = SLOTS + RUN_WORDS;
 const [ITEMS, GRAIN, LAUNCH_WORDS] = [LAUNCH + 1, LAUNCH + 2, 3];
@@ -117,9 +118,10 @@ export class Member {
     const [control, finding] = [this.#control, this.#finding];
     // An engine may not notice that another thread has grown the memory until it is asked to grow it.
     if (this.#pages !== control[PAGES]) this.#pages = this.memory.grow(0);
-    const workspace = control[SLOTS + 2] + this.thread * control[SLOTS + 3];
+    const [slots, slotCount, workspaceBytes] = [control[SLOTS], control[SLOT_COUNT], control[WORKSPACE_BYTES]];
+    const workspace = control[WORKSPACES] + this.thread * workspaceBytes;
     const found = CONTROL_ADDRESS + finding * Int32Array.BYTES_PER_ELEMENT;
-    const isBad = this.#exports.run(control[LAUNCH], start, end, control[SLOTS], control[SLOTS + 1], workspace, found);
+    const isBad = this.#exports.run(control[LAUNCH], start, end, slots, slotCount, workspace, workspaceBytes, found);
     if (!isBad || control[finding + KEPT_START] !== 0) return;
     control.copyWithin(finding + KEPT, finding, finding + KEPT);
     control[finding + KEPT_START] = start + 1;

@@ -46,7 +46,9 @@ export async function listCachedModels(...surplus: unknown[]): Promise<CachedMod
 export function cacheSize(): Promise<number>;
 export async function cacheSize(...surplus: unknown[]): Promise<number> {
   refuseSurplus('cacheSize', surplus);
-  return directory([]).then(bytesIn).catch(() => 0);
+  return directory([])
+    .then(bytesIn)
+    .catch(() => 0);
 }
 
 /** Removes every model from the download cache. A load in progress goes on from the network. */

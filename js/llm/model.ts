@@ -67,7 +67,13 @@ export class Model implements Disposable {
   #queue: Promise<unknown> = Promise.resolve();
 
   /** @internal */
-  constructor(info: LoadedModelInfo, engine: Engine, text: TextTools, life: AbortController, embedding?: EmbeddingRules) {
+  constructor(
+    info: LoadedModelInfo,
+    engine: Engine,
+    text: TextTools,
+    life: AbortController,
+    embedding?: EmbeddingRules,
+  ) {
     this.info = Object.freeze(info);
     this.#engine = engine;
     this.#text = text;

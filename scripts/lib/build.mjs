@@ -29,13 +29,15 @@ function replaceOnly(code, old, text) {
   return code.replace(old, text);
 }
 
-/** Changes two things for which wgpu has no hook. @param {string} bindings */
+/** Changes the things for which wgpu has no hook. @param {string} bindings */
 function adaptWgpu(bindings) {
   // js/request-device.ts says why.
   const rerouted = replaceOnly(bindings, /(\w+)\.requestDevice\(/g, 'requestDevice($1, ');
   // wgpu panics in a host that is neither a window nor a web worker, although it needs only `navigator.gpu`.
   const hosted = replaceOnly(rerouted, /(\w+)\.Window;/g, '$1.navigator;');
-  return `import { requestDevice } from '../request-device.ts';\n${hosted}`;
+  // In Node's `webgpu` package, a set of features has no `values`.
+  const iterated = replaceOnly(hosted, /(\w+)\.values\(\);/g, '$1[Symbol.iterator]();');
+  return `import { requestDevice } from '../request-device.ts';\n${iterated}`;
 }
 
 /** @returns {import('rolldown').Plugin} */

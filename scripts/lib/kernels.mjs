@@ -26,7 +26,11 @@ const SOURCE_ORDER = '-C llvm-args=-pre-RA-sched=source';
 /** Bundles the threads of a CPU runtime, with their kernels, for the page of the Rust tests. */
 export async function bundleMachine() {
   const [{ build }, dir] = [await import('rolldown'), join(root, 'js/wasm/machine')];
-  await build({ cwd: root, input: { open: 'js/cpu/open.ts', cpu: 'js/cpu/worker.ts' }, output: { dir, cleanDir: true } });
+  await build({
+    cwd: root,
+    input: { open: 'js/cpu/open.ts', cpu: 'js/cpu/worker.ts' },
+    output: { dir, cleanDir: true },
+  });
   for (const name of Object.keys(KERNELS)) copyFileSync(join(root, 'js/wasm', name), join(dir, name));
 }
 

@@ -20,7 +20,10 @@ const TYPES = {
 };
 
 /** The headers that give a page shared memory, and so threads. Its workers' scripts need them too. */
-export const ISOLATION = { 'Cross-Origin-Opener-Policy': 'same-origin', 'Cross-Origin-Embedder-Policy': 'require-corp' };
+export const ISOLATION = {
+  'Cross-Origin-Opener-Policy': 'same-origin',
+  'Cross-Origin-Embedder-Policy': 'require-corp',
+};
 
 /** Answers with a file, or the range of it that was asked for. @param {Request} request @param {Response} response @param {string} path */
 export function sendFile(request, response, path) {

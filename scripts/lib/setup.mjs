@@ -93,6 +93,12 @@ export async function llamaCpp() {
   throw missing("llama.cpp's llama-bench", 'brew install llama.cpp');
 }
 
+/** Deno, Bun and Node's WebGPU, in which the tests run the package. */
+export async function otherHosts() {
+  const cwd = join(root, 'tests/hosts');
+  if (!existsSync(join(cwd, 'node_modules'))) await run('npm ci --no-audit --no-fund', { cwd, quiet: true });
+}
+
 /** The linter of the Python scripts. */
 export async function ruff() {
   if (which('ruff') || (await attempt(`python3 -m pip install -q --target "${join(tools, 'ruff')}" ruff`))) return;

@@ -22,11 +22,12 @@ unsafe extern "C" fn run(
     slots: *const Region,
     slot_count: usize,
     workspace: *mut u64,
+    workspace_bytes: usize,
     found: *mut BadIndex,
 ) -> bool {
     // SAFETY: the caller has accepted the same terms.
     unsafe {
-        let workspace = from_raw_parts_mut(workspace, launch.workspace_words());
+        let workspace = from_raw_parts_mut(workspace, workspace_bytes / size_of::<u64>());
         let bad_index = launch.run(start..end, from_raw_parts(slots, slot_count), workspace);
         bad_index.map(|bad_index| found.write(bad_index)).is_some()
     }

@@ -4,10 +4,9 @@ import { join } from 'node:path';
 import { after, before, test } from 'node:test';
 import { build } from 'vite';
 import { launchFirefox } from '../../scripts/lib/firefox.mjs';
-import { packagePage } from '../../scripts/lib/server.mjs';
 import { assertClose, everyFourth, fixture, sendBytes } from '../llm/support/browser.mjs';
 import { modelFiles, PROMPT, tinyModel } from '../llm/support/models.mjs';
-import { root, serve } from './harness.mjs';
+import { PAGE_ROUTES, root, serve } from './harness.mjs';
 
 const demo = join(root, 'target/firefox-test');
 const files = modelFiles(tinyModel('llama'));
@@ -18,9 +17,7 @@ let online = true;
 
 before(async () => {
   server = await serve({
-    '/': packagePage('<link rel="icon" href="data:,">'),
-    '/dist/*': join(root, 'dist'),
-    '/tests/*': join(root, 'tests'),
+    ...PAGE_ROUTES,
     '/demo/*': demo,
     '/model/*': (request, response, name) => (online ? sendBytes(request, response, files[name]) : response.destroy()),
   });
@@ -143,6 +140,23 @@ test('a lost device is device-lost, and a refused shader still gpu', async () =>
   });
   for (const message of lost) assert.match(message, /^device-lost: /);
   assert.match(refused, /^gpu: /);
+});
+
+test('the CPU matches transformers, with threads and without, in the page and in a worker', async () => {
+  for (const [path, threads] of [
+    ['/', 1],
+    ['/isolated', 3],
+  ]) {
+    await page.goto(server.url + path);
+    for (const worker of [false, true]) {
+      const body = async (options, prompt) => {
+        const model = await (await import('weftml/llm')).loadModel('/model/', options);
+        return [...(await model.logits(prompt).finally(() => model.dispose()))];
+      };
+      const logits = await page.evaluate(body, { backend: 'cpu', threads, worker, cache: false }, PROMPT);
+      assertClose(everyFourth(logits), fixture('tiny').llama.transformers, LOGIT_BOUND);
+    }
+  }
 });
 
 test("the demo's self-check passes", async () => {

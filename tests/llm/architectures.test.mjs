@@ -85,19 +85,22 @@ backendTest('a prompt of several chunks matches transformers', async () => {
   });
 });
 
-backendTest('a sliding window keeps a ring, and a prompt is right whether or not the ring reaches back to it', async () => {
-  const folder = models.host(modelFiles(tinyModel('mistral', { max_position_embeddings: 2048 })));
-  // Two layers with a window of 8 see only the last 15 tokens, and RoPE only their distances.
-  const after = (count) => [...Array(count).fill(3), ...PROMPT.slice(-16)];
-  // The first has its last tokens on both sides of the ring's end. The third is within the ring, and the fourth past it.
-  const prompts = [after(510), after(560), after(550), after(20)];
-  for (const logits of await logitsOf(folder, { prompts, contextLength: 2048 })) {
-    assertClose(everyFourth(logits), expected.mistral.transformers, BOUND);
-  }
-  const bytes = async (contextLength) =>
-    (await models.run(([url, options]) => weft.inspectModel(url, options), [folder, { contextLength }])).gpuBytes;
-  assert.equal(await bytes(2048), await bytes(1024));
-});
+backendTest(
+  'a sliding window keeps a ring, and a prompt is right whether or not the ring reaches back to it',
+  async () => {
+    const folder = models.host(modelFiles(tinyModel('mistral', { max_position_embeddings: 2048 })));
+    // Two layers with a window of 8 see only the last 15 tokens, and RoPE only their distances.
+    const after = (count) => [...Array(count).fill(3), ...PROMPT.slice(-16)];
+    // The first has its last tokens on both sides of the ring's end. The third is within the ring, and the fourth past it.
+    const prompts = [after(510), after(560), after(550), after(20)];
+    for (const logits of await logitsOf(folder, { prompts, contextLength: 2048 })) {
+      assertClose(everyFourth(logits), expected.mistral.transformers, BOUND);
+    }
+    const bytes = async (contextLength) =>
+      (await models.run(([url, options]) => weft.inspectModel(url, options), [folder, { contextLength }])).gpuBytes;
+    assert.equal(await bytes(2048), await bytes(1024));
+  },
+);
 
 function assertAgree(rows, references, bound, what) {
   const divergence = (row, index) => {
@@ -168,14 +171,17 @@ function embed(url, texts, options) {
   return models.run(body, { url, texts, options });
 }
 
-backendTest('bert: the checkpoint matches transformers, and the GGUF file llama.cpp, with the pooling named', async () => {
-  const files = modelFiles(tinyModel('bert'));
-  const folder = models.host(files);
-  assertClose((await embed(folder, SENTENCES)).flat(), expected.bert.transformers.flat(), 5e-4);
-  assertClose((await embed(`${folder}model.gguf`, SENTENCES)).flat(), expected.bert.llamaCpp.flat(), 5e-4);
-  const byFirstToken = models.host({ ...files, '1_Pooling/config.json': '{"pooling_mode_cls_token": true}' });
-  assertClose((await embed(byFirstToken, [SENTENCES[0]]))[0], expected.bert.firstToken, 5e-4);
-});
+backendTest(
+  'bert: the checkpoint matches transformers, and the GGUF file llama.cpp, with the pooling named',
+  async () => {
+    const files = modelFiles(tinyModel('bert'));
+    const folder = models.host(files);
+    assertClose((await embed(folder, SENTENCES)).flat(), expected.bert.transformers.flat(), 5e-4);
+    assertClose((await embed(`${folder}model.gguf`, SENTENCES)).flat(), expected.bert.llamaCpp.flat(), 5e-4);
+    const byFirstToken = models.host({ ...files, '1_Pooling/config.json': '{"pooling_mode_cls_token": true}' });
+    assertClose((await embed(byFirstToken, [SENTENCES[0]]))[0], expected.bert.firstToken, 5e-4);
+  },
+);
 
 backendTest('embed refuses a text that is too long, unless it may truncate', async () => {
   const folder = models.host(modelFiles(tinyModel('bert')));

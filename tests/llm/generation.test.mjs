@@ -321,33 +321,36 @@ backendTest('dispose rejects what is pending, and leaves a runtime that it was g
   assert.deepEqual([new Set(outcomes), sum], [new Set(['disposed: the model was disposed']), [2]]);
 });
 
-backendTest('the bytes held stay flat over 200 runs with aborts and errors, and 20 rounds of load and dispose', async () => {
-  const { runs, rounds, kinds } = await run(async () => {
-    const settled = async () => {
-      await model.logits([1]);
-      return rt.stats().liveBytes;
-    };
-    const [runs, rounds, kinds] = [[], [], new Set()];
-    for (let index = 0; index < 200; index++) {
-      const control = new AbortController();
-      if (index % 4 === 1) setTimeout(() => control.abort('enough'));
-      const ids = index % 4 === 2 ? [-1] : [index];
-      const chunks = model.generate(ids, { maxTokens: 1, signal: control.signal });
-      kinds.add((await weft.outcome(weft.collect(chunks))).split(':')[0]);
-      if (index % 50 === 49) runs.push(await settled());
-    }
-    for (let round = 0; round < 20; round++) {
-      const loaded = await load({ contextLength: 64 });
-      await loaded.logits([1]);
-      loaded.dispose();
-      rounds.push(await settled());
-    }
-    return { runs, rounds, kinds: [...kinds].sort() };
-  });
-  assert.deepEqual(kinds, ['invalid-argument', 'ok', 'thrown enough']);
-  assert.equal(new Set(runs).size, 1, `${runs}`);
-  assert.equal(new Set(rounds.slice(1)).size, 1, `${rounds}`);
-});
+backendTest(
+  'the bytes held stay flat over 200 runs with aborts and errors, and 20 rounds of load and dispose',
+  async () => {
+    const { runs, rounds, kinds } = await run(async () => {
+      const settled = async () => {
+        await model.logits([1]);
+        return rt.stats().liveBytes;
+      };
+      const [runs, rounds, kinds] = [[], [], new Set()];
+      for (let index = 0; index < 200; index++) {
+        const control = new AbortController();
+        if (index % 4 === 1) setTimeout(() => control.abort('enough'));
+        const ids = index % 4 === 2 ? [-1] : [index];
+        const chunks = model.generate(ids, { maxTokens: 1, signal: control.signal });
+        kinds.add((await weft.outcome(weft.collect(chunks))).split(':')[0]);
+        if (index % 50 === 49) runs.push(await settled());
+      }
+      for (let round = 0; round < 20; round++) {
+        const loaded = await load({ contextLength: 64 });
+        await loaded.logits([1]);
+        loaded.dispose();
+        rounds.push(await settled());
+      }
+      return { runs, rounds, kinds: [...kinds].sort() };
+    });
+    assert.deepEqual(kinds, ['invalid-argument', 'ok', 'thrown enough']);
+    assert.equal(new Set(runs).size, 1, `${runs}`);
+    assert.equal(new Set(rounds.slice(1)).size, 1, `${rounds}`);
+  },
+);
 
 test('a model that made its runtime destroys its device, and a lost device rejects every pending call', async () => {
   const { outcomes, destroyed } = await run(async () => {

@@ -9,7 +9,7 @@ function bundle(input, source) {
   return build({ input, plugins: [file, reroutingPlugin()], write: false });
 }
 
-const CALL = 'export const open = (adapter) => adapter.requestDevice({}) ?? globalThis.Window;';
+const CALL = 'export const open = (adapter) => adapter.requestDevice({}) ?? globalThis.Window; features.values();';
 
 test('one call is rerouted, and anything else stops the build', async () => {
   assert.match((await bundle('/wasm/weft.js', CALL)).output[0].code, /requestDevice\(adapter, /);

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { execSync } from 'node:child_process';
 import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { availableParallelism, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after, before, test } from 'node:test';
 import { promisify } from 'node:util';
@@ -10,19 +10,22 @@ import { gzipSync } from 'node:zlib';
 import * as vite from 'vite';
 import webpack from 'webpack';
 import { writeSyntheticModel } from '../../bench/synthetic.mjs';
-import { root, sendFile, useBrowser } from '../browser/harness.mjs';
+import { ISOLATION } from '../../scripts/lib/server.mjs';
+import { isolated, root, sendFile, useBrowser } from '../browser/harness.mjs';
 
 const app = mkdtempSync(join(tmpdir(), 'weft-app-'));
 const dist = join(app, 'node_modules/weftml/dist');
 const write = (name, text) => writeFileSync(join(app, name), text);
 const shell = (command, cwd = app) => execSync(command, { cwd, encoding: 'utf8' });
+const fromFolder = (folder) => (request, response, rest) =>
+  sendFile(request, response, join(folder, rest.replace(/(^|\/)$/, '$1index.html')));
 const withHeader = (name, value) => (request, response, rest) =>
   sendFile(request, response.setHeader(name, value), join(app, rest));
 
 const browser = useBrowser({
   routes: {
-    '/app/*': app,
-    '/sub/path/*': join(app, 'vite'),
+    '/app/*': fromFolder(app),
+    '/sub/path/*': fromFolder(join(app, 'vite')),
     '/strict/*': withHeader('Content-Security-Policy', "default-src 'self'; script-src 'self' 'wasm-unsafe-eval'"),
     '/stricter/*': withHeader('Content-Security-Policy', "default-src 'self'"),
     '/anywhere/*': withHeader('Access-Control-Allow-Origin', '*'),
@@ -44,14 +47,27 @@ before(() => {
 });
 after(() => rmSync(app, { recursive: true }));
 
+/** Adds the headers of isolation to every answer of the server, for as long as `work` takes. */
+async function whileIsolated(work) {
+  const { routes } = browser.server;
+  const plain = { ...routes };
+  for (const key of ['/app/*', '/sub/path/*', '/strict/*']) routes[key] = isolated(plain[key]);
+  await work().finally(() => Object.assign(routes, plain));
+}
+
 async function runApp(path, body = (url) => globalThis.work(url)) {
   return browser.run(body, `${browser.server.url}/anywhere/tiny.gguf`, { path });
 }
 
+async function assertRuns(path, body, isIsolated) {
+  const { gpu, cpu } = await runApp(path, body);
+  assert.deepEqual([gpu.graph, cpu.graph, gpu.tokens.length, cpu.tokens], [[3, 6], [3, 6], 1, gpu.tokens]);
+  assert.equal(cpu.threads > 1, isIsolated && availableParallelism() > 1);
+}
+
 async function assertWorks(path, body) {
-  const { graph, tokens } = await runApp(path, body);
-  assert.deepEqual(graph, [3, 6]);
-  assert.equal(tokens.length, 1);
+  await assertRuns(path, body, false);
+  await whileIsolated(() => assertRuns(path, body, true));
 }
 
 test('a plain module script under a strict CSP', () => assertWorks('/strict/plain.html'));
@@ -72,10 +88,12 @@ test('a module worker', () => {
 });
 
 test('Vite dev', async (context) => {
-  const server = await vite.createServer({ root: app, logLevel: 'error', server: { host: '127.0.0.1' } });
-  context.after(() => server.close());
-  await server.listen();
-  await assertWorks(server.resolvedUrls.local[0]);
+  for (const headers of [undefined, ISOLATION]) {
+    const server = await vite.createServer({ root: app, logLevel: 'error', server: { host: '127.0.0.1', headers } });
+    context.after(() => server.close());
+    await server.listen();
+    await assertRuns(server.resolvedUrls.local[0], undefined, headers === ISOLATION);
+  }
 });
 
 test('a Vite build under a sub-path', async () => {
@@ -133,13 +151,12 @@ function filesOf(name, found = new Set()) {
 }
 
 test('the download stays within its budget', (context) => {
-  const kilobytes = (names) =>
-    [...names, 'weft.wasm'].reduce((sum, name) => sum + gzipSync(readFileSync(join(dist, name))).length, 0) / 1000;
-  const [tensors, all] = [
-    kilobytes(filesOf('index.js')),
-    kilobytes(readdirSync(dist).filter((name) => name.endsWith('.js'))),
-  ];
-  context.diagnostic(`gzipped: weftml ${tensors} KB, with weftml/llm ${all} KB`);
+  const kilobytes = (...names) =>
+    names.reduce((sum, name) => sum + gzipSync(readFileSync(join(dist, name))).length, 0) / 1000;
+  const scripts = readdirSync(dist).filter((name) => name.endsWith('.js') && name !== 'cpu.js');
+  const [tensors, all] = [kilobytes('weft.wasm', ...filesOf('index.js')), kilobytes('weft.wasm', ...scripts)];
+  const cpu = kilobytes('cpu.js', 'cpu-relaxed.wasm');
+  context.diagnostic(`gzipped: weftml ${tensors} KB, with weftml/llm ${all} KB; for the CPU ${cpu} KB more`);
   assert.ok(all <= 650);
 });
 

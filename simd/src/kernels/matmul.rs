@@ -13,7 +13,9 @@ use crate::vector::{self, LINE, Line};
 
 /// The rows whose sums stay in registers. Six, with their operands, fill the 15 that V8 has on x86-64, and leave none
 /// for a product that is not fused with its sum.
-const STRIP_ROWS: usize = if cfg!(target_feature = "relaxed-simd") { 6 } else { 4 };
+const STRIP_ROWS: usize = if cfg!(target_feature = "relaxed-simd") { MAX_STRIP_ROWS } else { 4 };
+/// The workspace is sized by another module, which does not know these features.
+const MAX_STRIP_ROWS: usize = 6;
 /// A block's sums and its panels are then 384 KB together, and stay in a second-level cache.
 const MAX_BLOCK_ROWS: usize = 512;
 const MAX_BLOCK_COLUMNS: usize = 128;
@@ -73,14 +75,14 @@ impl MatMul {
     }
 
     fn words<T>(&self) -> usize {
-        Workspace::words::<[T; DEPTH]>(STRIP_ROWS)
+        Workspace::words::<[T; DEPTH]>(MAX_STRIP_ROWS)
             + Workspace::words::<Panel<T>>(self.block[1] / LINE)
             + Workspace::words::<Sums<T>>(self.block[0])
     }
 
     fn multiply<T: Accumulate>(&self, task: &mut Task) {
         let [a, b, out] = [&self.a, &self.b, &self.out].map(|view| view.open(task.memory));
-        let strip = task.workspace.take::<[T; DEPTH]>(STRIP_ROWS);
+        let strip = task.workspace.take::<[T; DEPTH]>(MAX_STRIP_ROWS);
         let panels = task.workspace.take::<Panel<T>>(self.block[1] / LINE);
         let sums = task.workspace.take::<Sums<T>>(self.block[0]);
         let (down, across) = (self.rows.div_ceil(self.block[0]), self.columns.div_ceil(self.block[1]));

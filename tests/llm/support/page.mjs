@@ -1,4 +1,4 @@
-// Helpers for test code that runs in the page.
+// Helpers for test code that runs in the page, or in another host.
 export * from 'weftml';
 export * from 'weftml/llm';
 
