@@ -4,6 +4,8 @@ import { loadModel } from 'weftml/llm';
 
 /** @typedef {import('weftml/llm').Model} Model */
 
+const backend = location.hash === '#cpu' ? 'cpu' : 'webgpu';
+
 /** @type {WebAssembly.Memory | undefined} */
 let heap;
 WebAssembly.instantiate = new Proxy(WebAssembly.instantiate, {
@@ -71,7 +73,7 @@ class Agreement {
 
 /** @param {{ type: string, texts: number[][] }} settings */
 export async function accuracy({ type, texts }) {
-  const runtime = await createRuntime();
+  const runtime = await createRuntime({ backend });
   const load = (/** @type {'f16' | 'q8_0'} */ kvType) =>
     loadModel(`/cache/accuracy/${type}.gguf`, { runtime, kvType, cache: false, contextLength: 512 });
   const [model, smallCache] = await Promise.all([load('f16'), load('q8_0')]);
@@ -104,7 +106,7 @@ export async function accuracy({ type, texts }) {
 }
 
 export async function answer() {
-  const model = await loadModel('/cache/models/HuggingFaceTB/SmolLM2-135M-Instruct/', { cache: false });
+  const model = await loadModel('/cache/models/HuggingFaceTB/SmolLM2-135M-Instruct/', { backend, cache: false });
   const messages = [{ role: 'user', content: 'Explain in a few paragraphs why the sky is blue.' }];
   const ask = () => timed(model.chat(messages, { temperature: 0, maxTokens: 100 }));
   const [first, second] = [await ask(), await ask()];
@@ -113,7 +115,7 @@ export async function answer() {
 
 /** @param {{ expected: Record<string, number[]> }} settings */
 export async function embeddings({ expected }) {
-  const model = await loadModel('/cache/models/sentence-transformers/all-MiniLM-L6-v2/', { cache: false });
+  const model = await loadModel('/cache/models/sentence-transformers/all-MiniLM-L6-v2/', { backend, cache: false });
   const texts = Object.keys(expected);
   const alone = await Promise.all(texts.map((text) => model.embed([text])));
   const cosines = [...(await model.embed(texts)), ...alone.flat()].map((vector, index) => {
@@ -130,7 +132,7 @@ export async function load({ name }) {
   /** @type {PerformanceEntry[]} */
   const tasks = [];
   new PerformanceObserver((list) => tasks.push(...list.getEntries())).observe({ type: 'longtask' });
-  const runtime = await createRuntime();
+  const runtime = await createRuntime({ backend });
   // When each phase ended.
   const phasesMs = { runtime: now(), header: 0, upload: 0, load: 0 };
   let gigabytes = 0;
@@ -181,7 +183,7 @@ async function troubledRun(model, run) {
 
 /** @param {{ runs: number }} settings */
 export async function soak({ runs }) {
-  const runtime = await createRuntime();
+  const runtime = await createRuntime({ backend });
   const open = () => loadModel(pickedFiles(), { runtime, contextLength: 512 });
   const measure = async (/** @type {Model} */ model) => {
     const speeds = [];

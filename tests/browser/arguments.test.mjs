@@ -108,7 +108,7 @@ test('every method of a tensor and a runtime refuses an argument that it has no 
 
 // FUZZ_SEED and FUZZ_CALLS widen the search. A dev build also traps on arithmetic overflow.
 const seed = Number(process.env.FUZZ_SEED ?? 1);
-const calls = Number(process.env.FUZZ_CALLS ?? 60_000);
+const calls = Number(process.env.FUZZ_CALLS ?? 120_000);
 
 backendTest('seeded random calls to tensors and runtimes fail only with WeftErrors', async () => {
   const body = async (tools, settings) =>
@@ -122,5 +122,5 @@ backendTest('seeded random calls to tensors and runtimes fail only with WeftErro
 backendTest('seeded random calls to models fail only with WeftErrors', async () => {
   writeSyntheticModel('tiny-f16', model);
   const body = async (tools, settings) => (await import('/tests/browser/random-calls.mjs')).modelCalls(tools, settings);
-  assert.deepEqual(await browser.withRuntime(body, { seed, calls: calls / 20 }), { escapes: [], after: [97] });
+  assert.deepEqual(await browser.withRuntime(body, { seed, calls: calls / 40 }), { escapes: [], after: [97] });
 });

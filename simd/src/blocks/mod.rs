@@ -134,11 +134,11 @@ impl<'a, const CHUNKS: usize, const BYTES: usize, const IS_UNROLLED: bool, F: Fn
         let panel = panel.as_chunks_mut::<CHUNK>().0.as_chunks_mut::<CHUNKS>().0;
         for (blocks, lines) in self.blocks(places, panel.len()).zip(panel) {
             for (chunk, lines) in lines.iter_mut().enumerate() {
-                let mut codes = [[i32x4::ZERO; ROWS]; 2];
-                for row in 0..ROWS {
-                    [codes[0][row], codes[1][row]] = cast(self.unpack(blocks, row, chunk).codes);
+                let mut codes = [[i32x4::ZERO; 2]; ROWS];
+                for (row, codes) in codes.iter_mut().enumerate() {
+                    *codes = cast(self.unpack(blocks, row, chunk).codes);
                 }
-                self.unpack(blocks, 0, chunk).scaling.fill(codes, lines, side);
+                self.unpack(blocks, 0, chunk).scaling.fill(by_half(codes), lines, side);
             }
         }
     }
@@ -163,16 +163,21 @@ impl<'a, const CHUNKS: usize, const BYTES: usize, const IS_UNROLLED: bool, F: Fn
 
     #[inline(always)]
     fn add_products(&self, sums: f32x4, blocks: [&[u8]; ROWS], chunk: usize, x: &Activations) -> f32x4 {
-        let (scaling, mut products) = (self.unpack(blocks, 0, chunk).scaling, [[i32x4::ZERO; ROWS]; 2]);
-        for row in 0..ROWS {
+        let (scaling, mut products) = (self.unpack(blocks, 0, chunk).scaling, [[i32x4::ZERO; 2]; ROWS]);
+        for (row, products) in products.iter_mut().enumerate() {
             let [low, high] = x.products(self.unpack(blocks, row, chunk).codes);
-            [products[0][row], products[1][row]] = if scaling.is_split { [low, high] } else { [low + high, high] };
+            *products = if scaling.is_split { [low, high] } else { [low + high, high] };
         }
-        match scaling.is_split {
-            true => (0..2).fold(sums, |sums, half| {
-                madd(scaling.total(half, products[half], x.half_totals[half]), x.step.into(), sums)
-            }),
-            false => madd(scaling.total(0, products[0], x.total), x.step.into(), sums),
+        let ([first, second], step) = (by_half(products), f32x4::splat(x.step));
+        if !scaling.is_split {
+            return madd(scaling.total(0, first, x.total), step, sums);
         }
+        let sums = madd(scaling.total(0, first, x.half_totals[0]), step, sums);
+        madd(scaling.total(1, second, x.half_totals[1]), step, sums)
     }
+}
+
+#[inline(always)]
+fn by_half([a, b, c, d]: [[i32x4; 2]; ROWS]) -> [[i32x4; ROWS]; 2] {
+    [[a[0], b[0], c[0], d[0]], [a[1], b[1], c[1], d[1]]]
 }

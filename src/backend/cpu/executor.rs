@@ -55,7 +55,6 @@ impl Executor {
         Stats {
             live_bytes: allocated.saturating_sub(scratch),
             reserved_bytes: allocated.max(machine.host.kept_bytes()),
-            buffers_created: machine.allocations_created(),
             ..self.counts.get()
         }
     }

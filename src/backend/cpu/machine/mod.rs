@@ -40,7 +40,6 @@ pub struct Report {
 pub struct Machine {
     pub host: Host,
     allocated_bytes: Cell<u64>,
-    allocations_created: Cell<u64>,
     is_disposed: Cell<bool>,
 }
 
@@ -52,8 +51,7 @@ pub struct Allocation {
 
 impl Machine {
     pub fn new(host: Host) -> Rc<Self> {
-        let zero = Cell::default;
-        Rc::new(Self { host, allocated_bytes: zero(), allocations_created: zero(), is_disposed: Cell::new(false) })
+        Rc::new(Self { host, allocated_bytes: Cell::new(0), is_disposed: Cell::new(false) })
     }
 
     pub fn check_usable(&self) -> Result<()> {
@@ -80,12 +78,7 @@ impl Machine {
             )
         })?;
         self.allocated_bytes.set(held + bytes);
-        self.allocations_created.set(self.allocations_created.get() + 1);
         Ok(Allocation { machine: self.clone(), region })
-    }
-
-    pub fn allocations_created(&self) -> u64 {
-        self.allocations_created.get()
     }
 
     pub fn allocated_bytes(&self) -> u64 {
