@@ -316,7 +316,9 @@ backendTest('dispose rejects what is pending, and leaves a runtime that it was g
     doomed.dispose();
     doomed[Symbol.dispose]();
     pending.push(weft.outcome(doomed.logits([1])), weft.outcome((async () => doomed.tokenize('a'))()));
-    return { outcomes: await Promise.all(pending), sum: [...(await rt.tensor([1]).add(1).read())] };
+    // Left to the collector, it would go at any time, and the next test counts bytes.
+    const two = rt.scope(() => rt.tensor([1]).add(1));
+    return { outcomes: await Promise.all(pending), sum: [...(await two.read().finally(() => two.dispose()))] };
   });
   assert.deepEqual([new Set(outcomes), sum], [new Set(['disposed: the model was disposed']), [2]]);
 });
