@@ -87,8 +87,9 @@ export async function wasmPack() {
   throw missing('wasm-pack', 'cargo install wasm-pack');
 }
 
-/** The benchmark's native peer. */
+/** The benchmark's native peer. The machine's own build comes first, as conda-forge's has no AVX. */
 export async function llamaCpp() {
+  if (!which('llama-bench')) prependPath(join(tools, 'llama.cpp', 'bin'));
   if (which('llama-bench') || (await condaInstall('llama.cpp', '"llama.cpp=*=cpu*"'))) return;
   throw missing("llama.cpp's llama-bench", 'brew install llama.cpp');
 }

@@ -14,7 +14,7 @@ export function prependPath(folder) {
   process.env.PATH = folder + delimiter + process.env.PATH;
 }
 
-for (const prefix of ['cargo', 'wasm-pack', 'binaryen', 'ruff', 'llama.cpp']) prependPath(join(tools, prefix, 'bin'));
+for (const prefix of ['cargo', 'wasm-pack', 'binaryen', 'ruff']) prependPath(join(tools, prefix, 'bin'));
 prependPath(join(root, 'node_modules', '.bin'));
 
 /** The full path of the first of these programs that is installed. @param {string[]} names */
