@@ -9,6 +9,9 @@ import { syntheticPath } from './synthetic.mjs';
 /** A browser that does not close in this time is left for Playwright to kill. */
 const CLOSE_MS = 3000;
 
+/** NVIDIA's and Mesa's drivers keep compiled shaders from one browser to the next. */
+const NO_DRIVER_CACHE = { __GL_SHADER_DISK_CACHE: '0', MESA_SHADER_CACHE_DISABLE: 'true' };
+
 /** A browser that keeps its page, and so the loaded model, from one row to the next. */
 export class Driver {
   /** @type {import('playwright-core').Browser | undefined} */ browser;
@@ -24,13 +27,13 @@ export class Driver {
   /** @param {Partial<Row>} row @param {boolean} fresh */
   async open({ model, size }, fresh) {
     // An engine is set up for the CPU or the GPU once for each page.
-    const key = `${model} ${size?.threads}`;
+    const key = `${model} ${size?.threads} ${size?.parallel}`;
     if (this.current && !fresh && key === this.current.key) return this.current.page;
     // On a machine with no GPU, the flags that ask for one keep a core busy.
     const hardware = this.options.hardware && !size?.threads;
-    if (hardware !== this.#isHardware) await this.close();
+    if (hardware !== this.#isHardware || size?.firstVisit) await this.close();
     this.#isHardware = hardware;
-    this.browser ??= await launchChromium({ hardware });
+    this.browser ??= await launchChromium({ hardware, env: size?.firstVisit ? NO_DRIVER_CACHE : {} });
     const { browser } = this;
     await this.current?.page.close();
     const page = await browser.newPage();
@@ -49,7 +52,8 @@ export class Driver {
     const call = `import('/page/${engine}.mjs').then((m) => m.${task}(${JSON.stringify({ ...size, ...extra })}))`;
     while (runs.length < (coldRuns ?? 1))
       runs.push(await (await this.open({ model, size }, coldRuns !== undefined)).evaluate(call));
-    return { ...runs[0], ...summarise(runs.flatMap((run) => run.samples)) };
+    const note = [...new Set(runs.flatMap((run) => run.note ?? []))].join('; ');
+    return { ...runs[0], note, ...summarise(runs.flatMap((run) => run.samples)) };
   }
 
   /** @param {string} engine @param {Row} row @param {object} extra Joins the row's size. @returns {Promise<import('./report.mjs').Result>} */

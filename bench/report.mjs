@@ -29,9 +29,10 @@ export function compareWitnesses(results) {
 export function judge(rows, results) {
   /** @type {import('./targets.mjs').Lookup} */
   const get = (row, engine = 'weft') => (results[row]?.[engine]?.error ? NaN : (results[row]?.[engine]?.median ?? NaN));
-  return rows.map(({ id, title, unit, targets }) => ({
+  return rows.map(({ id, title, family, unit, targets }) => ({
     id,
     title,
+    family,
     unit,
     results: results[id],
     targets: targets.map(({ text, least, ratio }) => {
@@ -49,6 +50,42 @@ export function figure({ error, median = NaN, low = NaN, high = NaN, note }, uni
 
 /** @param {Judged} rows */
 export function table(rows) {
+  const [shapes, others] = [rows.filter((row) => row.family), rows.filter((row) => !row.family)];
+  return [others.length > 0 && mainTable(others), shapes.length > 0 && shapeTable(shapes, others)]
+    .filter(Boolean)
+    .join('\n');
+}
+
+/** Each shape beside PyTorch and the nearer of the two ceilings, then each family's geometric mean. @param {Judged} rows @param {Judged} others */
+function shapeTable(rows, others) {
+  const ceiling = (/** @type {string} */ name) => others.find(({ id }) => id === name)?.results.webgpu?.median ?? NaN;
+  const median = (/** @type {Result | undefined} */ result) => (result?.error ? NaN : (result?.median ?? NaN));
+  const ratioOf = (/** @type {Judged[0]} */ { results }) => median(results.weft) / median(results.pytorch);
+  const cell = (/** @type {number} */ value, unit = '') => (Number.isNaN(value) ? '' : short(value) + unit);
+  const lines = rows.map((row) => {
+    const { weft, pytorch } = row.results;
+    const { bytes = NaN, flops = NaN } = weft?.cost ?? {};
+    const [moving, computing] = [bytes / ceiling('bandwidth') / 1e6, flops / ceiling('arithmetic') / 1e9];
+    const share = Math.round((100 * Math.max(moving, computing)) / median(weft));
+    const bound = cell(share, moving > computing ? '% of memory' : '% of arithmetic');
+    const times = [weft, pytorch].map((result) => result?.error ?? cell(median(result)));
+    return `| ${row.title} | ${times.join(' | ')} | ${cell(ratioOf(row))} | ${bound} |`;
+  });
+  const means = [...Map.groupBy(rows, (row) => row.family), /** @type {const} */ (['All', rows])].map(
+    ([name, some]) => {
+      const ratios = some.map(ratioOf);
+      const mean = Math.exp(ratios.reduce((sum, ratio) => sum + Math.log(ratio), 0) / ratios.length);
+      return `| ${name} | ${ratios.length} | ${cell(mean)} | ${cell(Math.max(...ratios))} |`;
+    },
+  );
+  return [
+    ...['| Shape | Weft, ms | PyTorch, ms | Ratio | Share of the ceiling |', '|---|---|---|---|---|', ...lines, ''],
+    ...['| Family | Rows | Geometric mean (target 1.25) | Worst (target 2.5) |', '|---|---|---|---|', ...means, ''],
+  ].join('\n');
+}
+
+/** @param {Judged} rows */
+function mainTable(rows) {
   const lines = rows.map(({ title, unit, results, targets }) => {
     const { weft, ...others } = results;
     const beside = Object.entries(others).map(([engine, result]) => `${engine}: ${figure(result, unit)}`);
@@ -82,7 +119,7 @@ export function chart(rows) {
   const [left, span, line] = [290, 380, 17];
   const parts = [];
   let y = 44;
-  for (const { title, unit, results } of rows) {
+  for (const { title, unit, results } of rows.filter((row) => !row.family)) {
     const measured = Object.entries(results).flatMap(([engine, { median, error }]) =>
       median && !error ? [{ engine, median, speed: unit === 'ms' ? 1 / median : median }] : [],
     );

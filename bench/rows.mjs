@@ -1,12 +1,14 @@
 // The benchmark's table: what is measured, by which engines, and what Weft aims for.
 import { cpuRows } from './cpu-rows.mjs';
-import { quicker, rate, share, times } from './targets.mjs';
+import { shapeRows } from './shapes.mjs';
+import { atMost, quicker, rate, share, times, within } from './targets.mjs';
 
 /** @typedef {import('./targets.mjs').Target} Target */
 /**
  * @typedef {object} Row
  * @property {string} id
  * @property {string} title
+ * @property {string} [family] Of a row in the table of shapes.
  * @property {string} unit
  * @property {string} task The function that each engine's page module exports for it.
  * @property {Record<string, unknown>} size The task's argument.
@@ -81,6 +83,19 @@ export function rows(tiny, threads) {
       ['onnxruntime'],
       quicker(1, 'onnxruntime'),
     );
+  /** @type {(id: string, title: string, unit: string, task: string, target: Target) => Row} */
+  const firstVisit = (id, title, unit, task, target) => ({
+    ...row(id, title, unit, task, { firstVisit: true }, [], target),
+    coldRuns: pick(3, 1),
+  });
+  /** @type {(tokens: number, ...targets: Target[]) => Row} */
+  const fewRows = (tokens, ...targets) => {
+    const size = {
+      tokens,
+      ...pick({ outputs: 14336, width: 4096, repeats: 50 }, { outputs: 64, width: 64, repeats: 1 }),
+    };
+    return row(`linear-${tokens}`, `q4_0 linear, ${tokens} × 4096 to 14336`, 'µs', 'fewRows', size, [], ...targets);
+  };
   const greedy = 'decode-greedy';
   // One chain of these is over sooner than a read-back.
   const brief = { chain: pick(50, 2), repeats: pick(10, 1) };
@@ -92,9 +107,16 @@ export function rows(tiny, threads) {
     ceiling('dispatch', 'Ceiling: one dependent dispatch', 'µs'),
     ceiling('roundTrip', 'Ceiling: submit and read back', 'ms'),
     ...[
-      decode(greedy, '1B decode, greedy', {}, ['wllama'], times(15, 'wllama'), rate(750)),
+      decode(greedy, '1B decode, greedy', {}, ['wllama'], times(15, 'wllama'), rate(1150)),
       decode('decode-sampled', '1B decode, top-k 40 and top-p 0.95', { sampled: true }, [], share(0.85, greedy)),
-      prefill(short, 'prefill-short', times(8, 'wllama'), rate(10000)),
+      prefill(short, 'prefill-short', times(8, 'wllama'), rate(20000)),
+      ...[
+        [8, 3],
+        [32, 4],
+        [100, 8],
+      ].map(([prompt, ms]) =>
+        row(`prompt-${prompt}`, `1B prompt of ${prompt}, to its token`, 'ms', 'prompt', { prompt }, [], within(ms)),
+      ),
       prefill(long, 'prefill-long', share(0.7, 'prefill-short')),
       decode('decode-long', `1B decode after ${long} tokens`, { prompt: long }, [], share(0.7, greedy)),
       row('memory', '1B GPU bytes, of 1.1 × file + KV cache + 128 MB', 'share', 'memory', {}, [], {
@@ -116,7 +138,23 @@ export function rows(tiny, threads) {
         ),
         coldRuns: pick(3, 1),
       },
+      firstVisit('first-visit', '1B to the first token, no shader cached', 'ms', 'firstToken', within(2000)),
+      firstVisit('first-answer', '1B first answer, no shader cached', 'tok/s', 'firstAnswer', share(0.8, greedy)),
     ].map((base) => on('1b-q4_k_m', 4352, base)),
+    on(
+      '1b-q4_k_m',
+      1024,
+      row('parallel', '1B, 16 answers at once', 'tok/s', 'together', { parallel: 16 }, [], rate(5000)),
+    ),
+    on('mixture-q4_k_m', 1024, {
+      ...prefill(short, 'prefill-mixture', share(0.5, 'prefill-short')),
+      title: `Prefill of ${short} with 8 of 64 experts`,
+      engines: ['weft'],
+    }),
+    fewRows(1),
+    fewRows(8, atMost(1.5, 'linear-1')),
+    fewRows(16, atMost(2, 'linear-1')),
+    fewRows(32, atMost(3, 'linear-1')),
     ...['1b-q4_0', '1b-q8_0', '1b-f16', '3b-q4_k_m', '8b-q4_k_m', '135m-q8_0'].map((model) => {
       const title = `${model.toUpperCase().replace('-', ' ')} decode`;
       return on(
@@ -128,6 +166,7 @@ export function rows(tiny, threads) {
           { peerTokens: Math.min(tokens, 32) },
           ['wllama'],
           times(model.startsWith('135m') ? 12 : 6, 'wllama'),
+          ...(model.startsWith('8b') ? [rate(350)] : []),
         ),
       );
     }),
@@ -158,6 +197,7 @@ export function rows(tiny, threads) {
     ),
     row('call-op', 'One lazy op, on the CPU', 'µs', 'opCall', {}, []),
     row('call-compiled', 'One compiled call of one dispatch', 'µs', 'compiledCall', { repeats: pick(2000, 200) }, []),
+    ...pick(shapeRows(), []),
     ...cpuRows(tiny, threads),
   ];
 }

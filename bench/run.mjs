@@ -10,7 +10,7 @@ import { ISOLATION, packagePage, serve } from '../scripts/lib/server.mjs';
 import { llamaCpp } from '../scripts/lib/setup.mjs';
 import { main, root, run } from '../scripts/lib/shell.mjs';
 import { Driver } from './driver.mjs';
-import { llamaBench } from './native.mjs';
+import { llamaBench, pytorch } from './native.mjs';
 import { chart, compareWitnesses, figure, judge, profileTable, table } from './report.mjs';
 import { rows } from './rows.mjs';
 import { writeMissingModels } from './synthetic.mjs';
@@ -20,7 +20,7 @@ import { writeMissingModels } from './synthetic.mjs';
 const USAGE = `npm run bench -- [options] [patterns]
 
   patterns         regular expressions; a row runs if its id matches one (default: all)
-  --engines a,b    from weft, webgpu, wllama, onnxruntime, jax, llama.cpp (default: all)
+  --engines a,b    from weft, webgpu, wllama, onnxruntime, jax, llama.cpp, pytorch (default: all)
   --threads count  for every engine in the rows on the CPU (default: the cores, up to 8)
   --profile        print Weft's time for each kernel
   --tiny           tiny sizes on the software adapter, to check the benchmark itself
@@ -33,6 +33,8 @@ const USAGE = `npm run bench -- [options] [patterns]
 
 /** @type {Record<string, string>} */
 const PEERS = { wllama: '@wllama/wllama', onnxruntime: 'onnxruntime-web', jax: '@jax-js/jax' };
+/** @type {Record<string, typeof pytorch>} */
+const NATIVE = { 'llama.cpp': llamaBench, pytorch };
 const MINILM = [
   'config.json',
   'model.safetensors',
@@ -46,7 +48,7 @@ const MINILM = [
 const { values: options, positionals: patterns } = parseArgs({
   allowPositionals: true,
   options: {
-    engines: { type: 'string', default: 'webgpu,weft,wllama,onnxruntime,jax,llama.cpp' },
+    engines: { type: 'string', default: 'webgpu,weft,wllama,onnxruntime,jax,llama.cpp,pytorch' },
     threads: { type: 'string', default: String(Math.min(availableParallelism(), 8)) },
     profile: { type: 'boolean', default: false },
     tiny: { type: 'boolean', default: false },
@@ -99,7 +101,7 @@ function earlierRun() {
 await main(async () => {
   if (options.help) return console.log(USAGE);
   const matching = allRows.filter(({ id }) => !patterns.length || patterns.some((text) => id.match(text)));
-  if (options.list) return console.log(matching.map(({ id, title }) => `${id.padEnd(24)}${title}`).join('\n'));
+  if (options.list) return console.log(matching.map(({ id, title }) => `${id.padEnd(28)}${title}`).join('\n'));
   const engines = options.engines.split(',').filter((engine) => matching.some((row) => row.engines.includes(engine)));
   const chosen = matching.filter((row) => row.engines.some((engine) => engines.includes(engine)));
   if (chosen.length === 0) throw new Error(`No row matches.\n\n${USAGE}`);
@@ -133,11 +135,11 @@ await main(async () => {
       const alike = chosen.filter(({ size }) => size.threads === row.size.threads);
       const settings = alike.map(({ id }) => results[id]?.[engine]?.settings).find(Boolean);
       const extra = { profile: options.profile, settings };
-      const result = await (engine === 'llama.cpp' ? llamaBench(row) : driver.measure(engine, row, extra));
+      const result = await (NATIVE[engine]?.(row) ?? driver.measure(engine, row, extra));
       results[row.id] = { ...results[row.id], [engine]: result };
       compareWitnesses(results[row.id]);
       const seconds = Math.round((performance.now() - start) / 1000);
-      console.log(`${row.id.padEnd(24)}${engine.padEnd(12)}${figure(result, row.unit)}  [${seconds} s]`);
+      console.log(`${row.id.padEnd(28)}${engine.padEnd(12)}${figure(result, row.unit)}  [${seconds} s]`);
       if (result.profile) console.log(profileTable(result.profile));
       // After every row, so that an interrupted run keeps what it measured.
       save();

@@ -1,4 +1,4 @@
-// Writes llama GGUFs with random weights in the shapes of real models. Speed and memory depend on shapes and
+// Writes GGUFs with random weights in the shapes of real models. Speed and memory depend on shapes and
 // types, not on values, so they stand in for files that are too large to download.
 import { once } from 'node:events';
 import { closeSync, existsSync, mkdirSync, openSync, renameSync, writeSync } from 'node:fs';
@@ -7,17 +7,33 @@ import { Worker, workerData } from 'node:worker_threads';
 import { cache } from '../scripts/lib/shell.mjs';
 import { generator } from './page/random.mjs';
 
-/** @typedef {{ name: string, rows?: number, width: number, type: string }} Weight */
+/** @typedef {{ name: string, experts?: number, rows?: number, width: number, type: string }} Weight */
 
-/** SmolLM2-135M, Llama 3.2 1B and 3B, and Llama 3.1 8B. */
+/**
+ * @typedef {object} Shape
+ * @property {number} width
+ * @property {number} layers
+ * @property {number} heads
+ * @property {number} kvHeads
+ * @property {number} hidden
+ * @property {number} vocabulary
+ * @property {boolean} tied
+ * @property {{ count: number, used: number }} [experts] The used ones together are as wide as `hidden`.
+ */
+
+const ONE_B = { width: 2048, layers: 16, heads: 32, kvHeads: 8, hidden: 8192, vocabulary: 128256, tied: true };
+/**
+ * SmolLM2-135M, Llama 3.2 1B and 3B, and Llama 3.1 8B. The mixture has OLMoE's experts, and the 1B's active weights.
+ * @type {Record<string, Shape>}
+ */
 export const SHAPES = {
   tiny: { width: 256, layers: 2, heads: 4, kvHeads: 2, hidden: 512, vocabulary: 512, tied: true },
   '135m': { width: 576, layers: 30, heads: 9, kvHeads: 3, hidden: 1536, vocabulary: 49152, tied: true },
-  '1b': { width: 2048, layers: 16, heads: 32, kvHeads: 8, hidden: 8192, vocabulary: 128256, tied: true },
+  '1b': ONE_B,
+  mixture: { ...ONE_B, experts: { count: 64, used: 8 } },
   '3b': { width: 3072, layers: 28, heads: 24, kvHeads: 8, hidden: 8192, vocabulary: 128256, tied: true },
   '8b': { width: 4096, layers: 32, heads: 32, kvHeads: 8, hidden: 14336, vocabulary: 128256, tied: false },
 };
-/** @typedef {typeof SHAPES.tiny} Shape */
 
 /** @type {Record<string, { fileType: number, usual: string, sensitive: string }>} */
 const MIXES = {
@@ -62,6 +78,7 @@ const TYPES = {
 const ALIGNMENT = 32;
 const POOL_BYTES = 8 << 20;
 const padding = (/** @type {number} */ size) => (ALIGNMENT - (size % ALIGNMENT)) % ALIGNMENT;
+const rowCount = (/** @type {Weight} */ { experts = 1, rows = 1 }) => experts * rows;
 const rowBytes = (/** @type {Weight} */ { width, type }) => (width / TYPES[type].values) * TYPES[type].bytes;
 
 /** Valid blocks that rows are cut from at random places, which is far quicker than making every block. @param {string} type */
@@ -78,11 +95,17 @@ function blockPool(type) {
 }
 
 /** @param {Shape} shape @param {string} mix @returns {Weight[]} */
-function weightsOf({ width, layers, heads, kvHeads, hidden, vocabulary, tied }, mix) {
+function weightsOf({ width, layers, heads, kvHeads, hidden, vocabulary, tied, experts }, mix) {
   const { usual, sensitive } = MIXES[mix];
   const kvWidth = (width / heads) * kvHeads;
   const layer = (/** @type {number} */ index) => {
     const alternating = index % 2 ? usual : sensitive;
+    const [suffix, inner] = experts ? ['_exps', hidden / experts.used] : ['', hidden];
+    const qwen3Extras = experts && [
+      { name: 'attn_q_norm', width: width / heads, type: 'f32' },
+      { name: 'attn_k_norm', width: width / heads, type: 'f32' },
+      { name: 'ffn_gate_inp', rows: experts.count, width, type: 'f32' },
+    ];
     return [
       { name: 'attn_norm', width, type: 'f32' },
       { name: 'attn_q', rows: width, width, type: usual },
@@ -90,9 +113,10 @@ function weightsOf({ width, layers, heads, kvHeads, hidden, vocabulary, tied }, 
       { name: 'attn_v', rows: kvWidth, width, type: alternating },
       { name: 'attn_output', rows: width, width, type: usual },
       { name: 'ffn_norm', width, type: 'f32' },
-      { name: 'ffn_gate', rows: hidden, width, type: usual },
-      { name: 'ffn_up', rows: hidden, width, type: usual },
-      { name: 'ffn_down', rows: width, width: hidden, type: alternating },
+      ...(qwen3Extras ?? []),
+      { name: `ffn_gate${suffix}`, experts: experts?.count, rows: inner, width, type: usual },
+      { name: `ffn_up${suffix}`, experts: experts?.count, rows: inner, width, type: usual },
+      { name: `ffn_down${suffix}`, experts: experts?.count, rows: width, width: inner, type: alternating },
     ].map((weight) => ({ ...weight, name: `blk.${index}.${weight.name}` }));
   };
   return [
@@ -129,19 +153,25 @@ function vocabularyOf(size) {
 /** @param {Shape} shape @param {string} mix @param {Weight[]} weights */
 function header(shape, mix, weights) {
   const last = shape.vocabulary - 1;
+  const architecture = shape.experts ? 'qwen3moe' : 'llama';
   const metadata = Object.entries({
-    'general.architecture': typed.text('llama'),
+    'general.architecture': typed.text(architecture),
     'general.name': typed.text('synthetic'),
     'general.file_type': typed.count(MIXES[mix].fileType),
-    'llama.block_count': typed.count(shape.layers),
-    'llama.context_length': typed.count(32768),
-    'llama.embedding_length': typed.count(shape.width),
-    'llama.feed_forward_length': typed.count(shape.hidden),
-    'llama.attention.head_count': typed.count(shape.heads),
-    'llama.attention.head_count_kv': typed.count(shape.kvHeads),
-    'llama.attention.layer_norm_rms_epsilon': typed.float(1e-5),
-    'llama.rope.dimension_count': typed.count(shape.width / shape.heads),
-    'llama.rope.freq_base': typed.float(500000),
+    [`${architecture}.block_count`]: typed.count(shape.layers),
+    [`${architecture}.context_length`]: typed.count(32768),
+    [`${architecture}.embedding_length`]: typed.count(shape.width),
+    [`${architecture}.feed_forward_length`]: typed.count(shape.hidden),
+    [`${architecture}.attention.head_count`]: typed.count(shape.heads),
+    [`${architecture}.attention.head_count_kv`]: typed.count(shape.kvHeads),
+    [`${architecture}.attention.layer_norm_rms_epsilon`]: typed.float(1e-5),
+    [`${architecture}.rope.dimension_count`]: typed.count(shape.width / shape.heads),
+    [`${architecture}.rope.freq_base`]: typed.float(500000),
+    ...(shape.experts && {
+      'qwen3moe.expert_count': typed.count(shape.experts.count),
+      'qwen3moe.expert_used_count': typed.count(shape.experts.used),
+      'qwen3moe.attention.key_length': typed.count(shape.width / shape.heads),
+    }),
     'tokenizer.ggml.model': typed.text('gpt2'),
     'tokenizer.ggml.pre': typed.text('gpt-2'),
     'tokenizer.ggml.tokens': typed.texts(vocabularyOf(shape.vocabulary)),
@@ -155,7 +185,7 @@ function header(shape, mix, weights) {
   for (const [key, value] of metadata) parts.push(text(key), value);
   let offset = 0;
   for (const weight of weights) {
-    const lengths = weight.rows ? [weight.width, weight.rows] : [weight.width];
+    const lengths = [weight.width, weight.rows, weight.experts].filter((length) => length !== undefined);
     parts.push(
       text(`${weight.name}.weight`),
       u32(lengths.length),
@@ -163,7 +193,7 @@ function header(shape, mix, weights) {
       u32(TYPES[weight.type].id),
       u64(offset),
     );
-    offset += rowBytes(weight) * (weight.rows ?? 1);
+    offset += rowBytes(weight) * rowCount(weight);
     offset += padding(offset);
   }
   return Buffer.concat(parts);
@@ -175,7 +205,7 @@ const pools = {};
 /** Writes the model that `name`, such as `1b-q4_k_m`, describes. @param {string} name @param {string} path */
 export function writeSyntheticModel(name, path) {
   const [size, mix] = name.split('-');
-  const shape = SHAPES[/** @type {keyof typeof SHAPES} */ (size)];
+  const shape = SHAPES[size];
   const weights = weightsOf(shape, mix);
   mkdirSync(dirname(path), { recursive: true });
   const partial = `${path}.${process.pid}.part`;
@@ -188,9 +218,9 @@ export function writeSyntheticModel(name, path) {
   for (const weight of weights) {
     const { bytes } = TYPES[weight.type];
     const length = rowBytes(weight);
-    const data = Buffer.alloc(length * (weight.rows ?? 1));
+    const data = Buffer.alloc(length * rowCount(weight));
     pools[weight.type] ??= blockPool(weight.type);
-    for (let row = 0; row < (weight.rows ?? 1); row++) {
+    for (let row = 0; row < rowCount(weight); row++) {
       // A token with a zero row never wins, so the output is whole characters and has no end.
       if (
         weight.rows === shape.vocabulary &&

@@ -19,3 +19,11 @@ export const share = (least, other, engine) => ({
 });
 /** @type {(least: number) => Target} */
 export const rate = (least) => ({ text: `${least} tok/s`, least, ratio: (get, row) => get(row) });
+/** @type {(most: number) => Target} */
+export const within = (most) => ({ text: `${most} ms`, least: 1, ratio: (get, row) => most / get(row) });
+/** @type {(most: number, other: string) => Target} */
+export const atMost = (most, other) => ({
+  text: `at most ${most}× ${other}`,
+  least: 1,
+  ratio: (get, row) => (most * get(other)) / get(row),
+});

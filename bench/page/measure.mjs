@@ -5,6 +5,7 @@
  * @property {number[]} samples In the row's unit.
  * @property {string} [note]
  * @property {object} [settings] The best that the engine found, which its later rows are given.
+ * @property {{ bytes: number, flops: number }} [cost] The least that the work must move and compute.
  * @property {string} [text] What a model wrote.
  * @property {number[]} [witness] A unit vector that every engine of the row must agree on.
  * @property {{ label: string, milliseconds: number }[]} [profile]

@@ -6,18 +6,22 @@ import { ensure, ensureClose, modelFile, once, promptOf, time } from './measure.
 import { MINILM, sentences } from './problems.mjs';
 import { runtimeFor } from './runtime.mjs';
 
-/** @typedef {{ prompt: number, tokens: number, context: number, sampled?: boolean, portable?: boolean, threads?: number, profile: boolean }} Size */
+/** @typedef {{ prompt: number, tokens: number, context: number, sampled?: boolean, portable?: boolean, threads?: number, parallel?: number, profile: boolean }} Size */
 /** @typedef {Awaited<ReturnType<typeof loadModel>>} Model */
 
 /** @type {{ rt: import('weftml').Runtime, model: Model, portable: boolean } | undefined} */
 let loaded;
 
 /** The page's model, kept from row to row. @param {Size} size */
-async function open({ context, threads, portable = false }) {
+async function open({ context, threads, parallel, portable = false }) {
   if (loaded?.portable === portable) return loaded;
   loaded?.rt.dispose();
   const rt = await runtimeFor({ threads, portable });
-  loaded = { rt, model: await loadModel(modelFile(), { runtime: rt, contextLength: context }), portable };
+  loaded = {
+    rt,
+    model: await loadModel(modelFile(), { runtime: rt, contextLength: context, ...(parallel && { parallel }) }),
+    portable,
+  };
   return loaded;
 }
 
@@ -89,6 +93,36 @@ export async function prefill(size) {
     'decoding prefers another token',
   );
   return { samples, profile };
+}
+
+/** @param {Size} size */
+export async function prompt(size) {
+  const { samples, profile } = await prefill(size);
+  return { samples: samples.map((rate) => (size.prompt * 1000) / rate), profile };
+}
+
+/** The rate of all answers together, each to a prompt of its own. @param {Size} size */
+export async function together(size) {
+  const { rt, model } = await open(size);
+  const prompts = Array.from({ length: size.parallel ?? 1 }, (_, index) => `${index} ${promptOf(size.prompt)}`);
+  const all = (tokens = size.tokens) => Promise.all(prompts.map((prompt) => generate(model, prompt, tokens)));
+  const samples = await time(all, (ms) => (prompts.length * size.tokens * 1000) / ms);
+  const profile = size.profile ? await rt.profile(() => all(4)) : undefined;
+  await checkLastToken(model, prompts[1], (await all())[1].tokens, 1);
+  return { samples, profile };
+}
+
+/** The rate over as many tokens as the other rows decode, and the longest wait for any of nine times as many. @param {Size} size */
+export async function firstAnswer(size) {
+  const { model } = await open(size);
+  const [start, times] = [performance.now(), /** @type {number[]} */ ([])];
+  for await (const _ of model.generate(promptOf(size.prompt), { maxTokens: 9 * size.tokens, temperature: 0 })) {
+    times.push(performance.now() - start);
+  }
+  const pauses = times.map((time, index) => time - (times[index - 1] ?? 0));
+  const longest = Math.max(...pauses);
+  const note = `longest pause ${Math.round(longest)} ms, before token ${pauses.indexOf(longest)}`;
+  return { samples: [(size.tokens * 1000) / times[size.tokens - 1]], note };
 }
 
 /** @param {Size} size */

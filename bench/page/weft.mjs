@@ -7,6 +7,7 @@ import { runtimeFor } from './runtime.mjs';
 
 export * from './weft-models.mjs';
 export * from './weft-overhead.mjs';
+export { shape } from './weft-shapes.mjs';
 
 /** @typedef {import('weftml').Tensor} Tensor */
 /** @typedef {import('weftml').Runtime} Runtime */
@@ -59,6 +60,33 @@ export function matmul(size) {
     ];
   };
   return timeGraph(size, toTeraflops, build, async ([result]) => check(await lastRow(result, size.n)));
+}
+
+/** Together these weights are larger than a GPU's cache, as a model's are. */
+const LAYERS = 8;
+
+/** @param {{ tokens: number, outputs: number, width: number, repeats: number } & Flags} size */
+export function fewRows(size) {
+  const { tokens, outputs, width } = size;
+  /** @type {Tensor} */
+  let expected;
+  const build = (/** @type {Runtime} */ rt) => {
+    const [x, floats] = [tokens, outputs].map((rows) =>
+      rt.tensor(randomFloats(rows * width, rows, Math.sqrt(3 / width)), { shape: [rows, width] }),
+    );
+    const weights = Array.from({ length: LAYERS }, () => floats.cast('q4_0'));
+    // Each layer reads a part of the last one's result, so that they run one after another.
+    const inputOf = (/** @type {Tensor} */ y) => y.slice(1, 0, width);
+    const layers = (/** @type {Tensor[]} */ all) => all.reduce((y, weight) => inputOf(y).linear(weight), x);
+    expected = layers(weights.map((weight) => weight.cast('f32')));
+    return () => [layers(weights)];
+  };
+  return timeGraph(
+    size,
+    (ms) => (ms * 1000) / LAYERS,
+    build,
+    async ([result]) => ensureClose(await lastRow(result, outputs), await lastRow(expected, outputs), 1e-3),
+  );
 }
 
 /** @type {Float32Array | undefined} */

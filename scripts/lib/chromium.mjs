@@ -32,11 +32,15 @@ export function chromiumFlags(hardware) {
 
 /**
  * Starts a headless browser. `WEFT_GPU=1` makes the machine's GPU the default.
- * @param {{ hardware?: boolean, flags?: string[] }} [options]
+ * @param {{ hardware?: boolean, flags?: string[], env?: Record<string, string> }} [options]
  */
-export async function launchChromium({ hardware = process.env.WEFT_GPU === '1', flags = [] } = {}) {
+export async function launchChromium({ hardware = process.env.WEFT_GPU === '1', flags = [], env = {} } = {}) {
   const executablePath = findChromium();
   if (!executablePath) throw new Error('Chromium was not found: install it, or set CHROMIUM to its path.');
   const { chromium } = await import('playwright-core');
-  return chromium.launch({ executablePath, args: [...chromiumFlags(hardware), ...flags] });
+  return chromium.launch({
+    executablePath,
+    args: [...chromiumFlags(hardware), ...flags],
+    env: { ...process.env, ...env },
+  });
 }

@@ -1,0 +1,88 @@
+// Weft on the table of shapes. `bench/pytorch.py` has the same inputs, ops and method.
+import { once, unit } from './measure.mjs';
+import { runtimeFor } from './runtime.mjs';
+
+/** @typedef {import('weftml').Tensor} Tensor */
+/** @typedef {import('weftml').Runtime} Runtime */
+/** @typedef {import('../shapes.mjs').Problem} Problem */
+
+/** Long enough that the read-back which ends a sample weighs about 2%. */
+const SAMPLE_MS = 60;
+const SAMPLES = 3;
+const WITNESSES = 251;
+
+/** The ops that are not a method which takes the other inputs and then the options. @type {Record<string, (inputs: any[], options: any, rt: Runtime) => Tensor>} */
+const CALLS = {
+  gram: ([x]) => x.transpose(0, 1).matmul(x),
+  permute: ([x], { axes }) => x.permute(axes).clone(),
+  concat: (parts, { axis }, rt) => rt.concat(parts, axis),
+  groupNorm: ([x, weight, bias], { groups }) => x.groupNorm(groups, weight, bias),
+  sort: ([x]) => x.sort().values,
+  topK: ([x], { k }) => x.topK(k).values,
+  pad: ([x], { padding, mode }) => x.pad(padding, { mode }),
+  roll: ([x], { shifts, axes }) => x.roll(shifts, axes),
+  flip: ([x], { axes }) => x.flip(axes),
+};
+
+/** @param {Runtime} rt @param {Problem} problem @param {any[]} inputs @returns {Tensor} */
+export function apply(rt, { op, options }, inputs) {
+  if (CALLS[op]) return CALLS[op](inputs, options, rt);
+  const [x, ...others] = inputs;
+  if ('axis' in options) return x[op](options.axis);
+  const bias = op.startsWith('conv') ? [undefined] : [];
+  return x[op](...others, ...bias, ...(Object.keys(options).length > 0 ? [options] : []));
+}
+
+/** Values from -1 to 1 that are a hash of their index, so that Python can make them too. @param {Runtime} rt @param {number[]} shape @param {number} seed */
+export function hashed(rt, shape, seed) {
+  const values = new Float32Array(shape.reduce((count, size) => count * size));
+  for (let i = 0; i < values.length; i++) {
+    let bits = Math.imul(i + 1_000_003 * (seed + 1), 0x2c1b3c6d);
+    bits = Math.imul(bits ^ (bits >>> 15), 0x297a2d39);
+    values[i] = ((bits ^ (bits >>> 15)) >>> 8) / 2 ** 23 - 1;
+  }
+  return rt.tensor(values, { shape });
+}
+
+/** The multiply-adds of the plain algorithm. @param {Problem} problem @param {Tensor[]} inputs @param {Tensor} result */
+function multiplyAdds({ op, options }, [x, other], result) {
+  if (op.startsWith('convTranspose')) return (x.size * other.size) / other.shape[0];
+  if (op.startsWith('conv')) return (result.size * other.size) / other.shape[0];
+  if (op === 'attention') return result.size * other.shape[2] * (options.causal ? 1 : 2);
+  if (op === 'gram') return result.size * x.shape[0];
+  return op === 'matmul' || op === 'linear' ? result.size * x.shape[x.shape.length - 1] : 0;
+}
+
+/** @type {Runtime | undefined} */
+let kept;
+
+/** @param {Problem & { profile: boolean }} problem */
+export async function shape(problem) {
+  kept ??= await runtimeFor({});
+  const rt = kept;
+  const inputs = problem.inputs.map((sizes, seed) => hashed(rt, sizes, seed));
+  const graph = rt.compile(() => apply(rt, problem, inputs));
+  let result = graph();
+  const work = async (/** @type {number} */ calls) => {
+    for (let call = 0; call < calls; call++) {
+      result.dispose();
+      result = graph();
+    }
+    const step = Math.ceil(result.size / WITNESSES) | 1;
+    const witness = rt.scope(() => result.reshape([-1]).slice(0, 0, result.size, step));
+    return witness.read().finally(() => witness.dispose());
+  };
+  const witness = unit(Array.from(/** @type {Float32Array} */ (await work(1))));
+  const samples = [];
+  // The first two rounds find the count of calls, and bring the GPU back to its full clock.
+  for (let round = -2, calls = 20; round < SAMPLES; round++) {
+    const ms = (await once(() => work(calls))) / calls;
+    if (round < 0) calls = Math.ceil(SAMPLE_MS / ms);
+    else samples.push(ms);
+  }
+  const profile = problem.profile ? await rt.profile(() => work(1)) : undefined;
+  const bytes = [result, ...inputs].reduce((sum, { size }) => sum + 4 * size, 0);
+  const cost = { bytes, flops: 2 * multiplyAdds(problem, inputs, result) };
+  for (const held of [graph, result, ...inputs]) held.dispose();
+  return { samples, witness, profile, cost };
+}
