@@ -71,13 +71,11 @@ function shapeTable(rows, others) {
     const times = [weft, pytorch].map((result) => result?.error ?? cell(median(result)));
     return `| ${row.title} | ${times.join(' | ')} | ${cell(ratioOf(row))} | ${bound} |`;
   });
-  const means = [...Map.groupBy(rows, (row) => row.family), /** @type {const} */ (['All', rows])].map(
-    ([name, some]) => {
-      const ratios = some.map(ratioOf);
-      const mean = Math.exp(ratios.reduce((sum, ratio) => sum + Math.log(ratio), 0) / ratios.length);
-      return `| ${name} | ${ratios.length} | ${cell(mean)} | ${cell(Math.max(...ratios))} |`;
-    },
-  );
+  const means = [...new Set(rows.map((row) => row.family)), 'All'].map((name) => {
+    const ratios = rows.filter((row) => name === 'All' || row.family === name).map(ratioOf);
+    const mean = Math.exp(ratios.reduce((sum, ratio) => sum + Math.log(ratio), 0) / ratios.length);
+    return `| ${name} | ${ratios.length} | ${cell(mean)} | ${cell(Math.max(...ratios))} |`;
+  });
   return [
     ...['| Shape | Weft, ms | PyTorch, ms | Ratio | Share of the ceiling |', '|---|---|---|---|---|', ...lines, ''],
     ...['| Family | Rows | Geometric mean (target 1.25) | Worst (target 2.5) |', '|---|---|---|---|', ...means, ''],

@@ -21,7 +21,7 @@ REPO = "HuggingFaceTB/SmolLM2-135M-Instruct"
 CHECKPOINT = ROOT / ".cache/models" / REPO
 OUT = ROOT / ".cache/accuracy"
 # Prose and code. The texts must differ in their first token, so that none finds another in the KV cache.
-TEXTS = ["LICENSE", "docs/models.md", "js/llm/text/words.ts", "bench/models/prepare.py"]
+TEXTS = ["LICENSE", "docs/models.md", "js/llm/text/subwords.ts", "bench/models/prepare.py"]
 SETTINGS = {
     "context_length": "max_position_embeddings",
     "embedding_length": "hidden_size",

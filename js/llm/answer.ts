@@ -1,6 +1,6 @@
 // Turns an engine's tokens into the chunks of an answer.
 import { breathe } from '../files/tasks.js';
-import type { Sampling } from './decoder.js';
+import type { Claim, Sampling } from './decoder.js';
 import type { Engine } from './engine.js';
 import { StopFilter } from './text/stop.js';
 import type { Chunk, FinishReason } from './types.js';
@@ -17,20 +17,40 @@ export interface Request {
   decode(token?: number): string;
 }
 
-/** Puts all of a prompt but its last token through the model, and gives how many tokens were cached. */
-export async function prefill(engine: Engine, prompt: number[], signal: AbortSignal): Promise<number> {
-  const cached = await engine.setPrompt(prompt);
-  do signal.throwIfAborted();
-  while (await engine.prefill());
-  // The first run of each plan takes a while, so they go in separate tasks.
-  await breathe();
-  signal.throwIfAborted();
-  return cached;
+/** Puts a prompt through the model, in a sequence that is held until `use` is done with it. */
+export async function afterPrompt<T>(
+  engine: Engine,
+  prompt: number[],
+  signal: AbortSignal,
+  use: (claim: Claim) => Promise<T>,
+): Promise<T> {
+  const claim = await engine.claim(prompt);
+  try {
+    do signal.throwIfAborted();
+    while (await engine.prefill(claim.sequence));
+    // The first run of each plan takes a while, so they go in separate tasks.
+    await breathe();
+    signal.throwIfAborted();
+    return await use(claim);
+  } finally {
+    // This fails only once the engine is closed, and every sequence is gone.
+    engine.release(claim.sequence).catch(() => {});
+  }
 }
 
 /** Generates an answer to its end, and emits a chunk for each token and a last one. */
-export async function answer(
+export function answer(
   engine: Engine,
+  request: Request,
+  signal: AbortSignal,
+  emit: (chunk: Chunk) => void,
+): Promise<void> {
+  return afterPrompt(engine, request.prompt, signal, (claim) => continuePrompt(engine, claim, request, signal, emit));
+}
+
+async function continuePrompt(
+  engine: Engine,
+  { sequence, cached }: Claim,
   request: Request,
   signal: AbortSignal,
   emit: (chunk: Chunk) => void,
@@ -38,20 +58,16 @@ export async function answer(
   const { prompt, maxTokens, room, decode } = request;
   const limit = Math.min(maxTokens, room);
   const filter = new StopFilter(request.stops);
-  const usage = {
-    promptTokens: prompt.length,
-    completionTokens: 0,
-    cachedTokens: await prefill(engine, prompt, signal),
-  };
+  const usage = { promptTokens: prompt.length, completionTokens: 0, cachedTokens: cached };
   const finish = (reason: FinishReason): void => {
     const text = filter.push(decode(), true);
     emit({ text, tokens: [], finishReason: filter.stopped ? 'stop' : reason, usage });
   };
 
-  await engine.begin(request.sampling, limit);
+  await engine.begin(sequence, request.sampling, limit);
   while (usage.completionTokens < limit) {
     signal.throwIfAborted();
-    for (const token of await engine.next()) {
+    for (const token of await engine.next(sequence)) {
       if (request.ends(token)) return finish('stop');
       usage.completionTokens++;
       emit({ text: filter.push(decode(token)), tokens: [token] });

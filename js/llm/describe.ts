@@ -53,7 +53,7 @@ async function findConfig(folder: Folder): Promise<{ config?: string; files?: We
 
 export async function describeModel(folder: Folder, options: MemoryOptions): Promise<Description> {
   const [{ config, files: found }] = await Promise.all([findConfig(folder), loadWasm()]);
-  const loader = new ModelLoader(options.contextLength, options.quantize, options.kvType);
+  const loader = new ModelLoader(options.contextLength, options.quantize, options.kvType, options.parallel ?? 1);
   const configLabel = config === undefined ? '' : folder.file(CONFIG_FILE).label;
   if (config !== undefined) {
     loader.addJson(CONFIG_FILE, configLabel, config);

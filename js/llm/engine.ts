@@ -4,15 +4,17 @@ import { WeftError } from '../errors.js';
 import { unsupported } from '../files/file.js';
 import { type Access, type Folder, openFolder } from '../files/folder.js';
 import type { Location } from '../files/source.js';
-import { abortable } from '../files/tasks.js';
+import { abortable, follow, nextTask } from '../files/tasks.js';
 import type { Progress } from '../files/types.js';
 import { uploadTensors } from '../files/upload.js';
 import type { BackendOptions } from '../open.js';
 import { createRuntime, type Runtime } from '../runtime.js';
 import { type LoadedModel, TextEmbedder, TextGenerator } from '../wasm/weft.js';
-import { Decoder, type Sampling } from './decoder.js';
+import { type Claim, Decoder, type Sampling } from './decoder.js';
 import { type Description, describeModel } from './describe.js';
 import { type EmbeddingRules, embedBatch } from './embedding.js';
+import { Pipelines } from './pipelines.js';
+import { Plans } from './plans.js';
 import type { TextSource } from './text/source.js';
 import type { LoadedModelInfo, MemoryOptions, ModelInfo } from './types.js';
 import { warmUp } from './warm-up.js';
@@ -24,19 +26,20 @@ export interface Opening {
   embedding?: EmbeddingRules;
 }
 
-/** All of it can be sent between threads. The caller makes one call at a time, except that it may always `close`. */
+/** All of it can be sent between threads. The caller makes one call at a time for each sequence, except that it may always `close`. */
 export interface Engine {
   /** Reads the headers and the small files. */
   open(location: Location, access: Access, options: MemoryOptions, backend: BackendOptions): Promise<Opening>;
   /** Streams the weights to the runtime. */
   load(): Promise<void>;
-  /** Starts on a prompt, and gives how many of its tokens were cached. Call `prefill` until it gives false. */
-  setPrompt(prompt: number[]): Promise<number>;
-  prefill(): Promise<boolean>;
-  logits(): Promise<Float32Array>;
+  /** Starts on a prompt in a free sequence. Call `prefill` until it gives false, and `release` in the end. */
+  claim(prompt: number[]): Promise<Claim>;
+  release(sequence: number): Promise<void>;
+  prefill(sequence: number): Promise<boolean>;
+  logits(sequence: number): Promise<Float32Array>;
   /** Starts to generate. Call `next` until enough tokens have come. */
-  begin(sampling: Sampling, maxTokens: number): Promise<void>;
-  next(): Promise<number[]>;
+  begin(sequence: number, sampling: Sampling, maxTokens: number): Promise<void>;
+  next(sequence: number): Promise<number[]>;
   /** The pooling leaves out the first `skipped` tokens of each text. */
   embed(texts: number[][], skipped: number): Promise<Float32Array[]>;
   /** Frees everything, and stops a load. `failure` tells how a load failed, which bears on what the cache keeps. */
@@ -46,6 +49,7 @@ export interface Engine {
 interface Opened {
   runtime: Runtime;
   description: Description;
+  parallel: number;
 }
 
 /** A GPU does not tell how much memory it has. The CPU does, so a download that could only fail is spared. */
@@ -99,7 +103,7 @@ export class LocalEngine implements Engine {
     }));
     const [runtime, { description, text }] = await Promise.all([this.#runtime(backend), reading]);
     checkFits(description.info, runtime);
-    this.#opened = { runtime, description };
+    this.#opened = { runtime, description, parallel: options.parallel ?? 1 };
     const info = { ...description.info, backend: runtime.info.backend };
     return { info, text, embedding: description.embedding };
   }
@@ -110,41 +114,58 @@ export class LocalEngine implements Engine {
     return this.#loading;
   }
 
-  async #load({ runtime, description }: Opened): Promise<void> {
-    const { files, loader } = description;
+  async #load({ runtime, description, parallel }: Opened): Promise<void> {
+    const { files, loader, generates, info } = description;
     const { signal } = this.#closing;
     const { session } = contextOf(runtime, 'loadModel: runtime');
-    const warming = warmUp(runtime, description, signal);
+    const pipelines = generates ? Pipelines.of(runtime) : undefined;
+    const uploading = follow(signal);
+    const warming = pipelines && warmUp(runtime, loader, pipelines, uploading.signal);
     let model: LoadedModel | undefined;
     try {
+      this.#own(() => pipelines?.clear());
       await uploadTensors(runtime, files, {
         wants: ({ name }) => loader.wantsTensor(name),
         take: ({ name }, upload) => loader.addTensor(name, upload),
         onProgress: this.onProgress,
         signal,
       });
+      uploading.abort();
       model = (await loader.finish(session)) as LoadedModel;
       signal.throwIfAborted();
-      await this.#start(model, description);
-      const pipelines = await abortable(warming, signal);
-      this.#own(() => pipelines.splice(0));
+      if (generates) await this.#startDecoder(model, pipelines, parallel);
+      else this.#startEncoder(model, info);
     } finally {
+      uploading.abort();
+      uploading.release();
+      await warming;
       loader.free();
       model?.free();
     }
   }
 
-  async #start(model: LoadedModel, { generates, info }: Description): Promise<void> {
-    if (generates) {
-      const generator = new TextGenerator(model);
-      this.#own(() => generator.free());
-      this.#decoder = new Decoder(generator, this.#closing.signal);
-      await generator.ready();
-    } else {
-      const embedder = new TextEmbedder(model);
-      this.#own(() => embedder.free());
-      this.#encoder = { embedder, info };
+  async #startDecoder(model: LoadedModel, pipelines: Pipelines | undefined, parallel: number): Promise<void> {
+    const { signal } = this.#closing;
+    const generator = new TextGenerator(model);
+    this.#own(() => generator.free());
+    const plans = new Plans(generator, pipelines, signal);
+    this.#decoder = new Decoder(generator, plans, parallel);
+    const [first = [], ...later]: number[][] = pipelines ? generator.likelyPlans() : [];
+    await abortable(Promise.all([generator.ready(), plans.ready(first)]), signal);
+    for (const plan of first) {
+      await nextTask();
+      signal.throwIfAborted();
+      generator.rehearse(plan);
     }
+    signal.throwIfAborted();
+    await generator.idle(0);
+    plans.prepareWhileUnused(later).catch(() => {});
+  }
+
+  #startEncoder(model: LoadedModel, info: ModelInfo): void {
+    const embedder = new TextEmbedder(model);
+    this.#own(() => embedder.free());
+    this.#encoder = { embedder, info };
   }
 
   async #decode<T>(work: (decoder: Decoder) => T | Promise<T>): Promise<T> {
@@ -153,24 +174,28 @@ export class LocalEngine implements Engine {
     return work(this.#decoder);
   }
 
-  setPrompt(prompt: number[]): Promise<number> {
-    return this.#decode((decoder) => decoder.setPrompt(prompt));
+  claim(prompt: number[]): Promise<Claim> {
+    return this.#decode((decoder) => decoder.claim(prompt));
   }
 
-  prefill(): Promise<boolean> {
-    return this.#decode((decoder) => decoder.prefill());
+  release(sequence: number): Promise<void> {
+    return this.#decode((decoder) => decoder.release(sequence));
   }
 
-  logits(): Promise<Float32Array> {
-    return this.#decode((decoder) => decoder.logits());
+  prefill(sequence: number): Promise<boolean> {
+    return this.#decode((decoder) => decoder.prefill(sequence));
   }
 
-  begin(sampling: Sampling, maxTokens: number): Promise<void> {
-    return this.#decode((decoder) => decoder.begin(sampling, maxTokens));
+  logits(sequence: number): Promise<Float32Array> {
+    return this.#decode((decoder) => decoder.logits(sequence));
   }
 
-  next(): Promise<number[]> {
-    return this.#decode((decoder) => decoder.next());
+  begin(sequence: number, sampling: Sampling, maxTokens: number): Promise<void> {
+    return this.#decode((decoder) => decoder.begin(sequence, sampling, maxTokens));
+  }
+
+  next(sequence: number): Promise<number[]> {
+    return this.#decode((decoder) => decoder.next(sequence));
   }
 
   async embed(texts: number[][], skipped: number): Promise<Float32Array[]> {

@@ -16,14 +16,18 @@ import { prepareFromGguf } from './text/from-gguf.js';
 import { prepareFromJson } from './text/from-json.js';
 import type { TextSource } from './text/source.js';
 import type { TextTools } from './text/tokenizer.js';
+import { Turns } from './turns.js';
 import type { InspectOptions, LoadOptions, ModelInfo } from './types.js';
 import { workerEngine } from './worker-engine.js';
 
 const { onProgress: _, ...FETCH_OPTIONS } = DOWNLOAD_OPTIONS;
+/** More rows would make each step slower by as much as they add. */
+const MAX_PARALLEL = 64;
 const MEMORY_OPTIONS = {
   contextLength: integer(1),
   quantize: oneOf('f16', 'q8_0', 'q5_1', 'q5_0', 'q4_1', 'q4_0', 'iq4_nl'),
   kvType: oneOf('f16', 'q8_0'),
+  parallel: integer(1, MAX_PARALLEL),
 };
 
 function liveRuntime(value: unknown, what: string): Runtime {
@@ -80,7 +84,7 @@ export async function loadModel(source: ModelSource, options?: LoadOptions, ...s
     // A tokenizer that is not supported is refused here. One that is gets built while the weights arrive.
     const buildText = await abortable(prepareText(text), loading.signal);
     const [, tools] = await abortable(Promise.all([engine.load(), buildText()]), loading.signal);
-    return new Model(info, engine, tools, life, embedding);
+    return new Model(info, engine, tools, life, new Turns(memory.parallel ?? 1), embedding);
   } catch (error) {
     await engine.close({ badFile: isBadFile(error) });
     life.abort();

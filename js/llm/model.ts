@@ -16,11 +16,13 @@ import { disposeSymbol } from '../context.js';
 import { WeftError } from '../errors.js';
 import { badFile } from '../files/file.js';
 import { abortable, breathe, follow } from '../files/tasks.js';
-import { answer, prefill, stream } from './answer.js';
+import { afterPrompt, answer, stream } from './answer.js';
+import type { Claim } from './decoder.js';
 import { batches, type EmbeddingRules, withPrompt } from './embedding.js';
 import { disposedError, type Engine } from './engine.js';
 import { Chat } from './text/chat.js';
 import type { TextTools } from './text/tokenizer.js';
+import type { Turns } from './turns.js';
 import type {
   ChatMessage,
   Chunk,
@@ -55,7 +57,7 @@ const GENERATE_OPTIONS = {
 /** Frees the models that were dropped without `dispose`. */
 const collected = /* @__PURE__ */ new FinalizationRegistry<AbortController>((life) => life.abort());
 
-/** A loaded model. Calls that compute run one after another, in the order in which they start. */
+/** A loaded model. Calls that compute run in the order in which they start, `parallel` at a time. */
 export class Model implements Disposable {
   readonly info: LoadedModelInfo;
   readonly #engine: Engine;
@@ -64,7 +66,7 @@ export class Model implements Disposable {
   readonly #embedding: EmbeddingRules | undefined;
   /** Aborted, with the error that calls then get, when the model or its runtime is disposed. */
   readonly #life: AbortController;
-  #queue: Promise<unknown> = Promise.resolve();
+  readonly #turns: Turns;
 
   /** @internal */
   constructor(
@@ -72,6 +74,7 @@ export class Model implements Disposable {
     engine: Engine,
     text: TextTools,
     life: AbortController,
+    turns: Turns,
     embedding?: EmbeddingRules,
   ) {
     this.info = Object.freeze(info);
@@ -79,6 +82,7 @@ export class Model implements Disposable {
     this.#text = text;
     this.#chat = new Chat(text);
     this.#life = life;
+    this.#turns = turns;
     this.#embedding = embedding;
     collected.register(this, life);
   }
@@ -120,7 +124,8 @@ export class Model implements Disposable {
     refuseSurplusUnlessMapped('logits', ids, surplus);
     const prompt = this.#checkPrompt('logits', checkIds(ids, 'logits: ids', this.info.vocabSize));
     const { signal } = this.#life;
-    return this.#inTurn(signal, () => prefill(this.#engine, prompt, signal).then(() => this.#engine.logits()));
+    const logits = ({ sequence }: Claim) => this.#engine.logits(sequence);
+    return this.#inTurn(signal, () => afterPrompt(this.#engine, prompt, signal, logits));
   }
 
   /** Continues a text, which gets one BOS if the model expects it. Nothing happens until the first chunk is asked for. */
@@ -212,16 +217,12 @@ export class Model implements Disposable {
     return ids;
   }
 
-  /** Runs `work` after all earlier calls. An abort rejects at once, while the work winds down in its turn. */
+  /** Runs `work` once earlier calls have made room. An abort rejects at once, while the work winds down in its turn. */
   #inTurn<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
-    const running = this.#queue.then(() => {
+    const running = this.#turns.take(async () => {
       signal.throwIfAborted();
       return work();
     });
-    this.#queue = running.then(
-      () => {},
-      () => {},
-    );
     return abortable(running, signal);
   }
 

@@ -11,6 +11,8 @@ export interface MemoryOptions {
   quantize?: 'f16' | 'q8_0' | 'q5_1' | 'q5_0' | 'q4_1' | 'q4_0' | 'iq4_nl';
   /** The type of the KV cache. The default is `'f16'`; `'q8_0'` takes about half the memory. */
   kvType?: 'f16' | 'q8_0';
+  /** How many `generate` and `chat` calls advance together, from 1 (the default) to 64. Each has a KV cache. */
+  parallel?: number;
 }
 
 export interface InspectOptions extends MemoryOptions, Omit<DownloadOptions, 'onProgress'> {}

@@ -64,7 +64,8 @@ export function workerEngine(onProgress: ((progress: Progress) => void) | undefi
   return {
     open: remote('open'),
     load: remote('load'),
-    setPrompt: remote('setPrompt'),
+    claim: remote('claim'),
+    release: remote('release'),
     prefill: remote('prefill'),
     logits: remote('logits'),
     begin: remote('begin'),

@@ -41,6 +41,7 @@ export interface SortOps {
    * `settings` holds the temperature (0 is greedy), top-k (0 is off), top-p and min-p, which apply in that order
    * and keep all ties. `step` holds a seed and a counter, which decide the draw. Both are tensors so that one plan
    * serves every setting. NaN and `-inf` are never drawn; a row of nothing else gives 0.
+   * Either may have a row for each row of logits. A row with a step of its own draws what it would draw alone.
    */
   sample(this: Tensor, settings: Tensor, step: Tensor): Tensor;
 }

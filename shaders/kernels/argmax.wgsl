@@ -1,54 +1,45 @@
-// One workgroup for each span of a row. A candidate is a key in the order of the values, and its index.
+// A team searches a part of a row. A candidate is a key in the order of the values, and its index.
+// The winners of the parts are kept as `[rows, parts, 2]`, for a pass that reads them.
+#include reduce
 
-var<workgroup> $candidates: array<vec2u, $THREADS>;
+alias $Partial = vec2u;
 
-fn $better(a: vec2u, b: vec2u) -> vec2u {
+fn $combine(a: vec2u, b: vec2u, largest: bool) -> vec2u {
     return select(a, b, b.x > a.x || (b.x == a.x && b.y < a.y));
 }
 
 fn $main(group: u32, lane: u32) {
-    let row = group / $spans;
-    var best = vec2(0u, 0xffffffffu);
-#if FROM_WINNERS
-    for (var column = lane; column < $width; column += $THREADS) {
-        let at = (row * $width + column) * 2;
-        best = $better(best, bitcast<vec2u>(vec2($x(at), $x(at + 1))));
-    }
-#else
+    let item = group * $TEAMS + $team(lane);
+    let row = item % $rows;
+    let first = item / $rows * $part_len;
+    let end = select(0, min(first + $part_len, $width), item < $rows * $parts);
     let start = $x_start(row * $width);
-    let first = group % $spans * $span;
-    let end = min(first + $span, $width);
-    for (var column = first + lane * 4; column < end; column += $THREADS * 4) {
+    var best = vec2(0u, 0xffffffffu);
+    for (var column = first + 4 * $member(lane); column < end; column += 4 * $LANES) {
+#if FROM_WINNERS
+        let pairs = bitcast<vec4u>($x4_at(start, column));
+        best = $combine($combine(best, pairs.xy, true), select(pairs.xy, pairs.zw, column + 2 < end), true);
+#else
 #if INTEGERS
         let keys = bitcast<vec4u>($x4_at(start, column)) ^ vec4($sign_bit);
 #else
         let keys = order_keys($x4_at(start, column));
 #end
         let present = select(vec4u(), keys, lanes_before(column, end));
-#for part in 4
-        best = $better(best, vec2(present[$part], column + $part));
+#for n in 4
+        best = $combine(best, vec2(present[$n], column + $n), true);
+#end
 #end
     }
-#end
 
-    $candidates[lane] = best;
-    workgroupBarrier();
-    if lane < 16 {
-        for (var other = lane + 16; other < $THREADS; other += 16) {
-            best = $better(best, $candidates[other]);
-        }
-        $candidates[lane] = best;
-    }
-    workgroupBarrier();
-    if lane == 0 {
-        for (var other = 1u; other < 16; other++) {
-            best = $better(best, $candidates[other]);
-        }
+    best = $reduce(best, lane, true);
+    if item < $rows * $parts && $member(lane) == 0 {
 #if TO_WINNERS
-        $store(group * 2, bitcast<i32>(best.x));
-        $store(group * 2 + 1, i32(best.y));
+        let at = (row * $parts + item / $rows) * 2;
+        $store(at, bitcast<i32>(best.x));
+        $store(at + 1, i32(best.y));
 #else
-        $store(group, i32(best.y));
+        $store(item, i32(best.y));
 #end
     }
 }

@@ -14,7 +14,7 @@ fn $main(group: u32, lane: u32) {
         scratch[item] = $scaled_query($query(work, work.first_row + item / $KEY_VEC4S), item % $KEY_VEC4S * 4);
     }
     let range = $key_range(work, $ROWS, lane);
-    let head = (work.batch * $KEY_HEADS + work.key_head) * $keys;
+    let head = $first_key(work);
     let keys = $k_start(head * $KEY_SIZE);
     let values = $v_start(head * $width);
     let team = lane / $VALUE_VEC4S;

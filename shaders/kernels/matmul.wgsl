@@ -5,11 +5,12 @@
 // Where a thread fetches four whole rows of `a` (A_TRANSPOSED), it transposes them as it stages, so that the products
 // need only one line at a time in registers.
 // The next tile is fetched into registers while this one is multiplied, outside any branch so that the two overlap.
-#include row_store
 
 const $A_SLOTS = $ROW_THREADS * $ROW_VEC4S;
 const $B_SLOTS = $COLUMN_THREADS * $COLUMN_VEC4S;
-const $B_BASE = $DEPTH * ($A_SLOTS + 1);
+const $A_LINE = $A_SLOTS + 1;
+const $B_LINE = $B_SLOTS + 1;
+const $B_BASE = $DEPTH * $A_LINE;
 
 // For the nth vec4 of a tile: its outer index, its depth and its place in `scratch`.
 fn $along_depth(n: u32, slots: u32) -> vec3u {
@@ -26,7 +27,7 @@ fn $place_a(lane: u32, load: u32) -> vec3u {
 #if A_TRANSPOSED
     let slot = lane / $DEPTH_VEC4S;
     let depth = lane % $DEPTH_VEC4S * 4;
-    return vec3(slot * 4 + load, depth, (depth + load) * ($A_SLOTS + 1) + slot);
+    return vec3(slot * 4 + load, depth, (depth + load) * $A_LINE + slot);
 #elif A_ALONG_DEPTH
     return $along_depth(lane + load * $THREADS, $A_SLOTS);
 #else
@@ -36,7 +37,7 @@ fn $place_a(lane: u32, load: u32) -> vec3u {
 
 fn $place_b(n: u32) -> vec3u {
 #if B_BLOCKS
-    return $along_depth(n * 4, $B_SLOTS);
+    return vec3(n % $B_SLOTS * 4 + n / $B_SLOTS, 0, n / $B_SLOTS * $B_LINE + n % $B_SLOTS);
 #elif B_ALONG_DEPTH
     return $along_depth(n, $B_SLOTS);
 #else
@@ -60,6 +61,17 @@ fn $fetch_a(start: u32, row: u32, depth: u32) -> vec4f {
 #end
 }
 
+#if PATCHES
+#include patches
+#else
+fn $start_of_b(matrix: u32) -> u32 {
+    return $b_start(matrix * $width * $depth);
+}
+
+fn $result_index(matrix: u32, row: u32, column: u32) -> u32 {
+    return (matrix * $height + row) * $width + column;
+}
+
 #if B_BLOCKS
 fn $fetch_b(start: u32, column: u32, depth: u32) -> Run {
     return $b_run($b_row(start + min(column, $width - 1) * $b_row_stride), depth / 32, depth / 16 % 2);
@@ -73,14 +85,7 @@ fn $fetch_b(start: u32, column: u32, depth: u32) -> vec4f {
 #end
 }
 #end
-
-fn $block(at: u32, slots: u32) -> mat4x4f {
-    return mat4x4(scratch[at], scratch[at + slots + 1], scratch[at + 2 * (slots + 1)], scratch[at + 3 * (slots + 1)]);
-}
-
-fn $accumulate(sum: vec4f, a: vec4f, b: mat4x4f) -> vec4f {
-    return fma(a.wwww, b[3], fma(a.zzzz, b[2], fma(a.yyyy, b[1], fma(a.xxxx, b[0], sum))));
-}
+#end
 
 // One thread's share of a tile of each side.
 struct $Share {
@@ -114,15 +119,17 @@ fn $stage(share: $Share, lane: u32) {
 #if A_TRANSPOSED
     scratch[$place_a(lane, $n).z] = vec4(share.a0[$n], share.a1[$n], share.a2[$n], share.a3[$n]);
 #else
-    scratch[$place_a(lane, $n).z] = share.a$n;
+    if lane + $n * $THREADS < $A_SLOTS * $DEPTH {
+        scratch[$place_a(lane, $n).z] = share.a$n;
+    }
 #end
 #end
 #for n in B_LOADS
     let b$n = $place_b(lane + $n * $THREADS);
 #if B_BLOCKS
-    if b$n.x < $B_SLOTS * 4 {
+    if lane + $n * $THREADS < $B_SLOTS * 4 {
 #for q in 4
-        scratch[$B_BASE + b$n.z + $q * 4 * ($B_SLOTS + 1)] = run_vec4(share.b$n, $q);
+        scratch[$B_BASE + b$n.z + $q * 4 * $B_LINE] = run_vec4(share.b$n, $q);
 #end
     }
 #else
@@ -132,18 +139,17 @@ fn $stage(share: $Share, lane: u32) {
 }
 
 fn $main(group: u32, thread: u32) {
-    // With the range of the lane in view, compilers drop the bounds checks on `scratch`.
     let lane = thread % $THREADS;
     // Neighbouring workgroups share a tile of `b`, which is usually the weights.
     let first_row = group % $row_tiles * $A_SLOTS * 4;
     let first_column = group / $row_tiles % $column_tiles * $B_SLOTS * 4;
     let corner = vec2(first_row, first_column);
     let matrix = group / $row_tiles / $column_tiles;
-    let starts = vec2($a_start(matrix % $batches * $height * $depth), $b_start(matrix % $batches * $width * $depth));
+    let starts = vec2($a_start(matrix % $batches * $height * $depth), $start_of_b(matrix % $batches));
     let begin = matrix / $batches * $span;
     let end = min(begin + $span, $depth);
     // Each 2 by 2 of threads shares two vec4s of either side, which halves the loads that workgroup memory serves.
-    let row_slot = lane / (2 * $COLUMN_THREADS) * 2 + lane / 2 % 2;
+    let row_slot = lane / (2 * $COLUMN_THREADS) % ($ROW_THREADS / 2) * 2 + lane / 2 % 2;
     let column_slot = lane / 4 % ($COLUMN_THREADS / 2) * 2 + lane % 2;
 
 #for i in ROW_VEC4S
@@ -157,27 +163,24 @@ fn $main(group: u32, thread: u32) {
     workgroupBarrier();
     for (var depth = begin; depth < end; depth += $DEPTH) {
         let next = $fetch(starts, corner, select(depth, depth + $DEPTH, depth + $DEPTH < end), lane);
-#for copy in COPIES
-#if COPIES > 1
+#for four in DEPTH_VEC4S
         {
-            const line = $copy * 4u;
-#else
-        for (var line = 0u; line < $DEPTH; line += 4) {
-#end
 #for j in COLUMN_VEC4S
-            var b$j = $block($B_BASE + line * ($B_SLOTS + 1) + column_slot + $j * $COLUMN_THREADS, $B_SLOTS);
+            let b_at$j = $B_BASE + $four * 4 * $B_LINE + column_slot + $j * $COLUMN_THREADS;
+            var b$j = mat4x4(scratch[b_at$j], scratch[b_at$j + $B_LINE], scratch[b_at$j + 2 * $B_LINE], scratch[b_at$j + 3 * $B_LINE]);
 #if B_ALONG_DEPTH
             b$j = transpose(b$j);
 #end
 #end
 #for i in ROW_VEC4S
-            var a$i = $block(line * ($A_SLOTS + 1) + row_slot + $i * $ROW_THREADS, $A_SLOTS);
+            let a_at$i = $four * 4 * $A_LINE + row_slot + $i * $ROW_THREADS;
+            var a$i = mat4x4(scratch[a_at$i], scratch[a_at$i + $A_LINE], scratch[a_at$i + 2 * $A_LINE], scratch[a_at$i + 3 * $A_LINE]);
 #if A_TRANSPOSED == A_ALONG_DEPTH
             a$i = transpose(a$i);
 #end
 #for r in 4
 #for j in COLUMN_VEC4S
-            sum$i${j}_$r = $accumulate(sum$i${j}_$r, a$i[$r], b$j);
+            sum$i${j}_$r = add_rows(sum$i${j}_$r, a$i[$r], b$j);
 #end
 #end
 #end
@@ -199,6 +202,12 @@ fn $main(group: u32, thread: u32) {
 
 fn $finish(matrix: u32, row: u32, column: u32, values: vec4f) {
     if row < $height && column < $width {
-        $store_in_row(matrix * $height + row, column, values);
+#if VEC4S
+        $store4($result_index(matrix, row, column), values);
+#else
+        for (var n = 0u; n < min(4, $width - column); n++) {
+            $store($result_index(matrix, row, column + n), values[n]);
+        }
+#end
     }
 }

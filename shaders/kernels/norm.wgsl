@@ -1,14 +1,11 @@
-// One workgroup a row, of which each thread keeps HELD vec4s in registers, so memory is read once.
-// It divides by the root mean square: about the mean if CENTRED, or by the LENGTH instead.
-#include reduce
-#include row_store
+// Divides each line by its root mean square: about the mean if CENTRED, or by the LENGTH instead.
+#include held_line
 
-fn $main(row: u32, lane: u32) {
-    let start = $x_start(row * $width);
+fn $main(group: u32, lane: u32) {
+    let start = $x_start($line(group, lane) * $width);
 #for q in HELD
-    let column$q = (lane + $q * $THREADS) * 4;
-    let inside$q = lanes_before(column$q, $width);
-    var x$q = select(vec4f(), $x4_at(start, select(0, column$q, inside$q.x)), inside$q);
+    let inside$q = $places(lane, $q) < vec4($width);
+    var x$q = select(vec4f(), $load(start, $places(lane, $q)), inside$q);
 #end
 
 #if CENTRED
@@ -19,7 +16,7 @@ fn $main(row: u32, lane: u32) {
     x$q = select(vec4f(), x$q - pivot, inside$q);
     sums += x$q;
 #end
-    let mean = $sum_all(sum_lanes(sums), lane) / f32($width);
+    let mean = $reduce(sum_lanes(sums), lane, false) / f32($width);
 #for q in HELD
     x$q = select(vec4f(), x$q - mean, inside$q);
 #end
@@ -29,26 +26,33 @@ fn $main(row: u32, lane: u32) {
 #for q in HELD
     squares += x$q * x$q;
 #end
-    let total = $sum_all(sum_lanes(squares), lane);
+    let total = $reduce(sum_lanes(squares), lane, false);
 #if LENGTH
     let scale = 1 / max(sqrt(total), $eps);
 #else
     let scale = inverseSqrt(total / f32($width) + $eps);
 #end
 #for q in HELD
-    $finish(row, column$q, x$q * scale);
+    $store_held(group, lane, $places(lane, $q), x$q * scale);
 #end
 }
 
-fn $finish(row: u32, column: u32, normal: vec4f) {
-    if column < $width {
-        var y = normal;
+fn $finish(line: u32, place: u32, normal: vec4f) -> vec4f {
+    var y = normal;
+#if VEC4S
 #if WEIGHTED
-        y *= $weight4_at($weight_start(row * $width), column);
+    y *= $weight4_at($weight_start(line * $width), place);
 #end
 #if BIASED
-        y += $bias4_at($bias_start(row * $width), column);
+    y += $bias4_at($bias_start(line * $width), place);
 #end
-        $store_in_row(row, column, y);
-    }
+#else
+#if WEIGHTED
+    y *= $weight_at($weight_start(line * $width), place);
+#end
+#if BIASED
+    y += $bias_at($bias_start(line * $width), place);
+#end
+#end
+    return y;
 }

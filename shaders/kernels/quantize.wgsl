@@ -10,7 +10,7 @@ fn $main(group: u32, lane: u32) {
     var block: $Block;
     if is_real {
         let start = $x_start(row * $blocks * 32);
-        var values: array<vec4f, 8>;
+        var values = array<vec4f, 8>();
         for (var q = 0u; q < 8; q++) {
             values[q] = $x4_at(start, index * 32 + q * 4);
         }

@@ -1,10 +1,28 @@
-// Resizes the middle axis of `[outer, $size, $inner]` to `$len`. Output `j` is centred on input
-// `(j * $step + $origin) / $unit - 1`: whole numbers, so that the fraction is exact on an axis of any length.
+// Resizes the middle axis of `[outer, SIZE, INNER]` to LEN. Output `j` is centred on input
+// `(j * STEP + ORIGIN) / UNIT - 1`: whole numbers, so that the fraction is exact on an axis of any length.
+
+fn $scaled(i: u32) -> u32 {
+    return i / $INNER % $LEN * ${STEP}u + ${ORIGIN}u;
+}
+
+// The values of input `source`, for output `i` alone or for the four from it.
+fn $inputs(i: u32, source: u32, four: bool) -> $T4 {
+    let at = (i / ($INNER * $LEN) * $SIZE + source) * $INNER + i % $INNER;
+#if VEC4S
+    if four {
+        return $x4(at);
+    }
+#end
+#if LONG
+    return splat_long($x(at));
+#else
+    return vec4($x(at));
+#end
+}
 
 #if NEAREST
-fn $value(i: u32) -> $T {
-    let source = (i / $inner % $len * $step + $origin) / $unit - 1;
-    return $x((i / ($inner * $len) * $size + source) * $inner + i % $inner);
+fn $values(i: u32, four: bool) -> $T4 {
+    return $inputs(i, $scaled(i) / ${UNIT}u - 1, four);
 }
 #else
 fn $weight(offset: f32) -> f32 {
@@ -17,19 +35,33 @@ fn $weight(offset: f32) -> f32 {
 #end
 }
 
-fn $value(i: u32) -> f32 {
-    let scaled = i / $inner % $len * $step + $origin;
-    let fraction = f32(scaled % $unit) / f32($unit);
-    var sum = vec2f();
-    for (var tap = 1 - $reach; tap <= $reach; tap++) {
-        let wanted = i32(scaled / $unit) - 1 + tap;
-        let source = clamp(wanted, 0, i32($size) - 1);
+fn $values(i: u32, four: bool) -> vec4f {
+    let fraction = f32($scaled(i) % ${UNIT}u) / f32(${UNIT}u);
+    var sums = vec4f();
+    var total = 0.0;
+    for (var tap = 1 - $REACH; tap <= $REACH; tap++) {
+        let wanted = i32($scaled(i) / ${UNIT}u) - 1 + tap;
+        let source = clamp(wanted, 0, $SIZE - 1);
         // Past an edge, antialiasing drops a tap where plain interpolation repeats the last pixel.
         let weight = select($weight(f32(tap) - fraction), 0, $ANTIALIAS == 1 && source != wanted);
-        if weight != 0 {
-            sum += weight * vec2($x((i / ($inner * $len) * $size + u32(source)) * $inner + i % $inner), 1);
-        }
+        // A tap of no weight must not pass on an infinity.
+        sums += weight * select(vec4f(), $inputs(i, u32(source), four), weight != 0);
+        total += weight;
     }
-    return sum.x / sum.y;
+    return sums / total;
+}
+#end
+
+fn $value(i: u32) -> $T {
+#if LONG
+    return long_at($values(i, false), 0);
+#else
+    return $values(i, false).x;
+#end
+}
+
+#if VEC4S
+fn $value4(i: u32) -> $T4 {
+    return $values(i, true);
 }
 #end

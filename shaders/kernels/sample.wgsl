@@ -1,7 +1,7 @@
 // One workgroup a row. Each filter raises a floor under the keys; then the Gumbel-max trick draws among the keys
 // left, with noise hashed from the index, so the draw does not depend on the order in which threads run.
 #include buckets
-#include reduce
+#include team_floats
 
 // What a search for a floor adds up.
 const $COUNT_TOPS = 0u;
@@ -50,7 +50,7 @@ fn $search(row: $Row, what: u32, goal: u32, lane: u32) -> u32 {
         atomicStore(&$bins[256 + lane % 16], 0);
         workgroupBarrier();
         for (var item = lane; item < select(row.vectors, $BUCKETS / 4, what == $COUNT_TOPS); item += $THREADS) {
-            var keys: vec4u;
+            var keys = vec4u();
             if what == $COUNT_TOPS {
                 keys = bitcast<vec4u>($tops4(row.index * $BUCKETS + item * 4));
             } else {
@@ -94,7 +94,7 @@ fn $waiting_time(bits: u32) -> f32 {
 
 fn $main(index: u32, lane: u32) {
     if lane == 0 {
-        $shared_settings = $settings4(0);
+        $shared_settings = $settings4(index * 4);
     }
     let settings = workgroupUniformLoad(&$shared_settings);
     let greedy = !(settings.x > 0);
@@ -123,12 +123,13 @@ fn $main(index: u32, lane: u32) {
         for (var item = lane; item < row.vectors; item += $THREADS) {
             weights += $weights(row, $keys_at(row.start, $open_column(item)));
         }
-        row.total = $sum_all(sum_lanes(weights), lane);
+        row.total = $reduce(sum_lanes(weights), lane, false);
         row.floor = $search(row, $WEIGH_LOGITS, max(1, u32(max(settings.z, 0) * $CERTAIN)), lane);
     }
 
     // The candidate with the highest weight over waiting time wins; ties go to the lowest index.
-    let salt = $hash($hash($hash(bitcast<u32>($step(0))) + bitcast<u32>($step(1))) + index);
+    let own = index * $has_own_step;
+    let salt = $hash($hash($hash(bitcast<u32>($step(2 * own))) + bitcast<u32>($step(2 * own + 1))) + index - own);
     var best = 0.0;
     var best_index = 0u;
     for (var item = lane; item < row.vectors; item += $THREADS) {
@@ -144,7 +145,7 @@ fn $main(index: u32, lane: u32) {
         }
 #end
     }
-    if $max_all(best, lane) == best {
+    if $reduce(best, lane, true) == best {
         atomicMax(&$winner, ~best_index);
     }
     workgroupBarrier();

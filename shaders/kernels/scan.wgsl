@@ -1,46 +1,79 @@
-// Running sums of rows. `$lanes` threads share a part of a row, and each owns `$owned` neighbouring columns.
-// With CARRY, `carry` holds the running sums of the parts' totals, as `[rows, parts]`.
+// Running sums of lines, into `[outer, $width, $inner]`. A team takes a part of a line, as four stretches in each of which
+// a thread owns four neighbours. With CARRY, `carry` holds the running sums of the parts' totals, as `[parts, rows]`.
 #include arithmetic
+#include team
 
-var<workgroup> $totals: array<$T, $THREADS>;
+#if LANES > 1
+var<workgroup> $totals: array<array<$T, $THREADS>, 4>;
+#end
 
 fn $main(group: u32, lane: u32) {
-    let item = (group * $THREADS + lane) / $lanes;
-    let member = lane & ($lanes - 1);
-    let row = min(item / $parts, $rows - 1);
-    let first = (item % $parts * $lanes + member) * $owned;
-    let end = select(0, min(first + $owned, $width), item < $rows * $parts);
+    let item = group * $TEAMS + $team(lane);
+    let member = $member(lane);
+    let row = item % $rows;
+    let first = item / $rows * $part_len + 4 * member;
+    let end = select(0, $width, item < $rows * $parts);
     let start = $x_start(row * $width);
 
+#for q in 4
+    let column$q = first + $q * 4 * $LANES;
+    let values$q = $x4_at(start, select(0, column$q, column$q < end));
+    var sums$q: array<$T, 4>;
+    var own$q = $T();
+#for n in 4
 #if LONG
-    var own = $T();
-    for (var column = first; column < end; column++) {
-        own = $add(own, $x_at(start, column));
-    }
-    $totals[lane] = own;
+    own$q = $add(own$q, select($T(), long_at(values$q, $n), column$q + $n < end));
 #else
-    var own = vec4<$T>();
-    for (var column = first; column < end; column += 4) {
-        own += select(vec4<$T>(), $x4_at(start, column), lanes_before(column, end));
-    }
-    $totals[lane] = own.x + own.y + own.z + own.w;
+    own$q += select($T(), values$q[$n], column$q + $n < end);
 #end
-    workgroupBarrier();
-    for (var stride = 1u; stride < $lanes; stride *= 2) {
-        let earlier = select($T(), $totals[lane - min(stride, member)], member >= stride);
-        workgroupBarrier();
-        $totals[lane] = $add($totals[lane], earlier);
-        workgroupBarrier();
-    }
+    sums$q[$n] = own$q;
+#end
+#end
 
-    var sum = select($T(), $totals[lane - min(1, member)], member > 0);
-#if CARRY
-    if first < end && item % $parts > 0 {
-        sum = $add(sum, $carry(item - 1));
+#if LANES > 1
+    for (var stride = 1u; ; stride *= 2) {
+#for q in 4
+        $totals[$q][lane] = own$q;
+#end
+        workgroupBarrier();
+        if stride == $LANES {
+            break;
+        }
+#for q in 4
+        own$q = $add(own$q, select($T(), $totals[$q][lane - min(stride, member)], member >= stride));
+#end
+        workgroupBarrier();
     }
 #end
-    for (var column = first; column < end; column++) {
-        sum = $add(sum, $x_at(start, column));
-        $store(row * $width + column, sum);
+
+    var carried = $T();
+#if CARRY
+    if end > 0 && item >= $rows {
+        carried = $carry(item - $rows);
     }
+#end
+#for q in 4
+#if LANES > 1
+    $finish(row, column$q, end, $add(carried, select($T(), $totals[$q][lane - min(1, member)], member > 0)), sums$q);
+    carried = $add(carried, $totals[$q][lane - member + $LANES - 1]);
+#else
+    $finish(row, column$q, end, carried, sums$q);
+    carried = $add(carried, own$q);
+#end
+#end
+}
+
+fn $finish(row: u32, column: u32, end: u32, before: $T, sums: array<$T, 4>) {
+#if VEC4S
+    if column < end {
+        $store4(row * $width + column, before + vec4(sums[0], sums[1], sums[2], sums[3]));
+    }
+#else
+    let first = row / $inner * $inner * ($width - 1) + row;
+#for n in 4
+    if column + $n < end {
+        $store(first + (column + $n) * $inner, $add(before, sums[$n]));
+    }
+#end
+#end
 }

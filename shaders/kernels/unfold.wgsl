@@ -1,4 +1,4 @@
-// im2col: `[planes, taps, COLUMNS]` from `[planes, pixels]`. A convolution's matmul runs this inside its loads.
+// im2col: `[planes, taps, COLUMNS]` from `[planes, pixels]`.
 #include window
 
 fn $tap(row: u32, place: u32) -> $T {

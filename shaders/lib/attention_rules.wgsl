@@ -22,9 +22,14 @@ struct $Query {
 var<workgroup> $shared_range: vec3i;
 
 fn $work(group: u32, rows: u32) -> $Work {
+#if CAUSAL
+    // Late blocks see the most keys, so all of them start first.
+    let matrix = group / $SPLITS % $matrices;
+    let block = $blocks - 1 - group / $SPLITS / $matrices;
+#else
     let matrix = group / $SPLITS / $blocks;
-    // Late blocks see the most keys, so they start first.
-    let block = $blocks - 1 - group / $SPLITS % $blocks;
+    let block = group / $SPLITS % $blocks;
+#end
     return $Work(matrix / $KEY_HEADS, matrix % $KEY_HEADS, block * rows, group % $SPLITS);
 }
 
@@ -32,6 +37,14 @@ fn $query(work: $Work, row: u32) -> $Query {
     let token = min(row / $GROUP, $tokens - 1);
     let head = work.key_head * $GROUP + row % $GROUP;
     return $Query(token, head, (work.batch * $HEADS + head) * $tokens + token);
+}
+
+fn $first_key(work: $Work) -> u32 {
+#if SOURCES
+    return (u32($sources(work.batch)) * $KEY_HEADS + work.key_head) * $keys;
+#else
+    return (work.batch * $KEY_HEADS + work.key_head) * $keys;
+#end
 }
 
 fn $present(values: vec4f, column: u32) -> vec4f {

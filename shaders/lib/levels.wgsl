@@ -23,7 +23,7 @@ fn look_up_levels(codes: vec4u, table: vec4u) -> vec4u {
 const IQ4_LEVELS = vec4u(0x3f2d1801u, 0x766a5d4fu, 0xa6998d81u, 0xf1d9c5b5u);
 
 fn iq4_run(codes: vec4u, scale: f32) -> Run {
-    return centred(look_up_levels(codes, IQ4_LEVELS), scale, 128.0);
+    return Run(look_up_levels(codes, IQ4_LEVELS ^ vec4u(0x80808080u)), scale, 0.0);
 }
 
 // The levels are twice the E2M1 values (0, 1, 2, 3, 4, 6, 8, 12 and their negatives), plus 16.

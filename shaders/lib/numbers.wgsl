@@ -27,6 +27,9 @@ fn order_keys(values: vec4f) -> vec4u {
 
 // The f16 in the low bits, subnormals included.
 fn half_to_f32(bits: u32) -> f32 {
+    if KEEPS_SUBNORMAL_HALVES {
+        return unpack2x16float(bits).x;
+    }
     let subnormal = bitcast<f32>(bitcast<u32>(f32(bits & 0x3ff) * 0x1p-24f) | ((bits & 0x8000) << 16));
     return select(unpack2x16float(bits).x, subnormal, (bits & 0x7c00) == 0);
 }

@@ -1,30 +1,33 @@
-// Reductions over a workgroup, for every thread. They need uniform control flow.
-// Their memory is scalars, not `scratch`: a workgroup starts later the more it has, and 1 KiB is little enough to bundle.
+// Combines a value from each thread of a team, for all of them, by the kernel's `$combine` of `$Partial`s. It needs
+// uniform control flow. Its memory is not `scratch`: a workgroup starts later the more it has, and this is little.
+#include team
 
-var<workgroup> $partials: array<f32, $THREADS + 16>;
+#if LANES == 1
+fn $reduce(value: $Partial, lane: u32, largest: bool) -> $Partial {
+    return value;
+}
+#else
+// So many threads of a team first gather a share each, which makes both loops short.
+const $GATHERERS = 1u << (firstLeadingBit(u32($LANES)) / 2);
 
-fn $reduce(value: f32, largest: bool, lane: u32) -> f32 {
+var<workgroup> $partials: array<$Partial, $THREADS + $TEAMS * $GATHERERS>;
+
+fn $reduce(value: $Partial, lane: u32, largest: bool) -> $Partial {
+    let gathered = $THREADS + $team(lane);
     $partials[lane] = value;
     workgroupBarrier();
-    if lane < 16 {
+    if $member(lane) < $GATHERERS {
         var part = value;
-        for (var other = lane + 16; other < $THREADS; other += 16) {
-            part = select(part + $partials[other], max(part, $partials[other]), largest);
+        for (var other = $GATHERERS; other < $LANES; other += $GATHERERS) {
+            part = $combine(part, $partials[lane + other * $STEP], largest);
         }
-        $partials[$THREADS + lane] = part;
+        $partials[gathered + $member(lane) * $TEAMS] = part;
     }
     workgroupBarrier();
-    var total = $partials[$THREADS];
-    for (var other = $THREADS + 1u; other < $THREADS + 16; other++) {
-        total = select(total + $partials[other], max(total, $partials[other]), largest);
+    var total = $partials[gathered];
+    for (var other = 1u; other < $GATHERERS; other++) {
+        total = $combine(total, $partials[gathered + other * $TEAMS], largest);
     }
     return total;
 }
-
-fn $sum_all(value: f32, lane: u32) -> f32 {
-    return $reduce(value, false, lane);
-}
-
-fn $max_all(value: f32, lane: u32) -> f32 {
-    return $reduce(value, true, lane);
-}
+#end

@@ -2,5 +2,5 @@
 
 fn $run(row: u32, chunk: u32, half: u32) -> Run {
     let scale = half_in($word(row + 8u * $BLOCKS + chunk / 2u), chunk);
-    return centred($words(row + 8u * chunk + 4u * half) ^ vec4u(0x80808080u), scale, 128.0);
+    return Run($words(row + 8u * chunk + 4u * half), scale, 0.0);
 }

@@ -81,6 +81,8 @@ pub struct Capabilities {
     pub max_workgroups: u32,
     /// Whether kernels may use WGSL's packed dot products.
     pub(crate) packed_dots: bool,
+    /// Whether `unpack2x16float` was seen to keep subnormals, which WGSL lets it flush.
+    pub(crate) keeps_subnormal_halves: bool,
 }
 
 /// The limits that the WebGPU specification promises.
@@ -92,6 +94,7 @@ impl Default for Capabilities {
             max_workgroup_bytes: 16 << 10,
             max_workgroups: 65_535,
             packed_dots: false,
+            keeps_subnormal_halves: false,
         }
     }
 }

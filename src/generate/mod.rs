@@ -1,5 +1,6 @@
 //! Runs models: sessions that generate text, their sampler, and embeddings of texts.
 
+mod batch;
 #[cfg(target_arch = "wasm32")]
 mod embedder;
 mod plans;
@@ -7,9 +8,11 @@ mod plans;
 mod prepare;
 mod sampler;
 mod session;
+mod sizes;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod tests;
 
+pub use batch::Batch;
 #[cfg(target_arch = "wasm32")]
 pub use embedder::Embedder;
 pub use sampler::Sampling;

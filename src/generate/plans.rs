@@ -1,26 +1,20 @@
-//! The graphs that a session replays. A prompt goes in padded chunks, all but its last token; from there each step
-//! feeds its own token back on the GPU, so the CPU only submits steps and reads tokens some way behind.
+//! The graphs that a session replays. A prompt goes in padded chunks. From there each step feeds its own tokens back on
+//! the GPU, one for each sequence that takes part, so the CPU only submits steps and reads tokens some way behind.
 
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::sampler::{Method, Sampler};
-use crate::error::{Result, ensure};
+use super::sampler::{Method, SETTINGS, Sampler};
+use crate::Tensor;
+use crate::error::Result;
 use crate::models::Model;
-use crate::models::state::{LARGEST_CHUNK, Pass, Place, State};
+use crate::models::state::{Pass, Place, State};
 use crate::runtime::Replay;
-use crate::{BackendKind, DType, Tensor};
 
-/// A prompt is padded to these sizes, so that few plans serve all lengths.
-pub const CHUNK_SIZES: [usize; 4] = [16, 64, 256, LARGEST_CHUNK];
-/// A CPU would pay for padding, gains little from more rows, and cannot leave a chunk when an answer is aborted.
-const CPU_CHUNK_SIZES: [usize; 4] = [1, 4, 16, 64];
-/// Decoding has a plan for contexts up to each of these lengths, and one for the rest.
-const KEY_BOUNDS: [usize; 4] = [256, 1024, 4096, 16384];
-/// Tokens are read back in windows of this many, so that one size of staging buffer serves every read.
-const READ_WINDOW: usize = 32;
+/// The tokens of so many steps are kept for each sequence, and read back at once.
+pub const READ_WINDOW: usize = 32;
 
-// The entries of the cursor. The position doubles as the counter of the random numbers, after the seed.
+// The entries of a cursor. The position doubles as the counter of the random numbers, after the seed.
 const TOKEN: isize = 0;
 const END: isize = 1;
 const SEED: isize = 2;
@@ -29,11 +23,26 @@ const CURSOR_LENGTH: usize = 4;
 /// The next cursor is `cursor * KEPT + ADDED + token * CHOSEN`, which is one kernel.
 const KEPT_ADDED_CHOSEN: [[i32; CURSOR_LENGTH]; 3] = [[0, 1, 1, 1], [0, 1, 0, 1], [1, 0, 0, 0]];
 
+/// A plan's first argument names its sequences.
 #[derive(Clone, Copy, PartialEq)]
 pub enum PlanKey {
-    Prefill { size: usize },
-    Logits { key_bound: usize },
-    Step { key_bound: usize, method: Method },
+    /// Takes in a chunk: its tokens, their positions, its start and its end. It may give the last token's hidden vector.
+    Prefill { size: usize, gives_hidden: bool },
+    /// Stores a cursor and the sampler's settings.
+    Seek,
+    /// Gives the logits after a cursor's token.
+    Logits { source: Source },
+    /// Chooses the token after each cursor's, and moves the cursors on.
+    Step { source: Source, rows: usize, method: Method },
+}
+
+/// Where the hidden vector of a cursor's token comes from.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Source {
+    /// The token goes through the model, with a context of up to this length.
+    Token { key_bound: usize },
+    /// It ended a chunk, and the vector is an argument.
+    Chunk,
 }
 
 /// A session's plans, and all that they write to.
@@ -41,105 +50,81 @@ pub struct Plans {
     pub model: Model,
     pub state: State,
     pub sampler: Sampler,
-    /// What a step starts from; see [`TOKEN`].
-    pub cursor: Tensor,
+    /// For each sequence, what its next step starts from; see [`TOKEN`].
+    pub cursors: Tensor,
     cursor_update: Tensor,
-    /// A column with the token that the step at each position chose. An `f32` holds any id exactly.
+    /// A column with a ring for each sequence, of the tokens that its latest steps chose.
     pub chosen: Tensor,
-    replays: RefCell<Vec<(PlanKey, Rc<Replay>)>>,
+    pub replays: RefCell<Vec<(PlanKey, Rc<Replay>)>>,
 }
 
 impl Plans {
     pub fn new(model: &Model) -> Result<Self> {
-        let runtime = &model.runtime;
+        let (runtime, sequences) = (&model.runtime, model.state_layout.sequences);
+        let integers = |rows: usize, width: usize| runtime.tensor(&vec![0; rows * width], &[rows, width]);
         Ok(Self {
             model: model.clone(),
             state: State::new(runtime, model.state_layout.clone())?,
-            sampler: Sampler::new(runtime, model.info.vocab_size)?,
-            cursor: runtime.tensor(&[0; CURSOR_LENGTH], &[CURSOR_LENGTH])?,
+            sampler: Sampler::new(runtime, sequences, model.info.vocab_size)?,
+            cursors: integers(sequences, CURSOR_LENGTH)?,
             cursor_update: runtime
                 .tensor(KEPT_ADDED_CHOSEN.as_flattened(), &[KEPT_ADDED_CHOSEN.len(), CURSOR_LENGTH])?,
-            chosen: runtime.zeros(&[model.info.context_length + READ_WINDOW, 1], DType::F32)?,
+            chosen: integers(sequences * READ_WINDOW, 1)?,
             replays: RefCell::default(),
         })
     }
 
-    /// The largest size that the tokens would fill, on a GPU to at least five eighths; or else the smallest.
-    pub fn chunk_size(&self, tokens: usize) -> usize {
-        let (sizes, eighths) = match self.model.runtime.info().backend {
-            BackendKind::WebGpu => (CHUNK_SIZES, 5),
-            BackendKind::Cpu => (CPU_CHUNK_SIZES, 8),
-        };
-        sizes.into_iter().rev().find(|size| 8 * tokens >= eighths * size).unwrap_or(sizes[0])
-    }
-
-    /// Takes in the first chunk of `tokens`.
-    pub fn prefill(&mut self, tokens: &[u32]) -> Result<()> {
-        let (size, start) = (self.chunk_size(tokens.len()), self.state.length());
-        let count = size.min(tokens.len());
-        let mut inputs: Vec<i32> = tokens[..count].iter().map(|&token| token as i32).collect();
-        inputs.resize(size, 0);
-        inputs.extend(start as i32..(start + count) as i32);
-        inputs.resize(2 * size, self.model.info.context_length as i32);
-        inputs.extend([(start + count) as i32, start as i32]);
-        self.run(PlanKey::Prefill { size }, &[self.model.runtime.tensor(&inputs, &[inputs.len()])?], count).map(drop)
-    }
-
-    /// Makes `token` the next to go through the model.
-    pub fn seek(&self, token: u32, seed: u32) -> Result<()> {
-        let position = self.state.length() as i32;
-        let cursor = [token as i32, position + 1, seed as i32, position];
-        self.cursor.copy_from(&self.model.runtime.tensor(&cursor, &[CURSOR_LENGTH])?).map(drop)
-    }
-
-    /// Takes in the cursor's token, and gives the logits of the next.
-    pub fn logits(&mut self) -> Result<Tensor> {
-        Ok(self.run(PlanKey::Logits { key_bound: self.key_bound(self.state.length())? }, &[], 1)?.remove(0))
-    }
-
-    /// Submits `count` steps, and reads the tokens that they choose.
-    pub fn decode(&mut self, count: usize) -> Result<impl Future<Output = Result<Vec<u32>>> + use<>> {
-        let first = self.state.length();
-        self.key_bound(first.saturating_add(count.saturating_sub(1)))?;
-        for position in first..first + count {
-            self.run(self.step_key(position)?, &[], 1)?;
-        }
-        let end = first + count.next_multiple_of(READ_WINDOW);
-        let window = self.chosen.slice(0, first as isize, end as isize, 1)?.read::<f32>();
-        Ok(async move { Ok(window.await?.into_iter().take(count).map(|token| token as u32).collect()) })
-    }
-
-    pub fn key_bound(&self, position: usize) -> Result<usize> {
-        let context = self.model.info.context_length;
-        ensure!(position < context, ContextFull, "the context of {context} tokens is full");
-        Ok(KEY_BOUNDS.into_iter().find(|&bound| position < bound).map_or(context, |bound| bound.min(context)))
-    }
-
-    pub fn step_key(&self, position: usize) -> Result<PlanKey> {
-        Ok(PlanKey::Step { key_bound: self.key_bound(position)?, method: self.sampler.method })
-    }
-
-    pub fn replay(&self, key: PlanKey) -> Rc<Replay> {
+    /// The plan's place in `replays`.
+    pub fn number(&self, key: PlanKey) -> usize {
         let mut replays = self.replays.borrow_mut();
-        let index = replays.iter().position(|(known, _)| *known == key).unwrap_or_else(|| {
+        replays.iter().position(|(known, _)| *known == key).unwrap_or_else(|| {
             replays.push((key, Rc::new(Replay::new(&self.model.runtime))));
             replays.len() - 1
-        });
-        replays[index].1.clone()
+        })
     }
 
-    fn run(&mut self, key: PlanKey, arguments: &[Tensor], tokens: usize) -> Result<Vec<Tensor>> {
-        let results = self.replay(key).call(arguments, &mut |arguments| self.graph(key, arguments))?;
-        self.state.advance(tokens);
-        Ok(results)
+    pub fn run(&self, key: PlanKey, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
+        let number = self.number(key);
+        let replay = self.replays.borrow()[number].1.clone();
+        replay.call(arguments, &mut |arguments| self.graph(key, arguments))
+    }
+
+    pub fn integers(&self, values: impl IntoIterator<Item = usize>) -> Result<Tensor> {
+        let values: Vec<i32> = values.into_iter().map(|value| value as i32).collect();
+        self.model.runtime.tensor(&values, &[values.len()])
+    }
+
+    /// The arguments of [`PlanKey::Prefill`].
+    pub fn chunk(&self, sequence: usize, tokens: &[u32], size: usize) -> Result<Vec<Tensor>> {
+        let (start, padding) = (self.state.length(sequence), size - tokens.len());
+        let ids = tokens.iter().map(|&token| token as usize).chain(vec![0; padding]);
+        let positions = (start..start + tokens.len()).chain(vec![self.model.info.context_length; padding]);
+        Ok(vec![self.integers([sequence])?, self.integers(ids.chain(positions).chain([start, start + tokens.len()]))?])
+    }
+
+    /// The arguments of [`PlanKey::Seek`] that make `token` the next to go through the model.
+    pub fn cursor(&self, sequence: usize, token: u32, seed: u32, settings: [f32; SETTINGS]) -> Result<Vec<Tensor>> {
+        let position = self.state.length(sequence);
+        let cursor = self.integers([token as usize, position + 1, seed as usize, position])?;
+        Ok(vec![self.integers([sequence])?, cursor, self.model.runtime.tensor(&settings, &[SETTINGS])?])
     }
 
     pub fn graph(&self, key: PlanKey, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
+        let sequences = &arguments[0];
         match key {
-            // Nothing is returned, so the compiler drops all that follows the last write to the state.
-            PlanKey::Prefill { size } => self.chunk_graph(size as isize, &arguments[0]).map(|_| Vec::new()),
-            PlanKey::Logits { key_bound } => Ok(vec![self.logits_graph(key_bound)?]),
-            PlanKey::Step { key_bound, method } => self.step_graph(key_bound, method).map(|()| Vec::new()),
+            PlanKey::Prefill { size, gives_hidden } => {
+                let last = self.chunk_graph(size as isize, sequences, &arguments[1])?;
+                // With no result, the compiler drops all that follows the last write to the state.
+                Ok(Vec::from_iter(gives_hidden.then_some(last)))
+            }
+            PlanKey::Seek => {
+                self.cursors.set_rows(sequences, &arguments[1])?;
+                self.sampler.settings.set_rows(sequences, &arguments[2]).map(|_| Vec::new())
+            }
+            PlanKey::Logits { source } => {
+                Ok(vec![self.logits(source, &self.cursors.rows_at(sequences)?, arguments)?])
+            }
+            PlanKey::Step { source, method, .. } => self.step_graph(source, method, arguments).map(|()| Vec::new()),
         }
     }
 
@@ -149,28 +134,34 @@ impl Plans {
         decoder.forward(&embeddings, &Pass::new(&self.state, place)?)
     }
 
-    /// `inputs` holds the tokens, their positions, the end and the start.
-    fn chunk_graph(&self, size: isize, inputs: &Tensor) -> Result<Tensor> {
+    fn chunk_graph(&self, size: isize, sequence: &Tensor, inputs: &Tensor) -> Result<Tensor> {
         let part = |start: isize, count: isize| inputs.slice(0, start, start + count, 1);
-        let (positions, end, start) = (part(size, size)?, part(2 * size, 1)?, part(2 * size + 1, 1)?);
-        self.hidden(&part(0, size)?, Place { positions, start, end, key_bound: self.model.info.context_length })
+        let (positions, start, end) = (part(size, size)?, part(2 * size, 1)?, part(2 * size + 1, 1)?);
+        let (last, key_bound) = (end.sub(&start)?.sub(1)?.maximum(0)?, self.model.info.context_length);
+        let place = Place { sequences: sequence.clone(), positions, start, end, key_bound };
+        self.hidden(&part(0, size)?, place)?.rows_at(&last)
     }
 
-    fn entries(&self, first: isize, count: isize) -> Result<Tensor> {
-        self.cursor.slice(0, first, first + count, 1)
+    fn logits(&self, source: Source, cursors: &Tensor, arguments: &[Tensor]) -> Result<Tensor> {
+        let Source::Token { key_bound } = source else { return self.model.decoder()?.logits(&arguments[1]) };
+        let (sequences, start, end) = (arguments[0].clone(), column(cursors, POSITION)?, column(cursors, END)?);
+        let place = Place { sequences, positions: start.clone(), start, end, key_bound };
+        self.model.decoder()?.logits(&self.hidden(&column(cursors, TOKEN)?, place)?)
     }
 
-    fn logits_graph(&self, key_bound: usize) -> Result<Tensor> {
-        let (start, end) = (self.entries(POSITION, 1)?, self.entries(END, 1)?);
-        let hidden =
-            self.hidden(&self.entries(TOKEN, 1)?, Place { positions: start.clone(), start, end, key_bound })?;
-        self.model.decoder()?.logits(&hidden)
+    fn step_graph(&self, source: Source, method: Method, arguments: &[Tensor]) -> Result<()> {
+        let (sequences, window) = (&arguments[0], READ_WINDOW as i32);
+        let cursors = self.cursors.rows_at(sequences)?;
+        let logits = self.logits(source, &cursors, arguments)?;
+        let tokens = self.sampler.choose(method, sequences, &logits, &cursors.slice(1, SEED, POSITION + 1, 1)?)?;
+        let places = sequences.mul(window)?.add(&column(&cursors, POSITION)?.remainder(window)?)?;
+        let row = |index: isize| self.cursor_update.slice(0, index, index + 1, 1);
+        let next = cursors.mul(&row(0)?)?.add(&row(1)?)?.add(&tokens.mul(&row(2)?)?)?;
+        self.chosen.set_rows(&places, &tokens)?;
+        self.cursors.set_rows(sequences, &next).map(drop)
     }
+}
 
-    fn step_graph(&self, key_bound: usize, method: Method) -> Result<()> {
-        let token = self.sampler.choose(method, &self.logits_graph(key_bound)?, &self.entries(SEED, 2)?)?;
-        self.chosen.set_rows(&self.entries(POSITION, 1)?, &token.cast(DType::F32)?.reshape(&[1, 1])?)?;
-        let row = |index: isize| self.cursor_update.slice(0, index, index + 1, 1)?.reshape(&[CURSOR_LENGTH]);
-        self.cursor.copy_from(&self.cursor.mul(&row(0)?)?.add(&row(1)?)?.add(&token.mul(&row(2)?)?)?).map(drop)
-    }
+fn column(cursors: &Tensor, entry: isize) -> Result<Tensor> {
+    cursors.slice(1, entry, entry + 1, 1)?.reshape(&[cursors.shape()[0]])
 }

@@ -1,58 +1,98 @@
-//! What a page needs to stay responsive. A deep model's plan takes long to compile, so each way of running has a
-//! `prepare_` method that does a slice of that, and tells whether all is done.
+//! What a page needs to stay responsive. A deep model's plan takes long to compile, and so do its shaders. So the page
+//! asks for the numbers of the plans that some work will run, and gets each ready a slice at a time.
 
-use super::Session;
-use super::plans::{CHUNK_SIZES, PlanKey};
-use super::sampler::Method;
+use std::rc::Rc;
+
+use super::plans::{PlanKey, Source};
+use super::sampler::{Method, SETTINGS};
+use super::{Batch, sizes};
+use crate::Tensor;
 use crate::backend::webgpu::ShaderSource;
 use crate::error::Result;
-use crate::{DType, Tensor};
+use crate::runtime::Replay;
 
-impl Session {
+impl Batch {
     /// Allocates the state, and fails if the GPU has no room for it.
-    pub(crate) fn ready(&self) -> impl Future<Output = Result<()>> + use<> {
-        let tensors: Vec<_> = self.plans.state.tensors().chain([&self.plans.chosen]).cloned().collect();
-        self.plans.model.runtime.ready(&tensors)
+    pub fn ready(&self) -> impl Future<Output = Result<()>> + use<> {
+        self.plans.model.runtime.ready(&self.plans.state.tensors().cloned().collect::<Vec<_>>())
     }
 
     /// Resolves when the GPU has done all that was submitted so far.
-    pub(crate) fn idle(&self) -> impl Future<Output = Result<Vec<i32>>> + use<> {
-        self.watched(self.plans.cursor.read())
+    pub fn idle(&self, sequence: usize) -> impl Future<Output = Result<Vec<i32>>> + use<> {
+        self.watched(&[sequence], self.plans.cursors.read())
     }
 
-    pub(crate) fn prepare_prefill(&self) -> Result<bool> {
-        self.prepare(PlanKey::Prefill { size: self.plans.chunk_size(self.unread()) })
+    fn numbers(&self, keys: impl IntoIterator<Item = PlanKey>) -> Vec<usize> {
+        keys.into_iter().map(|key| self.plans.number(key)).collect()
     }
 
-    pub(crate) fn prepare_logits(&self) -> Result<bool> {
-        self.prepare(PlanKey::Logits { key_bound: self.plans.key_bound(self.prompt_length.saturating_sub(1))? })
+    pub fn prefill_plans(&self, sequence: usize) -> Vec<usize> {
+        self.numbers([self.chunk_plan(self.unread(sequence)).1])
     }
 
-    pub(crate) fn prepare_decode(&self, count: usize) -> Result<bool> {
-        let first = self.plans.state.length();
-        Ok(self.prepare(self.plans.step_key(first)?)?
-            && self.prepare(self.plans.step_key(first + count.max(1) - 1)?)?)
+    pub fn begin_plans(&self) -> Vec<usize> {
+        self.numbers([PlanKey::Seek])
     }
 
-    /// The shaders of one of the plans that a first answer may need, with nothing run; `None` past the last plan.
-    pub(crate) fn shaders(&self, plan: usize) -> Result<Option<Vec<ShaderSource>>> {
-        let (key_bound, largest) =
-            (self.plans.key_bound(0)?, self.plans.chunk_size(self.plans.model.info.context_length));
-        let steps =
-            [false, true].map(|random| PlanKey::Step { key_bound, method: Method { random, ..Method::default() } });
-        let chunks = CHUNK_SIZES.into_iter().filter(|&size| size <= largest).map(|size| PlanKey::Prefill { size });
-        let Some(key) = steps.into_iter().chain(chunks).nth(plan) else { return Ok(None) };
-        let graph = &mut |arguments: &[Tensor]| self.plans.graph(key, arguments);
-        self.plans.replay(key).shaders(&self.placeholders(key)?, graph).map(Some)
+    pub fn logits_plans(&self, sequence: usize) -> Result<Vec<usize>> {
+        Ok(self.numbers([PlanKey::Seek, PlanKey::Logits { source: self.source(&[sequence], 0)? }]))
     }
 
-    fn prepare(&self, key: PlanKey) -> Result<bool> {
-        self.plans.replay(key).prepare(&self.placeholders(key)?, &mut |arguments| self.plans.graph(key, arguments))
+    /// For the next `count` steps, which pass at most one bound of the context.
+    pub fn decode_plans(&self, members: &[usize], count: usize) -> Result<Vec<usize>> {
+        let steps = [0, 1, count].map(|later| self.step_plan(members, later.min(count.saturating_sub(1))));
+        Ok(self.numbers(steps.into_iter().collect::<Result<Vec<_>>>()?))
     }
 
-    /// Arguments of the right shapes, which take no memory.
+    /// The plans that answers may need, in groups from the likeliest. The first group serves a short prompt.
+    pub fn likely_plans(&self) -> Vec<Vec<usize>> {
+        let context = self.plans.model.info.context_length;
+        let steps = |source, rows| {
+            [false, true].map(|random| PlanKey::Step { source, rows, method: Method { random, ..Method::default() } })
+        };
+        let from = |position| Source::Token { key_bound: sizes::key_bound(position, context) };
+        let [shortest, short, longer @ ..] = sizes::CHUNK_SIZES.map(|size| self.chunk_plan(size.min(context)).1);
+        let first = [&[short, shortest, PlanKey::Seek], &steps(from(0), 1)[..], &steps(Source::Chunk, 1)].concat();
+        let contexts = sizes::KEY_BOUNDS.map(|bound| steps(from(bound), 1)[0]);
+        let together = steps(from(0), sizes::step_rows(self.backend(), self.plans.model.state_layout.sequences));
+        let groups = [first, contexts.into(), together.into()].into_iter().chain(longer.map(|key| vec![key]));
+        groups.map(|keys| self.numbers(keys)).collect()
+    }
+
+    /// Does a slice of the compiling that a plan needs, and tells whether all is done.
+    pub fn prepare(&self, plan: usize) -> Result<bool> {
+        let (key, replay) = self.replay(plan);
+        replay.prepare(&self.placeholders(key)?, &mut |arguments| self.plans.graph(key, arguments))
+    }
+
+    pub fn shaders(&self, plan: usize) -> Result<Vec<ShaderSource>> {
+        let (key, replay) = self.replay(plan);
+        replay.shaders(&self.placeholders(key)?, &mut |arguments| self.plans.graph(key, arguments))
+    }
+
+    /// Runs a plan before there is any prompt, so that an answer does not wait for what a first run has to make.
+    pub fn rehearse(&mut self, plan: usize) -> Result<()> {
+        let key = self.replay(plan).0;
+        self.plans.run(key, &self.placeholders(key)?)?;
+        self.plans.state.advance(0, 1);
+        self.plans.state.rewind(0, 0)
+    }
+
+    fn replay(&self, plan: usize) -> (PlanKey, Rc<Replay>) {
+        self.plans.replays.borrow()[plan].clone()
+    }
+
+    /// Arguments of the right shapes, for the first sequence.
     fn placeholders(&self, key: PlanKey) -> Result<Vec<Tensor>> {
-        let PlanKey::Prefill { size } = key else { return Ok(Vec::new()) };
-        Ok(vec![self.plans.model.runtime.zeros(&[2 * size + 2], DType::I32)?])
+        let (source, rows) = match key {
+            PlanKey::Prefill { size, .. } => return self.plans.chunk(0, &[0], size),
+            PlanKey::Seek => return self.plans.cursor(0, 0, 0, [0.0; SETTINGS]),
+            PlanKey::Logits { source } => (source, 1),
+            PlanKey::Step { source, rows, .. } => (source, rows),
+        };
+        let width = self.plans.model.info.embedding_size;
+        let hidden =
+            (source == Source::Chunk).then(|| self.plans.model.runtime.tensor(&vec![0f32; width], &[1, width]));
+        [self.plans.integers(vec![0; rows])].into_iter().chain(hidden).collect()
     }
 }

@@ -6,6 +6,9 @@ use crate::{DType, Runtime, Tensor};
 /// Far past any useful temperature or penalty, and safe to multiply a logit by.
 const MAX_FACTOR: f32 = 1e6;
 
+/// Temperature, top-k, top-p and min-p, as `Tensor::sample` takes them, and then the repeat penalty.
+pub const SETTINGS: usize = 5;
+
 /// How tokens are chosen. The settings apply in the order of the fields, which is that of transformers.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
@@ -33,6 +36,16 @@ impl Default for Sampling {
 }
 
 impl Sampling {
+    fn is_random(&self) -> bool {
+        self.temperature > 0.0 && self.top_k != 1
+    }
+
+    pub(super) fn settings(&self, vocab_size: usize) -> [f32; SETTINGS] {
+        let temperature = if self.is_random() { self.temperature } else { 0.0 };
+        let top_k = if self.top_k < vocab_size { self.top_k } else { 0 };
+        [temperature, top_k as f32, self.top_p, self.min_p, self.repeat_penalty]
+    }
+
     pub(super) fn check(&self, vocab_size: usize) -> Result<()> {
         for (name, value, range) in [
             ("repeat_penalty", self.repeat_penalty, 1.0 / MAX_FACTOR..=MAX_FACTOR),
@@ -64,61 +77,59 @@ pub struct Method {
     pub random: bool,
 }
 
+/// Each tensor has a row for each sequence. Where a sequence does without a part, its row of that changes nothing.
 pub struct Sampler {
-    pub method: Method,
-    /// Temperature, top-k, top-p and min-p, as `Tensor::sample` takes them, and then the repeat penalty.
-    settings: Tensor,
-    /// `[1, vocabulary]`, as the logits are.
+    methods: Vec<Method>,
+    pub settings: Tensor,
     bias: Tensor,
     allowed: Tensor,
-    /// `[vocabulary, 1]`: the penalty for each token that has been seen, and 1 for the others.
+    /// The penalty for each token that has been seen, and 1 for the others.
     penalties: Tensor,
 }
 
 impl Sampler {
-    pub fn new(runtime: &Runtime, vocab_size: usize) -> Result<Self> {
+    pub fn new(runtime: &Runtime, sequences: usize, vocab_size: usize) -> Result<Self> {
+        let shape = [sequences, vocab_size];
         Ok(Self {
-            method: Method::default(),
-            settings: runtime.zeros(&[5], DType::F32)?,
-            bias: runtime.zeros(&[1, vocab_size], DType::F32)?,
-            allowed: runtime.zeros(&[1, vocab_size], DType::Bool)?,
-            penalties: runtime.zeros(&[vocab_size, 1], DType::F32)?,
+            methods: vec![Method::default(); sequences],
+            settings: runtime.tensor(&vec![0f32; sequences * SETTINGS], &[sequences, SETTINGS])?,
+            bias: runtime.zeros(&shape, DType::F32)?,
+            allowed: runtime.ones(&shape, DType::Bool)?,
+            penalties: runtime.ones(&shape, DType::F32)?,
         })
     }
 
+    /// With every part that one of these sequences needs.
+    pub fn method(&self, sequences: &[usize]) -> Method {
+        let any = |needs: fn(&Method) -> bool| sequences.iter().any(|&it| needs(&self.methods[it]));
+        let (biased, penalized) = (any(|it| it.biased), any(|it| it.penalized));
+        Method { biased, penalized, masked: any(|it| it.masked), random: any(|it| it.random) }
+    }
+
     /// Prepares for a generation that follows `prompt`, with every token allowed. Both arguments have been checked.
-    pub fn configure(&mut self, sampling: &Sampling, prompt: &[u32]) -> Result<()> {
-        let &Sampling { temperature, top_p, min_p, repeat_penalty, .. } = sampling;
-        let vocab_size = self.penalties.len();
-        let top_k = if sampling.top_k < vocab_size { sampling.top_k } else { 0 };
-        let method = Method {
-            biased: !sampling.bias.is_empty(),
-            penalized: repeat_penalty != 1.0,
-            masked: false,
-            random: temperature > 0.0 && top_k != 1,
-        };
-        if method.random || method.penalized {
-            overwrite(&self.settings, &[temperature, top_k as f32, top_p, min_p, repeat_penalty])?;
-        }
-        if method.biased {
+    pub fn configure(&mut self, sequence: usize, sampling: &Sampling, prompt: &[u32]) -> Result<()> {
+        self.allow(sequence, None)?;
+        let (biased, penalized) = (!sampling.bias.is_empty(), sampling.repeat_penalty != 1.0);
+        let (old, runtime, vocab_size) = (self.methods[sequence], self.bias.runtime(), self.bias.width());
+        if biased || old.biased {
             let mut biases = vec![0.0; vocab_size];
             sampling.bias.iter().for_each(|&(token, bias)| biases[token as usize] += bias);
             // Arithmetic on an infinity is not defined on the GPU.
             biases.iter_mut().for_each(|bias| *bias = bias.clamp(f32::MIN / MAX_FACTOR, f32::MAX / MAX_FACTOR));
-            overwrite(&self.bias, &biases)?;
+            row(&self.bias, sequence)?.copy_from(&runtime.tensor(&biases, &[vocab_size])?)?;
         }
-        if method.penalized {
+        if penalized || old.penalized {
             let mut penalties = vec![1.0; vocab_size];
-            prompt.iter().for_each(|&token| penalties[token as usize] = repeat_penalty);
-            overwrite(&self.penalties, &penalties)?;
+            prompt.iter().for_each(|&token| penalties[token as usize] = sampling.repeat_penalty);
+            row(&self.penalties, sequence)?.copy_from(&runtime.tensor(&penalties, &[vocab_size])?)?;
         }
-        self.method = method;
+        self.methods[sequence] = Method { biased, penalized, masked: false, random: sampling.is_random() };
         Ok(())
     }
 
-    pub fn allow(&mut self, allowed: Option<&[bool]>) -> Result<()> {
+    pub fn allow(&mut self, sequence: usize, allowed: Option<&[bool]>) -> Result<()> {
+        let (mask, vocab_size) = (row(&self.allowed, sequence)?, self.allowed.width());
         if let Some(flags) = allowed {
-            let (mask, vocab_size) = (&self.allowed, self.allowed.len());
             ensure!(
                 flags.len() == vocab_size && flags.contains(&true),
                 InvalidArgument,
@@ -126,33 +137,42 @@ impl Sampler {
             );
             let bytes = bytemuck::cast_slice(flags);
             mask.copy_from(&mask.runtime().tensor_from_bytes(bytes, mask.shape(), DType::Bool, "")?)?;
+        } else if self.methods[sequence].masked {
+            mask.copy_from(1)?;
         }
-        self.method.masked = allowed.is_some();
+        self.methods[sequence].masked = allowed.is_some();
         Ok(())
     }
 
-    /// The next token, `i32 [1]`. `draw` holds the seed and a counter, which together fix the random number.
-    pub fn choose(&self, method: Method, logits: &Tensor, draw: &Tensor) -> Result<Tensor> {
-        let logits = if method.biased { logits.add(&self.bias)? } else { logits.clone() };
-        let logits = if method.penalized { self.penalize(&logits)? } else { logits };
-        let logits = if method.masked { logits.where_or(&self.allowed, f32::NEG_INFINITY)? } else { logits };
-        let token = match method.random {
-            true => logits.sample(&self.settings.slice(0, 0, -1, 1)?, draw)?.reshape(&[1])?,
-            false => logits.argmax(-1)?,
-        };
-        if method.penalized {
-            self.penalties.set_rows(&token, &self.settings.slice(0, -1, isize::MAX, 1)?.reshape(&[1, 1])?)?;
+    /// The next token of each of `sequences`, as a column. A row of `draws` holds a seed and a counter, which together fix
+    /// the random number.
+    pub fn choose(&self, method: Method, sequences: &Tensor, logits: &Tensor, draws: &Tensor) -> Result<Tensor> {
+        let settings = |first, end| self.settings.slice(1, first, end, 1)?.rows_at(sequences);
+        let mut logits = logits.clone();
+        if method.biased {
+            logits = logits.add(&self.bias.rows_at(sequences)?)?;
         }
-        Ok(token)
-    }
-
-    /// Divides a positive logit by its penalty, and multiplies a negative one.
-    fn penalize(&self, logits: &Tensor) -> Result<Tensor> {
-        let (penalties, positive) = (self.penalties.reshape(logits.shape())?, logits.relu()?);
-        positive.div(&penalties)?.add(&logits.sub(&positive)?.mul(&penalties)?)
+        if method.penalized {
+            logits = penalize(&logits, &self.penalties.rows_at(sequences)?)?;
+        }
+        if method.masked {
+            logits = logits.where_or(&self.allowed.rows_at(sequences)?, f32::NEG_INFINITY)?;
+        }
+        let tokens = if method.random { logits.sample(&settings(0, -1)?, draws)? } else { logits.argmax(-1)? };
+        if method.penalized {
+            let seen = sequences.mul(logits.width() as i32)?.add(&tokens.reshape(sequences.shape())?)?;
+            self.penalties.reshape(&[self.penalties.len(), 1])?.set_rows(&seen, &settings(-1, isize::MAX)?)?;
+        }
+        tokens.reshape(&[sequences.len(), 1])
     }
 }
 
-fn overwrite(target: &Tensor, values: &[f32]) -> Result<()> {
-    target.copy_from(&target.runtime().tensor(values, target.shape())?).map(drop)
+/// Divides a positive logit by its penalty, and multiplies a negative one.
+fn penalize(logits: &Tensor, penalties: &Tensor) -> Result<Tensor> {
+    let positive = logits.relu()?;
+    positive.div(penalties)?.add(&logits.sub(&positive)?.mul(penalties)?)
+}
+
+fn row(table: &Tensor, sequence: usize) -> Result<Tensor> {
+    table.slice(0, sequence as isize, sequence as isize + 1, 1)
 }

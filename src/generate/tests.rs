@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use pollster::block_on;
 
-use super::{Sampling, Session};
+use super::{Batch, Sampling, Session};
 use crate::models::state::{ConvolutionInputs, CrossAttentionCache, KvCache, Pass, RecurrentState, State};
 use crate::models::tests::weightless_model;
 use crate::models::{Decoder, Model};
@@ -95,9 +95,13 @@ thread_local! {
 }
 
 fn model(kind: Kind) -> Model {
+    model_for(kind, 1)
+}
+
+fn model_for(kind: Kind, sequences: usize) -> Model {
     let options = RuntimeOptions { backend: BACKEND.get(), ..RuntimeOptions::default() };
     let runtime = block_on(Runtime::new(options)).expect("the tests need a GPU adapter");
-    weightless_model(&runtime, CONTEXT, |builder, sizes| {
+    weightless_model(&runtime, CONTEXT, sequences, |builder, sizes| {
         let layer = match kind {
             Kind::Full => Layer::Attention(KvCache::new(builder, sizes, None).unwrap()),
             Kind::Window => Layer::Attention(KvCache::new(builder, sizes, Some(WINDOW)).unwrap()),
@@ -133,7 +137,7 @@ fn reference(kind: Kind, tokens: &[u32], source: &[u32]) -> Row {
 
 /// Checks the logits after `prompt`, and gives how many of its tokens were reused.
 fn check(session: &mut Session, kind: Kind, prompt: &[u32], source: &[u32]) -> usize {
-    let cached = session.set_prompt(prompt).unwrap();
+    let cached = session.0.set_prompt(0, prompt).unwrap();
     let (found, expected) = (block_on(session.logits(prompt)).unwrap(), reference(kind, prompt, source));
     let is_close = found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-4);
     assert!(is_close, "after {} tokens, {cached} of them reused: {found:?} is not {expected:?}", prompt.len());
@@ -149,7 +153,7 @@ fn reuse_in_a_chat(kind: Kind) -> [usize; 7] {
     let (model, source) = (model(kind), [1, 4, 4, 6]);
     let session = &mut Session::new(&model).unwrap();
     if let Kind::Cross = kind {
-        session.set_source(&embed(&model.runtime, &source).unwrap()).unwrap();
+        session.0.set_source(&embed(&model.runtime, &source).unwrap()).unwrap();
     }
     let first = check(session, kind, &text(2), &source);
 
@@ -193,7 +197,7 @@ fn a_new_source_empties_the_session() {
     let model = model(Kind::Cross);
     let session = &mut Session::new(&model).unwrap();
     for source in [[1, 4, 4, 6], [0, 2, 3, 7]] {
-        session.set_source(&embed(&model.runtime, &source).unwrap()).unwrap();
+        session.0.set_source(&embed(&model.runtime, &source).unwrap()).unwrap();
         assert_eq!(check(session, Kind::Cross, &text(3), &source), 0);
     }
 }
@@ -205,6 +209,37 @@ fn sessions_of_one_model_keep_apart() {
     check(&mut first, Kind::Recurrent, &[1], &[]);
     check(&mut second, Kind::Recurrent, &[5], &[]);
     assert_eq!(check(&mut first, Kind::Recurrent, &[1, 2], &[]), 1);
+}
+
+#[test]
+fn sequences_that_step_together_keep_apart() {
+    for kind in [Kind::Full, Kind::Window] {
+        let batch = &mut Batch::new(&model_for(kind, 5)).unwrap();
+        let random = |seed| Sampling { temperature: 1e3, top_p: 1.0, seed, ..Sampling::default() };
+        let take = |batch: &mut Batch, sequence, prompt: &[u32]| {
+            let cached = batch.set_prompt(sequence, prompt).unwrap();
+            while batch.unread(sequence) > 0 {
+                batch.prefill(sequence).unwrap();
+            }
+            cached
+        };
+        // The longest passes the place where a ring wraps. Four sequences leave a step some spare rows.
+        let (members, mut texts) = ([4, 0, 3, 1], [1, 510, 7, 40].map(text));
+        for (sequence, prompt) in members.into_iter().zip(&texts) {
+            take(batch, sequence, prompt);
+            let bias = Vec::from_iter((sequence == 3).then_some((6, 1e6)));
+            batch.begin(sequence, &Sampling { bias, ..random(sequence as u32) }).unwrap();
+        }
+        let answers = block_on(batch.decode(&members, 35).unwrap()).unwrap();
+        assert_eq!(answers.iter().map(|it| it == &[6; 35]).collect::<Vec<_>>(), [false, false, true, false]);
+        for ((sequence, text), answer) in members.into_iter().zip(&mut texts).zip(answers) {
+            text.extend(answer);
+            assert_eq!(take(batch, sequence, text), text.len() - 1);
+            let found = block_on(batch.logits(sequence).unwrap()).unwrap();
+            assert!(found.iter().zip(reference(kind, text, &[])).all(|(found, right)| (found - right).abs() < 1e-4));
+        }
+    }
+    assert_eq!(Batch::new(&model_for(Kind::Recurrent, 2)).err().map(|it| it.code()), Some(ErrorCode::Unsupported));
 }
 
 #[test]
@@ -260,6 +295,7 @@ fn all_of_these_hold_on_the_cpu() {
     a_recurrent_state_goes_back_to_a_checkpoint();
     a_new_source_empties_the_session();
     sessions_of_one_model_keep_apart();
+    sequences_that_step_together_keep_apart();
     the_sampler_takes_a_bias_and_a_mask();
     bad_arguments_are_refused_and_lose_nothing();
 }

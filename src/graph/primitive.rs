@@ -40,7 +40,7 @@ pub enum Primitive {
     Normalize { norm: Norm, axis: usize, eps: Real, weighted: bool, biased: bool },
     /// `x`. A line that is all `-inf` gives zeros.
     Softmax { axis: usize, log: bool },
-    /// `logits, settings, step`: see [`Tensor::sample`](crate::Tensor::sample).
+    /// `logits, settings, step`, with settings for each row: see [`Tensor::sample`](crate::Tensor::sample).
     Sample,
 
     /// `a, b`, each of rank 2 or more. Their batch axes broadcast.
@@ -63,8 +63,9 @@ pub enum Primitive {
 
     /// `x, positions` for each row.
     Rotate(Box<Rotation>),
-    /// `queries, keys, values, [mask], [key length], [query start], [sinks]`. The first three are
-    /// `[batch, heads, tokens, size]`, and the result is `[batch, tokens, heads, size]`.
+    /// `queries, keys, values, [mask], [key length], [query start], [sinks], [sources]`. The first three are
+    /// `[batch, heads, tokens, size]`, and the result is `[batch, tokens, heads, size]`. With `sources`, which are not
+    /// checked, each batch of queries reads the batch of keys and values that is named for it.
     Attention(Box<Attention>),
     /// `x, key, query, state, decay, rate`: for each token, `state = state * decay + gain ⊗ key` and the output is
     /// `state·query * scale`. The gain is `rate * x`, or with `delta` `rate * (x - state·key)`. The result is a
@@ -173,4 +174,5 @@ pub struct Attention {
     pub has_key_length: bool,
     pub has_query_start: bool,
     pub has_sinks: bool,
+    pub has_sources: bool,
 }

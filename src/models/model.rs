@@ -17,11 +17,13 @@ pub struct LoadOptions {
     pub quantize: Option<DType>,
     /// The type of the KV cache: `F16`, which is the default, or `Q8_0`.
     pub kv_type: DType,
+    /// How many sequences advance together. Only the npm package has more than one.
+    pub(crate) parallel: usize,
 }
 
 impl Default for LoadOptions {
     fn default() -> Self {
-        Self { context_length: None, quantize: None, kv_type: DType::F16 }
+        Self { context_length: None, quantize: None, kv_type: DType::F16, parallel: 1 }
     }
 }
 

@@ -72,13 +72,14 @@ fn read<T>(files: &ModelFiles, settings: fn(&Config) -> Result<T>) -> T {
 pub fn weightless_model(
     runtime: &Runtime,
     context: usize,
+    parallel: usize,
     build: impl Fn(&mut Builder, &Sizes) -> Box<dyn Decoder>,
 ) -> Model {
     let changes = json!({
         "vocab_size": 8, "hidden_size": 8, "num_attention_heads": 1, "num_key_value_heads": 1,
         "max_position_embeddings": context,
     });
-    let (files, options) = (checkpoint("llama", changes), LoadOptions::default());
+    let (files, options) = (checkpoint("llama", changes), LoadOptions { parallel, ..LoadOptions::default() });
     let (architecture, config) = files.identify(&options).unwrap();
     let sizes = Sizes::read(&config, &Defaults::with_context(context)).unwrap();
     let mut builder = Builder::new(architecture, config.format, &files, &options);

@@ -48,6 +48,17 @@ impl Tensor {
         values: &Tensor,
         #[arg(options)] options: &AttentionOptions,
     ) -> Result<Self> {
+        self.attention_among(keys, values, options, None)
+    }
+
+    /// With `sources`, each batch of queries reads the batch of keys and values that is named for it, which must exist.
+    pub(crate) fn attention_among(
+        &self,
+        keys: &Self,
+        values: &Self,
+        options: &AttentionOptions,
+        sources: Option<&Self>,
+    ) -> Result<Self> {
         let (q, k, v) = (self.shape(), keys.shape(), values.shape());
         ensure!(
             q.len() == 4 && k.len() == 4 && v.len() == 4 && k[..3] == v[..3] && q[3] == k[3],
@@ -60,13 +71,17 @@ impl Tensor {
             InvalidArgument,
             "{OP}: the {heads} query heads must be a multiple of the {key_heads} key heads"
         );
-        let (batches, rules) = (broadcast_shapes(OP, &q[..1], &k[..1])?[0], options.rules(q[3])?);
-        let batched = [self, keys, values].map(|x| x.broadcast(OP, &[&[batches], &x.shape()[1..]].concat()));
+        let batches = if sources.is_some() { q[0] } else { broadcast_shapes(OP, &q[..1], &k[..1])?[0] };
+        let key_batches = if sources.is_some() { k[0] } else { batches };
+        let rules = Attention { has_sources: sources.is_some(), ..options.rules(q[3])? };
+        let batched = [(self, batches), (keys, key_batches), (values, key_batches)]
+            .map(|(x, batches)| x.broadcast(OP, &[&[batches], &x.shape()[1..]].concat()));
         let optional = [
             (&options.mask, &[batches, heads, tokens, k[2]][..]),
             (&options.key_length, &[batches]),
             (&options.query_start, &[batches]),
             (&options.sinks, &[heads]),
+            (&sources.cloned(), &[batches]),
         ];
         let spread = optional.into_iter().filter_map(|(x, shape)| Some(x.as_ref()?.broadcast(OP, shape)));
         let inputs = batched.into_iter().chain(spread).collect::<Result<Vec<_>>>()?;
@@ -97,6 +112,7 @@ impl AttentionOptions {
             has_key_length: self.key_length.is_some(),
             has_query_start: self.query_start.is_some(),
             has_sinks: self.sinks.is_some(),
+            has_sources: false,
         })
     }
 }

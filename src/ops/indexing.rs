@@ -75,6 +75,12 @@ impl Tensor {
         self.pick(OP, axis, &indices.reshaped(&column)?.broadcast(OP, &shape)?, true)
     }
 
+    /// The rows of a matrix that a vector of indices names. They are not checked, so that it can fuse into its readers.
+    pub(crate) fn rows_at(&self, indices: &Tensor) -> Result<Self> {
+        const OP: &str = "gather";
+        self.pick(OP, 0, &indices.reshaped(&[indices.len(), 1])?.broadcast(OP, &[indices.len(), self.width()])?, false)
+    }
+
     /// `gather` for indices whose other axes match.
     pub(super) fn pick(&self, op: &'static str, axis: usize, indices: &Tensor, checked: bool) -> Result<Self> {
         let primitive = Primitive::Gather { axis, checked };

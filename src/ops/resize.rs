@@ -63,7 +63,10 @@ impl Tensor {
             "{OP}: alignCorners and antialias need a linear or cubic mode"
         );
         let (mut x, dtype) = (self.clone(), if is_nearest { plain_type(self.dtype()) } else { DType::F32 });
-        for (axis, len) in (2..self.rank()).zip(per_axis(OP, "size", size, self.rank() - 2, 1)?).rev() {
+        let mut steps: Vec<_> = (2..self.rank()).zip(per_axis(OP, "size", size, self.rank() - 2, 1)?).collect();
+        // An inner axis is the dearest to resize, so it goes when the tensor is at its smallest.
+        steps.sort_by_key(|&(axis, len)| if len < shape[axis] { axis } else { usize::MAX - axis });
+        for (axis, len) in steps {
             shape[axis] = len;
             x = self.runtime().apply(OP, Primitive::Resample(Resampling { axis, options }), &[&x], &shape, dtype)?;
         }

@@ -58,19 +58,22 @@ impl Tensor {
     /// `settings` holds the temperature (0 is greedy), top-k (0 is off), top-p and min-p, which apply in that order
     /// and keep all ties. `step` holds a seed and a counter, which decide the draw. Both are tensors so that one plan
     /// serves every setting. NaN and `-inf` are never drawn; a row of nothing else gives 0.
+    /// Either may have a row for each row of logits. A row with a step of its own draws what it would draw alone.
     #[op]
     pub fn sample(&self, settings: &Tensor, step: &Tensor) -> Result<Self> {
         check_indices("sample", step)?;
+        let for_each_row = |count| [self.outer_shape(1), &[count]].concat();
+        let fits = |given: &Tensor, count| given.shape() == [count] || given.shape() == for_each_row(count);
         ensure!(
-            self.rank() > 0 && self.width() > 0 && settings.shape() == [4] && step.shape() == [2],
+            self.rank() > 0 && self.width() > 0 && fits(settings, 4) && fits(step, 2),
             InvalidArgument,
-            "sample: needs rows of logits, settings of shape [4] and a step of shape [2], not {:?}, {:?} and {:?}",
+            "sample: needs rows of logits, settings of shape [4] and a step of shape [2], or those for each row, not {:?}, {:?} and {:?}",
             self.shape(),
             settings.shape(),
             step.shape()
         );
-        let shape = [self.outer_shape(1), &[1]].concat();
-        self.runtime().apply("sample", Primitive::Sample, &[self, settings, step], &shape, DType::I32)
+        let settings = settings.broadcast("sample", &for_each_row(4))?;
+        self.runtime().apply("sample", Primitive::Sample, &[self, &settings, step], &for_each_row(1), DType::I32)
     }
 
     fn first_largest(&self, op: &'static str, axis: isize) -> Result<Self> {

@@ -3,10 +3,10 @@
 use js_sys::{Float32Array, Promise, Uint32Array};
 use wasm_bindgen::prelude::*;
 
-use super::{array, promise};
+use super::{array, promise, to_js};
 use crate::backend::webgpu::ShaderSource;
 use crate::error::{Result, error};
-use crate::generate::{Embedder, Sampling, Session};
+use crate::generate::{Batch, Embedder, Sampling};
 use crate::models::Model;
 
 fn floats(reading: impl Future<Output = Result<Vec<f32>>> + 'static) -> Promise {
@@ -33,74 +33,97 @@ fn describe_shader(shader: ShaderSource) -> JsValue {
 #[wasm_bindgen]
 pub struct LoadedModel(pub(super) Model);
 
-/// A [`Session`], in steps short enough for a page's main thread.
+/// A [`Batch`], in steps short enough for a page's main thread.
 #[wasm_bindgen]
-pub struct TextGenerator(Session);
+pub struct TextGenerator(Batch);
 
 #[wasm_bindgen]
 impl TextGenerator {
     #[wasm_bindgen(constructor)]
     pub fn new(model: &LoadedModel) -> Result<Self> {
-        Session::new(&model.0).map(Self)
+        Batch::new(&model.0).map(Self)
     }
 
     pub fn ready(&self) -> Promise {
         done(self.0.ready())
     }
 
-    /// Gives a `Shader` (see `js/llm/warm-up.ts`) for each shader of a plan.
-    pub fn shaders(&self, plan: usize) -> Result<JsValue> {
-        Ok(self.0.shaders(plan)?.map(|shaders| array(shaders.into_iter().map(describe_shader))).into())
+    pub fn idle(&self, sequence: usize) -> Promise {
+        done(self.0.idle(sequence))
     }
 
-    pub fn idle(&self) -> Promise {
-        done(self.0.idle())
+    pub fn overlap(&self, sequence: usize, prompt: &[u32]) -> Vec<usize> {
+        <[usize; 2]>::from(self.0.overlap(sequence, prompt)).into()
     }
 
     #[wasm_bindgen(js_name = setPrompt)]
-    pub fn set_prompt(&mut self, prompt: &[u32]) -> Result<usize> {
-        self.0.set_prompt(prompt)
+    pub fn set_prompt(&mut self, sequence: usize, prompt: &[u32]) -> Result<usize> {
+        self.0.set_prompt(sequence, prompt)
     }
 
-    pub fn unread(&self) -> usize {
-        self.0.unread()
+    pub fn unread(&self, sequence: usize) -> usize {
+        self.0.unread(sequence)
     }
 
-    #[wasm_bindgen(js_name = preparePrefill)]
-    pub fn prepare_prefill(&self) -> Result<bool> {
-        self.0.prepare_prefill()
+    pub fn prefill(&mut self, sequence: usize) -> Result<()> {
+        self.0.prefill(sequence)
     }
 
-    pub fn prefill(&mut self) -> Result<()> {
-        self.0.prefill()
-    }
-
-    #[wasm_bindgen(js_name = prepareLogits)]
-    pub fn prepare_logits(&self) -> Result<bool> {
-        self.0.prepare_logits()
-    }
-
-    pub fn logits(&mut self) -> Result<Promise> {
-        Ok(floats(self.0.last_logits()?))
+    pub fn logits(&mut self, sequence: usize) -> Result<Promise> {
+        Ok(floats(self.0.logits(sequence)?))
     }
 
     /// `settings` are the temperature, top-k, top-p, min-p and repeat penalty.
-    pub fn begin(&mut self, settings: &[f32], seed: u32) -> Result<()> {
+    pub fn begin(&mut self, sequence: usize, settings: &[f32], seed: u32) -> Result<()> {
         let &[temperature, top_k, top_p, min_p, repeat_penalty] = settings else {
             return Err(error!(InvalidArgument, "sampling has five settings"));
         };
         let top_k = top_k as usize;
-        self.0.begin(&Sampling { temperature, top_k, top_p, min_p, repeat_penalty, seed, bias: Vec::new() })
+        self.0.begin(sequence, &Sampling { temperature, top_k, top_p, min_p, repeat_penalty, seed, bias: Vec::new() })
     }
 
-    #[wasm_bindgen(js_name = prepareDecode)]
-    pub fn prepare_decode(&self, steps: usize) -> Result<bool> {
-        self.0.prepare_decode(steps)
+    /// Gives each sequence's tokens after the last one's.
+    pub fn decode(&mut self, sequences: &[usize], steps: usize) -> Result<Promise> {
+        let reading = self.0.decode(sequences, steps)?;
+        Ok(promise(async { Ok(Uint32Array::from(reading.await?.concat().as_slice())) }))
     }
 
-    pub fn decode(&mut self, steps: usize) -> Promise {
-        let reading = self.0.next_tokens(steps);
-        promise(async { Ok(Uint32Array::from(reading.await?.as_slice())) })
+    #[wasm_bindgen(js_name = prefillPlans)]
+    pub fn prefill_plans(&self, sequence: usize) -> Vec<usize> {
+        self.0.prefill_plans(sequence)
+    }
+
+    #[wasm_bindgen(js_name = beginPlans)]
+    pub fn begin_plans(&self) -> Vec<usize> {
+        self.0.begin_plans()
+    }
+
+    #[wasm_bindgen(js_name = logitsPlans)]
+    pub fn logits_plans(&self, sequence: usize) -> Result<Vec<usize>> {
+        self.0.logits_plans(sequence)
+    }
+
+    #[wasm_bindgen(js_name = decodePlans)]
+    pub fn decode_plans(&self, sequences: &[usize], steps: usize) -> Result<Vec<usize>> {
+        self.0.decode_plans(sequences, steps)
+    }
+
+    #[wasm_bindgen(js_name = likelyPlans)]
+    pub fn likely_plans(&self) -> Result<JsValue> {
+        to_js(&self.0.likely_plans())
+    }
+
+    pub fn prepare(&self, plan: usize) -> Result<bool> {
+        self.0.prepare(plan)
+    }
+
+    /// Gives a `Shader` (see `js/llm/pipelines.ts`) for each shader of a plan.
+    pub fn shaders(&self, plan: usize) -> Result<JsValue> {
+        Ok(array(self.0.shaders(plan)?.into_iter().map(describe_shader)))
+    }
+
+    pub fn rehearse(&mut self, plan: usize) -> Result<()> {
+        self.0.rehearse(plan)
     }
 }
 

@@ -33,11 +33,17 @@ fn described<T>(loader: Option<T>) -> Result<T> {
 #[wasm_bindgen]
 impl ModelLoader {
     #[wasm_bindgen(constructor)]
-    pub fn new(context_length: Option<f64>, quantize: Option<String>, kv_type: Option<String>) -> Result<Self> {
+    pub fn new(
+        context_length: Option<f64>,
+        quantize: Option<String>,
+        kv_type: Option<String>,
+        parallel: usize,
+    ) -> Result<Self> {
         let options = LoadOptions {
             context_length: context_length.map(|length| length as usize),
             quantize: quantize.as_deref().map(dtype_named).transpose()?,
             kv_type: kv_type.as_deref().map_or(Ok(LoadOptions::default().kv_type), dtype_named)?,
+            parallel,
         };
         Ok(Self { options, files: ModelFiles::default(), loader: None })
     }

@@ -263,7 +263,7 @@ test('steady decoding creates nothing and reads no logits, and new prompt length
     const created = counts().map((count, index) => count - start[index]);
 
     const prefill = (length) => model.logits(Array(length).fill(length % 256));
-    for (const length of [10, 60, 250, 500]) await prefill(length);
+    for (const length of [5, 30, 60, 120, 250, 500]) await prefill(length);
     const warm = rt.stats().pipelinesCreated;
     for (const length of [2, 17, 33, 101, 333]) await prefill(length);
     return { created, largestRead, compiled: rt.stats().pipelinesCreated - warm };

@@ -36,31 +36,43 @@ function init() {
   }
 }
 
-test('on a real GPU, the shaders of a first answer are compiled during the load', async () => {
+function hosted() {
   const { metadata, tensors } = tinyModel('llama', { num_hidden_layers: 6 });
   for (const name of ['blk.2.attn_v.weight', 'blk.4.attn_v.weight']) tensors[name] = toBf16(tensors[name]);
+  return `${models.host({ 'model.gguf': gguf(metadata, tensors) })}model.gguf`;
+}
+
+/** The labels of the shaders that some answers ask for after a load and a wait, and of those that a plan compiles itself. */
+async function lateShaders({ url, lengths, waits }) {
+  const model = await weft.loadModel(url, { runtime: rt, cache: false });
+  const keys = () => new Set(asked.createComputePipelineAsync.map(({ key }) => key));
+  for (let known = 0; waits && known < keys().size; await new Promise((resolve) => setTimeout(resolve, 3000))) {
+    known = keys().size;
+  }
+  const early = asked.createComputePipelineAsync.length;
+  asked.createComputePipeline.length = 0;
+  for (const [index, length] of lengths.entries()) {
+    const options = { temperature: length > 256 ? 0 : index % 2, maxTokens: 2 };
+    await weft.collect(model.generate(Array(length).fill(length % 256), options));
+  }
+  const labels = (list) => list.map(({ label }) => label);
+  const blocking = asked.createComputePipeline.filter(({ key }) => !keys().has(key));
+  return { late: labels(asked.createComputePipelineAsync.slice(early)), blocking: labels(blocking) };
+}
+
+test("on a real GPU, a load compiles a short prompt's shaders, and a wait after it those of longer ones", async () => {
+  for (const [lengths, waits] of [
+    [[5, 30], false],
+    [[60, 100, 250, 500], true],
+  ]) {
+    const { run } = await models.open({ init });
+    assert.deepEqual(await run(lateShaders, { url: hosted(), lengths, waits }), { late: [], blocking: [] });
+  }
+});
+
+test('on a real GPU, no plan compiles its shaders on the thread that takes submissions', async () => {
   const { run } = await models.open({ init });
-  const { early, late } = await run(
-    async (url) => {
-      const model = await weft.loadModel(url, { runtime: rt, cache: false });
-      const early = new Set(asked.createComputePipelineAsync.map(({ key }) => key));
-      asked.createComputePipeline.length = 0;
-      for (const [length, temperature] of [
-        [9, 0],
-        [60, 1],
-        [250, 0],
-        [500, 0],
-      ]) {
-        await weft.collect(
-          model.generate(Array(length).fill(length % 256), { temperature, maxTokens: length > 256 ? 0 : 1 }),
-        );
-      }
-      return {
-        early: early.size,
-        late: asked.createComputePipeline.filter(({ key }) => !early.has(key)).map(({ label }) => label),
-      };
-    },
-    `${models.host({ 'model.gguf': gguf(metadata, tensors) })}model.gguf`,
-  );
-  assert.ok(early > 10 && late.every((label) => /^(copy|zeros)/.test(label)), `${early} early; late: ${late}`);
+  const { late, blocking } = await run(lateShaders, { url: hosted(), lengths: [60, 500], waits: false });
+  assert.ok(late.length > 0);
+  assert.deepEqual(blocking, []);
 });

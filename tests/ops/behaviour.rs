@@ -24,7 +24,7 @@ gpu_test! {
         let row = rt.zeros(&[1_000_000], DType::F32).unwrap();
         let work = |indices: Tensor| rt.explain(&[indices]).unwrap().dispatches.iter().map(|it| it.workgroups).collect();
         let (top, all): (Vec<u32>, Vec<u32>) = (work(row.top_k(40).unwrap().indices), work(row.argsort(true).unwrap()));
-        assert_eq!((top, all.len()), (vec![489, 16, 1], 10));
+        assert_eq!((top, all.len()), (vec![489, 16, 1], 20));
     }
 
     async fn a_quantised_mat_vec_takes_activations_of_any_size_on_both_paths() {

@@ -54,6 +54,14 @@ backend_test! {
         assert_ne!(first, draw(&rt, &logits, 16, open_settings, [5, 1]).await);
         assert_ne!(first, draw(&rt, &logits, 16, open_settings, [6, 0]).await);
 
+        let (each_settings, each_step) = ([open_settings, [2.0, 0.0, 0.9, 0.0], open_settings], [[6, 0], [5, 1], [5, 0]]);
+        let rows = rt.tensor(&logits, &[WIDTH]).unwrap().expand(&[3, WIDTH]).unwrap();
+        let settings = rt.tensor(each_settings.as_flattened(), &[3, 4]).unwrap();
+        let together = rows.sample(&settings, &rt.tensor(each_step.as_flattened(), &[3, 2]).unwrap()).unwrap();
+        for (row, drawn) in together.read::<i32>().await.unwrap().into_iter().enumerate() {
+            assert_eq!([drawn], *draw(&rt, &logits, 1, each_settings[row], each_step[row]).await, "row {row} alone");
+        }
+
         logits[8000] = 0.5;
         assert_eq!(draw(&rt, &logits, 2, [0.0, 40.0, 0.9, 0.0], [1, 1]).await, [7, 7], "greedy takes the first of equals");
         assert_eq!(draw(&rt, &[f32::NAN; WIDTH], 2, [1.0, 40.0, 0.9, 0.0], [1, 1]).await, [0, 0]);

@@ -41,6 +41,8 @@ pub struct Attention {
     pub query_start: View,
     /// `[heads]`. Optional.
     pub sinks: View,
+    /// `[batches]`: the batch of `k` and `v` to read, if not the queries' own. Optional.
+    pub sources: View,
     /// `[batches, heads, tokens, value_size]`.
     pub out: View,
     pub batches: usize,
@@ -108,6 +110,8 @@ impl Kernel for Attention {
 
         for item in task.items.clone() {
             let (matrix, block) = (item / blocks, piece(item % blocks, QUERIES, self.queries_per_key_head()));
+            let (batch, sources) = (matrix / self.key_heads, self.sources.open_if_present(memory));
+            let source = sources.map_or(batch, |sources| sources.get::<i64>(batch) as usize);
             let groups = &mut groups[..block.len().div_ceil(LINE)];
             for (group, numbers) in groups.iter_mut().zip(pieces(block, LINE)) {
                 self.start(group, matrix, numbers, keys, task);
@@ -115,7 +119,7 @@ impl Kernel for Attention {
             for tile in
                 pieces(groups[0].queries[0].seen.start..groups[groups.len() - 1].queries[LINE - 1].seen.end, KEYS)
             {
-                let first = matrix * self.keys + tile.start;
+                let first = (source * self.key_heads + matrix % self.key_heads) * self.keys + tile.start;
                 k.read(first * key_size, &mut keys[..tile.len() * key_size]);
                 v.read(first * value_size, &mut values[..tile.len() * value_size]);
                 for group in &mut *groups {

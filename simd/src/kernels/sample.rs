@@ -15,14 +15,15 @@ const LOWEST_TEMPERATURE: f32 = 1e-20;
 pub struct Sample {
     /// `[rows, width]`.
     pub logits: View,
-    /// Temperature, top-k, top-p and min-p.
+    /// `[rows, 4]`: temperature, top-k, top-p and min-p.
     pub settings: View,
-    /// Two integers that seed the noise.
+    /// Two integers that seed the noise, for all rows or for each.
     pub step: View,
     /// `[rows]`.
     pub out: View,
     pub rows: usize,
     pub width: usize,
+    pub has_own_step: bool,
 }
 
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -45,10 +46,11 @@ impl Kernel for Sample {
     fn run(&self, task: &mut Task) {
         let [logits, step, out] = [&self.logits, &self.step, &self.out].map(|view| view.open(task.memory));
         let (mut settings, mut tile) = ([0f32; 4], [0f32; TILE]);
-        self.settings.open(task.memory).read(0, &mut settings);
-        let seed = hash(hash(step.get::<i64>(0) as u32).wrapping_add(step.get::<i64>(1) as u32));
         let candidates = task.workspace.take::<Candidate>(self.width);
         for row in task.items.clone() {
+            self.settings.open(task.memory).read(4 * row, &mut settings);
+            let own = if self.has_own_step { row } else { 0 };
+            let seed = hash(hash(step.get::<i64>(2 * own) as u32).wrapping_add(step.get::<i64>(2 * own + 1) as u32));
             let mut count = 0;
             for columns in pieces(0..self.width, TILE) {
                 let logits = logits.floats(row * self.width + columns.start, &mut tile[..columns.len()]);
@@ -57,7 +59,7 @@ impl Kernel for Sample {
                     count += 1;
                 }
             }
-            let token = draw(&mut candidates[..count], settings, hash(seed.wrapping_add(row as u32)));
+            let token = draw(&mut candidates[..count], settings, hash(seed.wrapping_add((row - own) as u32)));
             out.set(row, i64::from(token.unwrap_or(0)));
         }
     }

@@ -31,6 +31,7 @@ const UNLIMITED: Capabilities = Capabilities {
     max_workgroup_bytes: usize::MAX,
     max_workgroups: u32::MAX,
     packed_dots: false,
+    keeps_subnormal_halves: false,
 };
 
 pub(crate) struct Cpu {

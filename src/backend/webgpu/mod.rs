@@ -57,7 +57,7 @@ impl WebGpu {
                 fusion: options.fusion,
                 memory_reuse: options.memory_reuse,
             };
-            if !target.capabilities.packed_dots || probe::packed_dots_work(&gpu, &target).await {
+            if let Some(target) = probe::confirm(&gpu, target).await {
                 return Ok(Self { gpu, target });
             }
             gpu.dispose();

@@ -148,7 +148,7 @@ fn every_variant_is_valid_and_every_line_is_in_some_variant() {
     let rows: Vec<_> = cases().into_iter().chain(MORE_ROWS.map(Case::parse)).collect();
     let mut shaders = HashSet::new();
     for (packed_dots, is_misaligned) in [(false, false), (true, true)] {
-        let capabilities = Capabilities { packed_dots, ..Capabilities::default() };
+        let capabilities = Capabilities { packed_dots, keeps_subnormal_halves: packed_dots, ..Capabilities::default() };
         let target = Target { capabilities, fusion: true, memory_reuse: true };
         let info = DeviceInfo { backend: Default::default(), name: String::new(), features: Vec::new(), capabilities };
         let rt = Runtime::over(Planner(info, target));

@@ -46,7 +46,7 @@ struct Stored<'a> {
 pub struct Builder<'a> {
     architecture: &'a Architecture,
     files: &'a ModelFiles,
-    options: &'a LoadOptions,
+    pub(super) options: &'a LoadOptions,
     stored: Vec<Stored<'a>>,
     /// Indices into `stored`, by GGUF name.
     by_name: HashMap<String, Vec<usize>>,

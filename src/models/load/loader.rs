@@ -56,11 +56,17 @@ impl Loader {
         builder.skips_repeated_layers = skips_repeated_layers;
         let (sizes, network) = (architecture.build)(&config, &mut builder)?;
         builder.check_all_accounted_for()?;
+        ensure!(
+            options.parallel == 1 || matches!(network, Network::Decoder(_)),
+            InvalidArgument,
+            "parallel is for models that generate text, and this one is an encoder"
+        );
         Ok(Self::from_parts(architecture.name, &sizes, network, builder))
     }
 
     pub fn from_parts(architecture: &'static str, sizes: &Sizes, network: Network, builder: Builder) -> Self {
-        let (weights, state_layout) = (builder.weights, StateLayout { context: sizes.context, kinds: builder.states });
+        let (weights, sequences) = (builder.weights, builder.options.parallel);
+        let state_layout = StateLayout { context: sizes.context, sequences, kinds: builder.states };
         let mut awaited = HashMap::new();
         for (index, declared) in weights.iter().enumerate() {
             awaited.extend(declared.sources.iter().enumerate().map(|(expert, name)| (name.clone(), (index, expert))));
@@ -73,7 +79,7 @@ impl Loader {
             embedding_size: sizes.width,
             vocab_size: sizes.vocabulary,
             layers: sizes.layers,
-            gpu_bytes: weight_bytes + state_layout.bytes() + working_bytes(sizes),
+            gpu_bytes: weight_bytes + state_layout.bytes() + working_bytes(sizes, sequences),
         };
         Self { info, network: Rc::new(network), state_layout: Rc::new(state_layout), weights, awaited }
     }
@@ -143,9 +149,9 @@ impl Declared {
 }
 
 /// An estimate of the activations of the largest chunk: three vectors of the model's width and two of the widest kind
-/// for each token, and the logits with the sampler's penalties.
-fn working_bytes(sizes: &Sizes) -> u64 {
+/// for each token, and the logits with the sampler's penalties for each sequence.
+fn working_bytes(sizes: &Sizes, sequences: usize) -> u64 {
     let per_token = 3 * sizes.width as u64 + 2 * sizes.inner.max(sizes.heads * sizes.head_size) as u64;
-    let values = sizes.context.min(LARGEST_CHUNK) as u64 * per_token + 2 * sizes.vocabulary as u64;
+    let values = sizes.context.min(LARGEST_CHUNK) as u64 * per_token + (2 * sequences * sizes.vocabulary) as u64;
     values * size_of::<f32>() as u64
 }

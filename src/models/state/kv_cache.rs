@@ -1,5 +1,6 @@
 //! The keys and values of causal self-attention.
 
+use super::pass::RingPlace;
 use super::{Pass, Ring, StateKind};
 use crate::error::{Result, ensure};
 use crate::models::config::Sizes;
@@ -34,22 +35,31 @@ impl KvCache {
             None => (query, key),
         };
         let (place, mut options) = (&pass.place, AttentionOptions { causal: true, ..options.clone() });
+        let (batch, held) = (place.sequences.len(), pass.state.layout.sequences);
         let (rows, readable) = match self.ring {
             Some(ring) => {
-                let in_ring = pass.in_ring(ring)?;
-                (options.mask, options.query_start) = (Some(in_ring.visible.clone()), Some(place.start.clone()));
-                (&in_ring.rows, in_ring.visible.shape()[1])
+                let RingPlace { rows, visible, .. } = pass.in_ring(ring)?;
+                options.mask = Some(visible.reshape(&[batch, 1, rows.len() / batch, visible.width()])?);
+                options.query_start = Some(place.start.clone());
+                (rows, visible.width())
             }
             None => {
                 (options.window, options.key_length) = (self.window, Some(place.end.clone()));
                 // A lone token has no padding after it, so it stands at the last key.
-                options.query_start = (place.positions.len() > 1).then(|| place.start.clone());
-                (&place.positions, place.key_bound)
+                options.query_start = (place.positions.len() > batch).then(|| place.start.clone());
+                (&pass.rows, place.key_bound)
             }
         };
+        let store = |cache: &Tensor, new| {
+            let by_sequence = [cache.shape()[1], held, cache.shape()[2] / held, cache.width()];
+            cache.set_rows(rows, new)?.reshape(&by_sequence)?.transpose(0, 1)?.slice(2, 0, readable as isize, 1)
+        };
         let caches = &pass.state.tensors[self.index];
-        let store = |cache: &Tensor, new| cache.set_rows(rows, new)?.slice(2, 0, readable as isize, 1);
-        query.attention(&store(&caches[0], &key)?, &store(&caches[1], &value)?, &options)
+        let (keys, values) = (store(&caches[0], &key)?, store(&caches[1], &value)?);
+        // The tokens of several sequences are a batch of one token each.
+        let tokens_axis = if batch > 1 { 2 } else { 0 };
+        let (query, sources) = (query.transpose(0, tokens_axis)?, (held > 1).then_some(&place.sequences));
+        query.attention_among(&keys, &values, &options, sources)?.transpose(0, tokens_axis)
     }
 }
 

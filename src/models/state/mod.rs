@@ -1,4 +1,4 @@
-//! What a model remembers of one sequence. Each layer declares its kind of state, and a session holds the tensors.
+//! What a model remembers of its sequences. Each layer declares its kind of state, and a session holds the tensors.
 //!
 //! | Kind | Holds | Goes back to a prefix |
 //! |---|---|---|
@@ -7,7 +7,7 @@
 //! | Recurrent | One state, and checkpoints of it | To the latest checkpoint within the prefix |
 //! | Cross-attention | Keys and values of a source | Always: tokens do not change them |
 //!
-//! Steps that were in flight past a stop count as tokens like any other, so going back undoes them too.
+//! Only a KV cache or ring can hold several sequences. Steps that were in flight past a stop count as tokens like any other, so going back undoes them too.
 
 #[allow(dead_code, reason = "for hybrids and encoder-decoders, which only the tests have")]
 mod carried;
@@ -23,7 +23,7 @@ pub use pass::{Pass, Place};
 use std::rc::Rc;
 
 use self::ring::Ring;
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use crate::{DType, Runtime, Tensor};
 
 /// The most tokens that go through a model at once.
@@ -54,10 +54,10 @@ pub enum StateKind {
 
 impl StateKind {
     /// How many tensors it has, and their shape and type. One more row than the tokens need takes the writes of padding.
-    fn tensors(&self, context: usize) -> (usize, Vec<usize>, DType) {
+    fn tensors(&self, &StateLayout { context, sequences, .. }: &StateLayout) -> (usize, Vec<usize>, DType) {
         match *self {
             Self::Kv { heads, head_size, dtype, ring } => {
-                (2, vec![1, heads, ring.map_or(context, Ring::rows) + 1, head_size], dtype)
+                (2, vec![1, heads, sequences * (ring.map_or(context, Ring::rows) + 1), head_size], dtype)
             }
             Self::Convolution { width, ring } => (1, vec![ring.rows() + 1, width], DType::F32),
             Self::Recurrent { ref shape } => (1 + CHECKPOINTS, shape.clone(), DType::F32),
@@ -77,12 +77,14 @@ impl StateKind {
 /// The state that a model's layers have declared.
 pub struct StateLayout {
     pub context: usize,
+    /// How many lie side by side in each tensor.
+    pub sequences: usize,
     pub kinds: Vec<StateKind>,
 }
 
 impl StateLayout {
     pub fn bytes(&self) -> u64 {
-        let all = self.kinds.iter().map(|kind| kind.tensors(self.context));
+        let all = self.kinds.iter().map(|kind| kind.tensors(self));
         all.map(|(count, shape, dtype)| count as u64 * tensor_bytes(&shape, dtype)).sum()
     }
 }
@@ -92,13 +94,9 @@ pub fn tensor_bytes(shape: &[usize], dtype: DType) -> u64 {
     outer.iter().fold(dtype.file_row_bytes(*width), |bytes, &size| bytes * size as u64)
 }
 
-/// The state of one sequence.
-pub struct State {
-    layout: Rc<StateLayout>,
-    /// For each of the layout's kinds.
-    tensors: Vec<Vec<Tensor>>,
-    /// One for each head size of a quantised cache; see [`kv_cache::hadamard`].
-    rotations: Vec<Tensor>,
+/// How far one sequence has come.
+#[derive(Clone, Copy, Default)]
+struct Progress {
     /// How many tokens it has taken in.
     length: usize,
     /// The greatest `length` since it was last empty, which tells what the rings have overwritten.
@@ -107,12 +105,29 @@ pub struct State {
     checkpoints: [usize; CHECKPOINTS],
 }
 
+pub struct State {
+    layout: Rc<StateLayout>,
+    /// For each of the layout's kinds.
+    tensors: Vec<Vec<Tensor>>,
+    /// One for each head size of a quantised cache; see [`kv_cache::hadamard`].
+    rotations: Vec<Tensor>,
+    /// For each sequence.
+    progress: Vec<Progress>,
+}
+
 impl State {
     /// Takes no memory until it is used.
     pub fn new(runtime: &Runtime, layout: Rc<StateLayout>) -> Result<Self> {
         let (mut tensors, mut rotations) = (Vec::new(), Vec::<Tensor>::new());
         for kind in &layout.kinds {
-            let (count, shape, dtype) = kind.tensors(layout.context);
+            let (count, shape, dtype) = kind.tensors(&layout);
+            let (bytes, limit) = (tensor_bytes(&shape, dtype), runtime.info().capabilities.max_binding_bytes);
+            ensure!(
+                layout.sequences == 1 || (matches!(kind, StateKind::Kv { .. }) && bytes <= limit),
+                Unsupported,
+                "parallel needs a KV cache whose layers each fit this device's binding limit of {limit} bytes, and one takes \
+                 {bytes}; lower parallel or contextLength"
+            );
             tensors.push((0..count).map(|_| runtime.zeros(&shape, dtype)).collect::<Result<_>>()?);
             if let StateKind::Kv { head_size, .. } = *kind
                 && dtype.is_quantized()
@@ -121,58 +136,63 @@ impl State {
                 rotations.push(kv_cache::hadamard(runtime, head_size)?);
             }
         }
-        Ok(Self { layout, tensors, rotations, length: 0, furthest: 0, checkpoints: [0; CHECKPOINTS] })
+        Ok(Self { progress: vec![Progress::default(); layout.sequences], layout, tensors, rotations })
     }
 
     pub fn tensors(&self) -> impl Iterator<Item = &Tensor> {
         self.tensors.iter().flatten()
     }
 
-    pub fn length(&self) -> usize {
-        self.length
+    pub fn length(&self, sequence: usize) -> usize {
+        self.progress[sequence].length
+    }
+
+    pub fn is_recurrent(&self) -> bool {
+        self.recurrent().next().is_some()
     }
 
     /// Notes that a pass over this many tokens was submitted.
-    pub fn advance(&mut self, tokens: usize) {
-        self.length += tokens;
-        self.furthest = self.furthest.max(self.length);
+    pub fn advance(&mut self, sequence: usize, tokens: usize) {
+        let Progress { length, furthest, .. } = &mut self.progress[sequence];
+        *length += tokens;
+        *furthest = (*length).max(*furthest);
     }
 
     /// Lets recurrent layers come back to the present length. It takes the place of the earliest checkpoint.
-    pub fn save_checkpoint(&mut self) -> Result<()> {
-        if self.length == 0 || self.checkpoints.contains(&self.length) {
+    pub fn save_checkpoint(&mut self, sequence: usize) -> Result<()> {
+        let Progress { length, checkpoints, .. } = self.progress[sequence];
+        if length == 0 || checkpoints.contains(&length) {
             return Ok(());
         }
-        let slot = (0..CHECKPOINTS).min_by_key(|&slot| self.checkpoints[slot]).unwrap_or(0);
+        let slot = (0..CHECKPOINTS).min_by_key(|&slot| checkpoints[slot]).unwrap_or(0);
         for (live, saved) in self.recurrent() {
             saved[slot].copy_from(live)?;
         }
-        self.checkpoints[slot] = self.length;
+        self.progress[sequence].checkpoints[slot] = length;
         Ok(())
     }
 
     /// Goes back to at most `prefix` tokens: to as many as every kind can.
-    pub fn rewind(&mut self, prefix: usize) -> Result<()> {
-        if prefix >= self.length {
+    pub fn rewind(&mut self, sequence: usize, prefix: usize) -> Result<()> {
+        let Progress { length, furthest, checkpoints } = self.progress[sequence];
+        if prefix >= length {
             return Ok(());
         }
-        let latest_checkpoint = self.checkpoints.into_iter().filter(|&at| at <= prefix).max().unwrap_or(0);
-        let target = if self.recurrent().next().is_some() { latest_checkpoint } else { prefix };
+        let latest_checkpoint = checkpoints.into_iter().filter(|&at| at <= prefix).max().unwrap_or(0);
+        let target = if self.is_recurrent() { latest_checkpoint } else { prefix };
         let mut rings = self.layout.kinds.iter().filter_map(StateKind::ring);
-        let target = if rings.all(|ring| ring.can_resume(target, self.furthest)) { target } else { 0 };
+        let target = if rings.all(|ring| ring.can_resume(target, furthest)) { target } else { 0 };
 
-        let slot = self.checkpoints.iter().position(|&at| at == target && at > 0);
+        let slot = checkpoints.iter().position(|&at| at == target && at > 0);
         for (live, saved) in self.recurrent() {
             match slot {
                 Some(slot) => live.copy_from(&saved[slot])?,
                 None => live.copy_from(0.0)?,
             };
         }
-        self.checkpoints = self.checkpoints.map(|at| if at <= target { at } else { 0 });
-        self.length = target;
-        if target == 0 {
-            self.furthest = 0;
-        }
+        let checkpoints = checkpoints.map(|at| if at <= target { at } else { 0 });
+        self.progress[sequence] =
+            Progress { length: target, furthest: if target == 0 { 0 } else { furthest }, checkpoints };
         Ok(())
     }
 

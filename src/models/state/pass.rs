@@ -1,4 +1,4 @@
-//! One run of a model over some tokens of a sequence.
+//! One run of a model over some tokens of a sequence, or over one token each of several.
 
 use super::{Ring, State, StateKind};
 use crate::Tensor;
@@ -6,6 +6,8 @@ use crate::error::{Result, error};
 
 /// Where the tokens stand in the context. These are tensors, so that one plan serves every place.
 pub struct Place {
+    /// The numbers of the sequences. `start` and `end` have an entry for each.
+    pub sequences: Tensor,
     /// One for each token. Padding follows the tokens, and has the length of the context for its position.
     pub positions: Tensor,
     /// The first token's position.
@@ -28,18 +30,26 @@ pub(super) struct RingPlace {
 pub struct Pass<'a> {
     pub(super) state: &'a State,
     pub(super) place: Place,
+    /// The row that each token writes in a cache of the whole context.
+    pub(super) rows: Tensor,
     rings: Vec<RingPlace>,
 }
 
 impl<'a> Pass<'a> {
     /// Call it right after embedding the tokens: the rings' indices then share that dispatch.
     pub fn new(state: &'a State, place: Place) -> Result<Self> {
-        let mut pass = Self { state, place, rings: Vec::new() };
+        let sequences = place.sequences.clone();
+        let among_all = |rows: &Tensor, each: usize| match state.layout.sequences {
+            1 => Ok(rows.clone()),
+            _ => rows.add(&sequences.mul(each as i32 + 1)?),
+        };
+        let rows = among_all(&place.positions, state.layout.context)?;
+        let mut pass = Self { state, place, rows, rings: Vec::new() };
         for ring in state.layout.kinds.iter().filter_map(StateKind::ring) {
             if !pass.rings.iter().any(|known| known.ring == ring) {
                 let rows = ring.row_of(pass.positions())?.where_or(&pass.is_token()?, ring.rows() as i32)?;
                 let visible = ring.visible(pass.positions(), ring.rows().min(pass.place.key_bound))?;
-                pass.rings.push(RingPlace { ring, rows, visible });
+                pass.rings.push(RingPlace { ring, rows: among_all(&rows, ring.rows())?, visible });
             }
         }
         Ok(pass)

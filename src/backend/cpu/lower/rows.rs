@@ -54,8 +54,8 @@ impl Builder {
     }
 
     pub fn sample(&mut self, logits: &Operand, settings: &Operand, step: &Operand, out: &Operand) -> Result<()> {
-        let (rows, width) = (logits.row_count(), logits.width());
+        let (rows, width, has_own_step) = (logits.row_count(), logits.width(), step.rank() > 1);
         let (logits, settings, step) = (self.read(logits)?, self.read(settings)?, self.read(step)?);
-        self.launch(out, |out| Sample { logits, settings, step, out, rows, width })
+        self.launch(out, |out| Sample { logits, settings, step, out, rows, width, has_own_step })
     }
 }

@@ -17,8 +17,8 @@ impl Builder {
 
     pub fn attend(&mut self, inputs: &[Operand], rules: &Attention, out: &Operand) -> Result<()> {
         let [q, k, v] = std::array::from_fn(|input| &inputs[input]);
-        let present = [rules.has_mask, rules.has_key_length, rules.has_query_start, rules.has_sinks];
-        let [mask, key_length, query_start, sinks] = optional(&inputs[3..], present);
+        let present = [rules.has_mask, rules.has_key_length, rules.has_query_start, rules.has_sinks, rules.has_sources];
+        let [mask, key_length, query_start, sinks, sources] = optional(&inputs[3..], present);
         let float = |value: Option<Real>| value.map_or(0.0, |value| value.0 as f32);
         let kernel = simd::Attention {
             q: self.read(q)?,
@@ -28,6 +28,7 @@ impl Builder {
             key_length: self.read_optional(key_length)?,
             query_start: self.read_optional(query_start)?,
             sinks: self.read_optional(sinks)?,
+            sources: self.read_optional(sources)?,
             out: simd::View::ABSENT,
             batches: q.shape[0],
             heads: q.shape[1],

@@ -64,10 +64,10 @@ impl Grid {
     /// About how many workgroups keep a large GPU busy: two for each of an H100's 132 multiprocessors. A small one
     /// loses little by having as many.
     pub const BUSY_GROUPS: usize = 256;
+    /// About how many threads keep a large GPU's memory busy: all that an H100 can hold at once.
+    pub const BUSY_THREADS: usize = 1 << 18;
     /// The largest workgroup that WebGPU promises.
     pub const MAX_THREADS: usize = 256;
-    /// NVIDIA's subgroup: a smaller workgroup would leave some of its lanes idle.
-    pub const MIN_THREADS: usize = 32;
 
     pub fn new(groups: usize, threads: usize) -> Self {
         Self { groups, threads, ..Self::default() }

@@ -53,7 +53,7 @@ pub async fn compile(graph: &KernelGraph, target: &Target) -> Result<Plan> {
             step.bindings.len(),
             capabilities.max_storage_bindings
         );
-        steps.push(step);
+        steps.extend(step.cut(capabilities.max_workgroups));
     }
 
     let slot_of = |value: usize| match placement.locate(value).0 {

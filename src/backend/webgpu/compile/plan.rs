@@ -41,6 +41,28 @@ pub struct Step {
     pub work: u64,
 }
 
+impl Step {
+    /// About the multiply-adds of one dispatch: a second on the slowest GPUs, where a watchdog allows two.
+    const MAX_WORK: u64 = 1 << 36;
+
+    /// The step as dispatches over runs of its workgroups, each short enough for a submission.
+    pub fn cut(self, max_workgroups: u32) -> Vec<Self> {
+        if self.work <= Self::MAX_WORK {
+            return vec![self];
+        }
+        let groups = self.workgroups[0] * self.workgroups[1];
+        let run = (u64::from(groups).div_ceil(self.work.div_ceil(Self::MAX_WORK)) as u32).min(max_workgroups);
+        let part = |first: u32| {
+            let count = run.min(groups - first);
+            let work = self.work / u64::from(groups) * u64::from(count);
+            let mut part = Self { workgroups: [count, 1], work, ..self.clone() };
+            part.uniform[0] = first;
+            part
+        };
+        (0..groups).step_by(run as usize).map(part).collect()
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub steps: Vec<Step>,

@@ -89,5 +89,6 @@ fn capabilities(limits: &wgpu::Limits, packed_dots: bool) -> Capabilities {
         max_workgroup_bytes: limits.max_compute_workgroup_storage_size as usize,
         max_workgroups: limits.max_compute_workgroups_per_dimension,
         packed_dots,
+        ..Capabilities::default()
     }
 }

@@ -2,14 +2,12 @@
 
 use super::View;
 use super::builder::Builder;
+use super::lines::Parts;
 use crate::DType;
-use crate::backend::webgpu::compile::{Grid, Scalar};
+use crate::backend::webgpu::compile::Scalar;
 use crate::backend::webgpu::shader_file::shader;
 use crate::error::Result;
 use crate::graph::{Comparison, Expr, Fold};
-
-/// A row longer than this, four loads a thread, is searched by several workgroups, whose winners meet in a second pass.
-const SPAN: usize = 16 * Grid::MAX_THREADS;
 
 impl View {
     pub fn argmax(&self, axis: usize) -> Result<Self> {
@@ -19,20 +17,17 @@ impl View {
             let largest = rows.fold_rows(Fold::Max, DType::I64)?;
             rows = rows.map(&[&largest], Expr::Input(0).compare(Comparison::Equal, Expr::Input(1)), DType::Bool)?;
         }
-        let pass = |source: &View, width: usize, spans: usize, from_winners: bool| {
-            let threads = width.div_ceil(4).next_power_of_two().clamp(Grid::MIN_THREADS, Grid::MAX_THREADS);
-            let shape = if spans > 1 { &[rows.row_count(), spans * 2] } else { rows.outer_shape(1) };
-            (source.as_keys())
-                .flag("FROM_WINNERS", from_winners)
-                .flag("TO_WINNERS", spans > 1)
-                .param("width", width)
-                .param("spans", spans)
-                .param("span", if spans > 1 { SPAN } else { width })
-                .launch(shader!("kernels/argmax"), Grid::new(rows.row_count() * spans, threads), shape, DType::I32)
-        };
-        let spans = rows.width().div_ceil(SPAN);
-        let first = pass(&rows, rows.width(), spans, false)?;
-        if spans > 1 { pass(&first, spans, 1, true) } else { Ok(first) }
+        rows.search(false)
+    }
+
+    /// The winners of a long row's parts meet in a further pass.
+    fn search(&self, are_winners: bool) -> Result<Self> {
+        let parts = Parts::filling(self);
+        let (kernel, grid) = parts.declare(self.as_keys(), self);
+        let shape = if parts.count > 1 { &[self.row_count(), parts.count * 2] } else { self.outer_shape(1) };
+        let kernel = kernel.flag("FROM_WINNERS", are_winners).flag("TO_WINNERS", parts.count > 1);
+        let found = kernel.launch(shader!("kernels/argmax"), grid, shape, DType::I32)?;
+        if parts.count > 1 { found.search(true) } else { Ok(found) }
     }
 
     /// Starts a kernel that orders the values of its input `x` as unsigned keys.

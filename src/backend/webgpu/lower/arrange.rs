@@ -45,7 +45,7 @@ impl View {
             .param("shift", by as i32)
             .param("size", size)
             .param("len", shape[axis])
-            .param("inner", shape[axis + 1..].iter().product::<usize>())
+            .param("inner", self.inner_len(axis))
             .indexed(shader!("kernels/shift"), shape, *dtype)
     }
 
@@ -55,7 +55,7 @@ impl View {
             .flag("CHECKED", checked)
             .param("size", self.shape[axis])
             .param("len", indices.shape[axis])
-            .param("inner", indices.shape[axis + 1..].iter().product::<usize>())
+            .param("inner", indices.inner_len(axis))
             .indexed(shader!("kernels/gather"), &indices.shape, dtype)
     }
 }

@@ -1,6 +1,6 @@
 //! Scaled dot-product attention that never stores its scores.
 
-use super::attention_launch::{Launch, MAX_HEAD_SIZE, Sizes};
+use super::attention_launch::{Launch, MAX_DECODE_TOKENS, MAX_HEAD_SIZE, Sizes};
 use super::builder::Builder;
 use super::{View, optional};
 use crate::DType;
@@ -42,15 +42,17 @@ pub(super) fn attend(inputs: &[View], rules: &Attention) -> Result<View> {
 
 /// The inputs and rules that both kernels share, for `lib/attention_rules.wgsl`.
 fn declare(inputs: &[View], rules: &Attention, sizes: &Sizes) -> Builder {
-    let present = [rules.has_mask, rules.has_key_length, rules.has_query_start, rules.has_sinks];
-    let [mask, key_length, query_start, sinks] = optional(&inputs[3..], present);
+    let present = [rules.has_mask, rules.has_key_length, rules.has_query_start, rules.has_sinks, rules.has_sources];
+    let [mask, key_length, query_start, sinks, sources] = optional(&inputs[3..], present);
     let float = |value: Option<Real>| value.map_or(0.0, |value| value.0 as f32);
-    let kernel = inputs[0].kernel().input("q", &inputs[0]);
+    // With many queries a thread loads its own one after another, which is slow if each has to be computed.
+    let kernel = inputs[0].kernel().input("q", &inputs[0]).reread(sizes.tokens > MAX_DECODE_TOKENS);
     (kernel.input("k", &inputs[1]).reread(true).input("v", &inputs[2]).reread(true))
         .optional("mask", "MASKED", mask, Scalar::Float)
         .optional("length", "LENGTH", key_length, Scalar::Int)
         .optional("position", "POSITION", query_start, Scalar::Int)
         .optional("sinks", "SINKS", sinks, Scalar::Float)
+        .optional("sources", "SOURCES", sources, Scalar::Int)
         .checks_indices(rules.has_key_length)
         .flag("KEEPING_MASK", mask.is_some_and(|mask| mask.dtype() == DType::Bool))
         .flag("CAUSAL", rules.causal)
@@ -64,6 +66,7 @@ fn declare(inputs: &[View], rules: &Attention, sizes: &Sizes) -> Builder {
         .constant("KEY_HEADS", sizes.key_heads)
         .constant("GROUP", (sizes.heads / sizes.key_heads).max(1))
         .param("width", sizes.value_size)
+        .param("matrices", sizes.batches * sizes.key_heads)
         .param("tokens", sizes.tokens)
         .param("keys", sizes.keys)
         .param("scale", rules.scale.0 as f32)

@@ -6,7 +6,7 @@ use crate::backend::webgpu::shader_file::{Shader, shader};
 /// What fits the workgroup memory that every device has.
 pub(super) const MAX_HEAD_SIZE: usize = 256;
 /// Up to this many queries, threads share out the keys; with more, they share out the queries.
-const MAX_DECODE_TOKENS: usize = 4;
+pub(super) const MAX_DECODE_TOKENS: usize = 4;
 /// The merge is unrolled over the splits.
 const MAX_SPLITS: usize = 32;
 /// Past this many keys, decoding is bound by memory rather than by latency. Measured on an H100, like the next two.
@@ -20,8 +20,14 @@ const MAX_SHARED_ROWS: usize = 4;
 const MAX_TEAMS: usize = 32;
 /// Half of the most that WebGPU promises, for kernels that hold several rows in each thread's registers.
 const ROW_THREADS: usize = Grid::MAX_THREADS / 2;
-/// The `vec4`s of a query, and of its result, that a thread can keep in registers.
-const SLICE_VEC4S: usize = 16;
+/// The queries of one thread, which share each load of a key or a value.
+const QUERIES: usize = 2;
+/// The `vec4`s of each of those, and of its result, that a thread can keep in registers.
+const SLICE_VEC4S: usize = 10;
+/// The `vec4`s of the next tile that a thread holds.
+const FETCHED_VEC4S: usize = 4;
+/// NVIDIA's subgroup: a smaller workgroup would leave some of its lanes idle.
+const LEAST_THREADS: usize = 32;
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Sizes {
@@ -71,20 +77,26 @@ impl Launch {
 
     fn prefill(sizes: &Sizes) -> Self {
         let (key_vec4s, value_vec4s) = (sizes.key_size.div_ceil(4), sizes.value_size.div_ceil(4));
+        let rows = sizes.tokens * (sizes.heads / sizes.key_heads);
         let slices = key_vec4s.max(value_vec4s).div_ceil(SLICE_VEC4S).next_power_of_two();
-        let (key_slice, value_slice, tile_keys) =
-            (key_vec4s.div_ceil(slices), value_vec4s.div_ceil(slices), SLICE_VEC4S / slices);
-        let exchange = if slices > 1 { ROW_THREADS } else { 0 };
+        let (key_slice, value_slice) = (key_vec4s.div_ceil(slices), value_vec4s.div_ceil(slices));
+        let threads = (rows.div_ceil(QUERIES) * slices).next_power_of_two().clamp(LEAST_THREADS, ROW_THREADS);
+        let line = slices * (key_slice + value_slice);
+        let tile_keys = (FETCHED_VEC4S * threads / line).clamp(4, 32) / 4 * 4;
+        let exchange = if slices > 1 { QUERIES * threads } else { 0 };
         Self {
             kernel: shader!("kernels/attention_prefill"),
-            grid: Grid::new(0, ROW_THREADS).with_scratch(tile_keys * slices * (key_slice + value_slice) + exchange),
+            grid: Grid::new(0, threads).with_scratch(tile_keys * line + exchange),
             constants: vec![
+                ("QUERIES", QUERIES),
                 ("SLICES", slices),
                 ("KEY_SLICE", key_slice),
                 ("VALUE_SLICE", value_slice),
                 ("TILE_KEYS", tile_keys),
+                ("KEY_LOADS", (tile_keys * slices * key_slice).div_ceil(threads)),
+                ("VALUE_LOADS", (tile_keys * slices * value_slice).div_ceil(threads)),
             ],
-            blocks: (sizes.tokens * (sizes.heads / sizes.key_heads)).div_ceil(ROW_THREADS / slices),
+            blocks: rows.div_ceil(threads / slices * QUERIES),
             splits: sizes.keys / PREFILL_SPLIT_KEYS,
         }
     }
@@ -105,8 +117,7 @@ mod tests {
                 let grid = Launch::choose(&sizes).grid;
                 // One more vec4 holds the range of keys.
                 assert!((grid.scratch_vec4s + 1) * 16 <= Capabilities::default().max_workgroup_bytes, "{sizes:?}");
-                // Subgroups of 4 to 128 lanes all fill such a workgroup.
-                assert!(grid.threads <= 256 && grid.threads.is_multiple_of(128), "{sizes:?}");
+                assert!(grid.threads <= 256, "{sizes:?}");
             }
         }
     }

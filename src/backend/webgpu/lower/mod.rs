@@ -7,9 +7,13 @@ mod attention_launch;
 mod builder;
 mod convert;
 mod convolution;
+mod few_tokens;
+mod lines;
 mod matmul;
 mod matvec;
+mod narrow;
 mod norm;
+mod pool;
 mod recurrence;
 mod reduce;
 mod resample;
@@ -18,14 +22,16 @@ mod rows;
 mod sample;
 mod solve;
 mod sort;
+mod splits;
 mod tiles;
+mod transpose;
 mod view;
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use self::matvec::InputNorm;
-use self::view::{Storage, View};
+use self::view::{Derivation, Storage, View};
 use super::compile::{KernelGraph, Target};
 use super::segments;
 use crate::DType;
@@ -38,6 +44,8 @@ struct Lowering {
     graph: RefCell<KernelGraph>,
     /// That of the op being lowered, which its kernels and errors bear.
     name: Cell<&'static str>,
+    /// What [`View::derived`] has made so far.
+    derived: RefCell<Vec<(Derivation, Storage, Window)>>,
 }
 
 /// A lowered program.
@@ -108,7 +116,7 @@ fn input_norm(program: &Program, read: &Read, overwritten: &[bool], view: &dyn F
 
 impl Lowering {
     fn new(target: Target, name: &'static str) -> Rc<Self> {
-        Rc::new(Self { target, graph: RefCell::default(), name: Cell::new(name) })
+        Rc::new(Self { target, graph: RefCell::default(), name: Cell::new(name), derived: RefCell::default() })
     }
 
     fn input(&self, ty: &Type) -> Result<Storage> {
@@ -131,24 +139,26 @@ impl Lowering {
     ) -> Result<Storage> {
         let (x, shape, dtype) = (|| &inputs[0], &result.shape[..], result.dtype);
         let lowered = match *primitive {
-            Primitive::Write => return x().write(&inputs[1]).map(|()| x().storage()),
+            Primitive::Write => return x().write(&inputs[1].coalesced()?).map(|()| x().storage()),
             Primitive::SetRows => return x().set_rows(&inputs[1], &inputs[2]).map(|()| x().storage()),
             Primitive::Fill(number) => self.fill(number, result),
-            Primitive::Map(ref expr) => self.map(expr.clone(), inputs, shape, dtype),
-            Primitive::Cast => x().cast(dtype),
+            Primitive::Map(ref expr) => {
+                let inputs = inputs.iter().map(View::coalesced).collect::<Result<Vec<_>>>()?;
+                self.map(expr.clone(), &inputs, shape, dtype)
+            }
+            Primitive::Cast => x().coalesced()?.cast(dtype),
             Primitive::GetRows => x().get_rows(&inputs[1], shape),
             Primitive::Gather { axis, checked } => x().gather(axis, &inputs[1], checked, dtype),
             Primitive::Concat { axis } => arrange::concat(inputs, axis, dtype),
             Primitive::Shift { axis, by, edge } => x().shift(axis, by, edge, result),
             Primitive::Reduce { fold, ref axes } => x().reduce(fold, axes, dtype),
-            Primitive::CumSum { axis } => x().along(axis, &|rows| rows.scan(dtype)),
+            Primitive::CumSum { axis } => x().scan(axis, dtype),
             Primitive::ArgMax { axis } => x().argmax(axis),
             Primitive::ArgSort { descending } => x().argsort(shape[shape.len() - 1], descending),
             Primitive::Normalize { norm, axis, eps, weighted, biased } => {
-                let [weight, bias] = optional(&inputs[1..], [weighted, biased]).map(|it| it.map(|it| it.to_last(axis)));
-                x().along(axis, &|rows| rows.normalize(norm, eps.0 as f32, [weight.as_ref(), bias.as_ref()], dtype))
+                x().normalize(axis, norm, eps.0 as f32, optional(&inputs[1..], [weighted, biased]), dtype)
             }
-            Primitive::Softmax { axis, log } => x().along(axis, &|rows| rows.softmax(log, dtype)),
+            Primitive::Softmax { axis, log } => x().softmax(axis, log, dtype),
             Primitive::Sample => x().sample(&inputs[1], &inputs[2]),
             Primitive::MatMul => x().matmul(&inputs[1], dtype, norm.as_ref()),
             Primitive::ExpertMatMul => x().expert_matmul(&inputs[1], &inputs[2], norm.as_ref()),

@@ -52,13 +52,16 @@ impl View {
         let repeated = (0..indices.rank() - 1).filter(|&axis| indices.strides[axis] == 0);
         let indices = repeated.fold(indices.clone(), |it, axis| it.narrow(axis, 0, it.shape[axis].min(1)));
         let rows = self.shape[self.rank() - 2];
-        let shape = [indices.outer_shape(1), &[rows]].concat();
-        let winners = self.lowering.fill(Number::ZERO, &Type::new(&shape, DType::I32))?;
-        (self.kernel().int_input("indices", &indices))
-            .param("rows", rows)
-            .param("count", indices.width())
-            .param("items", indices.len())
-            .write(shader!("kernels/last_writers"), Grid::each(indices.len()), &winners)?;
+        let winners = indices.derived("last writers", [rows, 0], &|| {
+            let shape = [indices.outer_shape(1), &[rows]].concat();
+            let winners = self.lowering.fill(Number::ZERO, &Type::new(&shape, DType::I32))?;
+            (self.kernel().int_input("indices", &indices))
+                .param("rows", rows)
+                .param("count", indices.width())
+                .param("items", indices.len())
+                .write(shader!("kernels/last_writers"), Grid::each(indices.len()), &winners)?;
+            Ok(winners)
+        })?;
         winners.expand(self.outer_shape(1))
     }
 

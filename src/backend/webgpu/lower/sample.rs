@@ -1,6 +1,7 @@
 //! Draws a token from logits without sorting them.
 
 use super::View;
+use super::lines::Team;
 use crate::DType;
 use crate::backend::webgpu::compile::Grid;
 use crate::backend::webgpu::shader_file::shader;
@@ -21,6 +22,8 @@ impl View {
         let grid = Grid::each(rows.saturating_mul(BUCKETS * THREADS_A_BUCKET));
         let tops = start().launch(shader!("kernels/sample_tops"), grid, &[rows, BUCKETS], DType::I32)?;
         let draw = start().int_input("tops", &tops).input("settings", settings).int_input("step", step);
-        draw.launch(shader!("kernels/sample"), Grid::new(rows, Grid::MAX_THREADS), &[rows], DType::I32)
+        let draw = draw.param("has_own_step", usize::from(step.rank() > 1));
+        let (draw, grid) = Team { lanes: Grid::MAX_THREADS, are_columns: false }.declare(draw, rows);
+        draw.launch(shader!("kernels/sample"), grid, &[rows], DType::I32)
     }
 }

@@ -1,9 +1,9 @@
-//! Finds the order of rows: tiles are sorted in workgroup memory, and then merged.
+//! Finds the order of rows: tiles are sorted in workgroup memory, and then merged. Many long rows go by radix.
 
 use super::View;
 use super::builder::Builder;
 use crate::DType;
-use crate::backend::webgpu::compile::Grid;
+use crate::backend::webgpu::compile::{Grid, Scalar};
 use crate::backend::webgpu::shader_file::{Shader, shader};
 use crate::error::Result;
 
@@ -13,6 +13,11 @@ const TILE: usize = 2048;
 const THREAD_PAIRS: usize = TILE / Grid::MAX_THREADS;
 /// A bitonic network over a tile has 66 rounds.
 const TILE_ROUNDS: u64 = 66;
+
+/// A radix sort always moves its pairs four times, in twenty dispatches. Merging moves them once for each doubling of a
+/// tile, so it is the quicker for shorter rows, or for fewer values in all.
+const LEAST_RADIX_WIDTH: usize = 4 * TILE;
+const LEAST_RADIX_LEN: usize = 1 << 19;
 
 impl View {
     /// The first `count` indices of each row's order.
@@ -29,6 +34,11 @@ impl View {
         let width = pairs.keys.width();
         let indices = if width <= TILE {
             pairs.sort_tiles(keep, count, true)?
+        } else if width > LEAST_RADIX_WIDTH && pairs.keys.len() >= LEAST_RADIX_LEN {
+            for byte in 0..3 {
+                pairs = pairs.after(&pairs.sort_by_byte(byte, width, false)?)?;
+            }
+            pairs.sort_by_byte(3, count, true)?
         } else {
             let (mut planes, mut run) = (pairs.sort_tiles(TILE, width, false)?, TILE);
             while run < width {
@@ -83,7 +93,7 @@ impl Pairs {
             .param("pieces", pieces)
             .param("span", span / 4)
             .param("keep", keep.min(span) / 4)
-            .param("invert", if self.descending { u32::MAX as usize } else { 0 });
+            .param("invert", self.inversion());
         let grid = Grid::new((rows * pieces).div_ceil(TILE / span), Grid::MAX_THREADS);
         self.pass(
             kernel,
@@ -92,6 +102,22 @@ impl Pairs {
             out_width,
             last,
         )
+    }
+
+    fn inversion(&self) -> usize {
+        if self.descending { u32::MAX as usize } else { 0 }
+    }
+
+    fn sort_by_byte(&self, byte: usize, out_width: usize, last: bool) -> Result<View> {
+        let (rows, width) = (self.keys.row_count(), self.keys.width());
+        let (tiles, digits) = (width.div_ceil(TILE), 1 << u8::BITS);
+        let grid = Grid::new(rows * tiles, digits);
+        let start =
+            || self.keys.as_keys().param("tiles", tiles).param("shift", 8 * byte).param("invert", self.inversion());
+        let counter = start().flag("INDEXED", self.indices.is_some()).param("width", width);
+        let counts = counter.launch(shader!("kernels/sort_count"), grid, &[rows, digits * tiles], DType::I32)?;
+        let mover = start().input_as("ends", &counts.scan(1, DType::I32)?, Scalar::Int);
+        self.pass(mover, shader!("kernels/sort_scatter"), grid, out_width, last)
     }
 
     fn merge(&self, run: usize) -> Result<View> {

@@ -1,19 +1,22 @@
 //! The register-tiled matrix product, and the choice of its tile. No size depends on the subgroup size.
 
 use super::View;
-use crate::DType;
+use super::builder::Builder;
+use super::matmul::Factors;
+use super::splits::Splits;
 use crate::backend::webgpu::compile::Grid;
 use crate::backend::webgpu::shader_file::shader;
 use crate::error::Result;
-use crate::graph::broadcast_shapes;
+use crate::graph::Type;
 
 /// How far a workgroup steps along the shared axis between barriers: one run of a block type.
 const DEPTH: usize = 16;
 /// A split starts on a whole chunk of every block type.
 const SPLIT_ALIGNMENT: usize = 32;
-/// A shallower split, or one more, would cost more to add up than it saves. Measured on an H100.
+/// A shallower split would cost more to add up than it saves. Measured on an H100.
 const MIN_SPLIT_DEPTH: usize = 128;
-const MAX_SPLITS: usize = 16;
+/// About the sums that an H100's registers hold at once: three of the largest tiles for each multiprocessor.
+const RESIDENT_OUTPUTS: usize = 3 << 20;
 
 /// The outputs of one workgroup. Both fields are for rows, then columns.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,6 +30,8 @@ impl Tile {
     const TALL: Self = Self { threads: [16, 8], vec4s: [2, 2] };
     const WIDE: Self = Self { threads: [8, 16], vec4s: [2, 2] };
     const SQUARE: Self = Self { threads: [8, 16], vec4s: [2, 1] };
+    const THIN: Self = Self { threads: [4, 16], vec4s: [2, 2] };
+    const FLAT: Self = Self { threads: [4, 32], vec4s: [2, 1] };
     const LOW: Self = Self { threads: [8, 16], vec4s: [1, 1] };
     const LOWEST: Self = Self { threads: [4, 16], vec4s: [1, 1] };
 
@@ -52,92 +57,76 @@ impl Tile {
         [rows.div_ceil(self.rows()), columns.div_ceil(self.columns())]
     }
 
-    /// The largest tile that is not mostly padding. All fit WebGPU's default limits.
-    fn choose(batches: usize, rows: usize, columns: usize, blocks: bool) -> Self {
-        let fills = |tile: Self| rows > tile.rows() / 2 && columns > tile.columns() / 2;
-        let is_busy = |tile: Self| {
+    /// The largest tile that is not mostly padding, and of which there are enough. All fit WebGPU's default limits.
+    fn choose(Tiling { batches, rows, depth, columns, blocks, .. }: Tiling) -> Self {
+        let all = [Self::TALL, Self::WIDE, Self::SQUARE, Self::FLAT, Self::LOW, Self::LOWEST, Self::THIN];
+        // The share of the peak that each reaches on an H100. With a block type, each thread of the wide one decodes a run.
+        let speeds =
+            if blocks { [0.8, 1.0, 0.85, 0.85, 0.7, 0.55, 0.7] } else { [1.0, 0.95, 0.8, 0.7, 0.6, 0.45, 0.8] };
+        let cost = |&(tile, speed): &(Self, f64)| {
             let [down, across] = tile.counts(rows, columns);
-            batches.saturating_mul(down).saturating_mul(across) >= Grid::BUSY_GROUPS
+            let tiles = batches as f64 * down as f64 * across as f64;
+            let groups = tiles * (depth / (4 * MIN_SPLIT_DEPTH)).max(1) as f64;
+            let idle = (Grid::BUSY_GROUPS as f64 / groups).max(1.0);
+            tiles * (tile.rows() * tile.columns()) as f64 * idle / speed
         };
-        if blocks && fills(Self::WIDE) {
-            // Each thread then decodes one run.
-            Self::WIDE
-        } else if !blocks && fills(Self::TALL) && is_busy(Self::TALL) {
-            Self::TALL
-        } else {
-            [Self::LOWEST, Self::LOW].into_iter().find(|tile| rows <= tile.rows()).unwrap_or(Self::SQUARE)
-        }
+        all.into_iter().zip(speeds).min_by(|a, b| cost(a).total_cmp(&cost(b))).map_or(Self::TALL, |(tile, _)| tile)
     }
 }
 
-/// Into how many parts to cut the shared axis, when there are too few tiles to fill a GPU.
-fn choose_splits(tiles: usize, depth: usize) -> usize {
-    let splits = (2 * Grid::BUSY_GROUPS / tiles.max(1)).min(depth / MIN_SPLIT_DEPTH).clamp(1, MAX_SPLITS);
-    1 << splits.ilog2()
+/// What the choice of a tile depends on.
+#[derive(Clone, Copy)]
+pub(super) struct Tiling {
+    pub batches: usize,
+    pub rows: usize,
+    pub depth: usize,
+    pub columns: usize,
+    pub a_along_depth: bool,
+    /// Whether `b` is whole rows of a block type.
+    pub blocks: bool,
 }
 
-/// The float kernel of [`product`](super::matmul::product).
-pub(super) fn tiled_product(a: &View, b: &View, dtype: DType, inline_b: bool) -> Result<View> {
-    let (name, depth, columns) = (a.name(), a.width(), b.width());
-    let batch = broadcast_shapes(name, a.outer_shape(2), b.outer_shape(2))?;
-    let shape = [&batch[..], &[a.shape[a.rank() - 2], columns]].concat();
-    // Batches that share `b` are just more rows.
-    let folded = a.reshaped(&[a.row_count(), depth]).filter(|_| b.rank() == 2).map(|layout| a.with_layout(layout));
-    let (a, batch) = folded.as_ref().map_or((a, &batch[..]), |folded| (folded, &[]));
-    let rows = a.shape[a.rank() - 2];
-    let (a, b) = (a.expand(&[batch, &[rows, depth]].concat())?, b.expand(&[batch, &[depth, columns]].concat())?);
+impl Tiling {
+    /// Finishes a kernel that has its inputs, and the flags that say how to load them.
+    pub fn launch(self, kernel: Builder, result: &Type) -> Result<View> {
+        let Self { batches, rows, depth, columns, a_along_depth, blocks } = self;
+        let tile = Tile::choose(self);
+        let [row_tiles, column_tiles] = tile.counts(rows, columns);
+        let tiles = batches.saturating_mul(row_tiles).saturating_mul(column_tiles);
+        let room = RESIDENT_OUTPUTS / (tile.rows() * tile.columns());
+        let splits = Splits::new(depth, room / tiles.max(1), MIN_SPLIT_DEPTH, SPLIT_ALIGNMENT);
+        let (a_vec4s, b_vec4s) = (tile.rows() * DEPTH / 4, tile.columns() * DEPTH / if blocks { DEPTH } else { 4 });
 
-    // Each side is loaded along whichever of its axes is dense.
-    let (a_transposed, b_transposed) = (a.transpose(), b.transpose());
-    let is_dense = |x: &View| x.stride_from_end(0) == 1;
-    let (a_along_depth, b_along_depth) = (is_dense(&a) || !is_dense(&a_transposed), is_dense(&b_transposed));
-    let blocks = b_along_depth && b_transposed.window.has_whole_block_rows();
-
-    let (batches, len) =
-        (batch.iter().product::<usize>(), shape.iter().fold(1usize, |len, &it| len.saturating_mul(it)));
-    let tile = Tile::choose(batches, rows, columns, blocks);
-    let [row_tiles, column_tiles] = tile.counts(rows, columns);
-    let tiles = batches.saturating_mul(row_tiles).saturating_mul(column_tiles);
-    let splits = choose_splits(tiles, depth);
-    let (a_vec4s, b_vec4s) = (tile.rows() * DEPTH / 4, tile.columns() * DEPTH / if blocks { DEPTH } else { 4 });
-
-    let kernel = (a.kernel().input("a", if a_along_depth { &a } else { &a_transposed }).reread(true))
-        .input("b", if b_along_depth { &b_transposed } else { &b })
-        .reread(!inline_b)
-        .flag("A_ALONG_DEPTH", a_along_depth)
-        .flag("A_TRANSPOSED", a_along_depth && tile == Tile::TALL)
-        .flag("B_ALONG_DEPTH", b_along_depth)
-        .flag("B_BLOCKS", blocks)
-        .flag("RAGGED", !depth.is_multiple_of(DEPTH))
-        .flag("VEC4S", columns.is_multiple_of(4))
-        .constant("DEPTH", DEPTH)
-        // Unrolled, a large tile is faster; a small one is not worth the longer compile.
-        .constant("COPIES", if tile.vec4s == [2, 2] { DEPTH / 4 } else { 1 })
-        .constant("DEPTH_VEC4S", DEPTH / 4)
-        .constant("ROW_THREADS", tile.threads[0])
-        .constant("COLUMN_THREADS", tile.threads[1])
-        .constant("ROW_VEC4S", tile.vec4s[0])
-        .constant("COLUMN_VEC4S", tile.vec4s[1])
-        .constant("A_LOADS", a_vec4s.div_ceil(tile.thread_count()))
-        .constant("B_LOADS", b_vec4s.div_ceil(tile.thread_count()))
-        .param("height", rows)
-        .param("width", columns)
-        .param("depth", depth)
-        .param("span", depth.div_ceil(splits).next_multiple_of(SPLIT_ALIGNMENT))
-        .param("batches", batches)
-        .param("row_tiles", row_tiles)
-        .param("column_tiles", column_tiles);
-    let grid = Grid::new(tiles * splits, tile.thread_count()).with_scratch(tile.scratch_vec4s());
-    let grid = grid.with_work((len as u64).saturating_mul(depth as u64));
-    if splits == 1 {
-        return kernel.launch(shader!("kernels/matmul"), grid, &shape, dtype);
+        let kernel = (kernel.flag("A_TRANSPOSED", a_along_depth && tile.rows() == tile.thread_count()))
+            .flag("B_BLOCKS", blocks)
+            .flag("RAGGED", !depth.is_multiple_of(DEPTH))
+            .constant("DEPTH", DEPTH)
+            .constant("DEPTH_VEC4S", DEPTH / 4)
+            .constant("ROW_THREADS", tile.threads[0])
+            .constant("COLUMN_THREADS", tile.threads[1])
+            .constant("ROW_VEC4S", tile.vec4s[0])
+            .constant("COLUMN_VEC4S", tile.vec4s[1])
+            .constant("A_LOADS", a_vec4s.div_ceil(tile.thread_count()))
+            .constant("B_LOADS", b_vec4s.div_ceil(tile.thread_count()))
+            .param("height", rows)
+            .param("width", columns)
+            .param("depth", depth)
+            .param("batches", batches)
+            .param("row_tiles", row_tiles)
+            .param("column_tiles", column_tiles);
+        let work = [batches, rows, columns].iter().fold(depth as u64, |work, &size| work.saturating_mul(size as u64));
+        let grid = Grid::new(tiles * splits.count, tile.thread_count()).with_scratch(tile.scratch_vec4s());
+        splits.launch(kernel, shader!("kernels/matmul"), grid.with_work(work), &result.shape, result.dtype)
     }
-    let parts = kernel.launch(shader!("kernels/matmul"), grid, &[splits, len], DType::F32)?;
-    (parts.kernel().named("sumSplits").input("parts", &parts).reread(true))
-        .constant("SPLITS", splits)
-        .flag("VEC4S", len.is_multiple_of(4))
-        .param("len", len)
-        .indexed(shader!("kernels/sum_splits"), &shape, dtype)
+}
+
+impl Factors {
+    pub fn tiled(&self) -> Result<View> {
+        let &Self { batches, rows, depth, columns, .. } = self;
+        let blocks = self.b_is_along_depth() && self.b.transpose().window.has_whole_block_rows();
+        let tiling = Tiling { batches, rows, depth, columns, a_along_depth: self.a_is_along_depth(), blocks };
+        tiling.launch(self.kernel().flag("PATCHES", false), &self.result)
+    }
 }
 
 #[cfg(test)]
@@ -148,7 +137,8 @@ mod tests {
     #[test]
     fn every_tile_fits_the_default_limits() {
         for (rows, columns) in (0..14).flat_map(|a| (0..14).map(move |b| ((1 << a) - 1, (1 << b) + 1))) {
-            for tile in [false, true].map(|blocks| Tile::choose(1, rows, columns, blocks)) {
+            let tiling = |blocks| Tiling { batches: 1, rows, depth: 64, columns, a_along_depth: true, blocks };
+            for tile in [false, true].map(tiling).map(Tile::choose) {
                 assert!(tile.scratch_vec4s() * 16 <= Capabilities::default().max_workgroup_bytes, "{tile:?}");
                 assert!(tile.thread_count() <= 256, "{tile:?}");
             }

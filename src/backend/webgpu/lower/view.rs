@@ -15,6 +15,9 @@ use crate::graph::{Layout, Read, Window, check_shape};
 /// The latest value of each segment. There is one, unless the whole is larger than a binding.
 pub(super) type Storage = Rc<[Segment<Cell<usize>>]>;
 
+/// A kind of work, on some version of a value, with some sizes.
+pub(super) type Derivation = (&'static str, Read, [usize; 2]);
+
 #[derive(Clone)]
 pub(super) struct View {
     pub lowering: Rc<Lowering>,
@@ -95,14 +98,9 @@ impl View {
         self.with_layout(self.sliced(axis, start, count, 1))
     }
 
-    /// With an axis and the last one swapped.
-    pub fn to_last(&self, axis: usize) -> Self {
-        self.with_layout(self.transposed(axis, self.rank() - 1))
-    }
-
     /// With each matrix transposed.
     pub fn transpose(&self) -> Self {
-        self.to_last(self.rank() - 2)
+        self.with_layout(self.transposed(self.rank() - 2, self.rank() - 1))
     }
 
     /// With some axes moved to the end, in their order.
@@ -111,9 +109,16 @@ impl View {
         self.with_layout(self.permuted(&kept.chain(axes.iter().copied()).collect::<Vec<_>>()))
     }
 
-    /// Applies kernels for the rows of the last axis to another axis.
-    pub fn along(&self, axis: usize, apply: &dyn Fn(&Self) -> Result<Self>) -> Result<Self> {
-        Ok(apply(&self.to_last(axis))?.to_last(axis))
+    /// What `make` gives from this view and some sizes, made once however many ops of the program ask for it.
+    pub fn derived(&self, kind: &'static str, sizes: [usize; 2], make: &dyn Fn() -> Result<Self>) -> Result<Self> {
+        let (key, all) = ((kind, self.read()?, sizes), &self.lowering.derived);
+        // Ops that share such work lie close together.
+        if let Some((_, storage, window)) = all.borrow().iter().rev().take(16).find(|(known, ..)| *known == key) {
+            return Ok(self.lowering.view(storage.clone(), window.clone()));
+        }
+        let made = make()?;
+        all.borrow_mut().push((key, made.storage(), made.window.clone()));
+        Ok(made)
     }
 
     /// The bits as `i32` words: `[..., 2]` for `i64`, and each stored row's words for a block type.

@@ -105,7 +105,8 @@ pub fn write_step(setting: &Setting, bundle: &Bundle, texts: &mut Texts) -> Resu
         group: bundle.groups[0],
         texts,
         text: String::new(),
-        uniform: Vec::new(),
+        // The first word is for `Step::cut`.
+        uniform: vec![0],
         operands: Vec::new(),
         written: HashMap::new(),
         name_count: 0,
@@ -129,7 +130,8 @@ pub fn write_step(setting: &Setting, bundle: &Bundle, texts: &mut Texts) -> Resu
 
     writer.uniform.resize(writer.uniform.len().next_multiple_of(4), 0);
     let (threads, uniform_vec4s) = (fusion.launch(bundle.groups[0]).1.threads, writer.uniform.len() / 4);
-    let constants = vec![("THREADS", threads), ("SCRATCH_VEC4S", scratch_vec4s), ("UNIFORM_VEC4S", uniform_vec4s)];
+    let mut constants = vec![("THREADS", threads), ("SCRATCH_VEC4S", scratch_vec4s), ("UNIFORM_VEC4S", uniform_vec4s)];
+    constants.push(("SUBNORMALS", usize::from(capabilities.keeps_subnormal_halves)));
     let kernels = branches.join("\nelse ");
     writer.instantiate(shader!("entry"), constants, &mut |_, name| (name == "kernels").then(|| kernels.clone()));
     writer.failure.map_or(Ok(()), Err)?;

@@ -20,8 +20,22 @@ macro_rules! libraries {
     ($($name:literal),*) => { &[$(($name, shader!("lib/", $name))),*] };
 }
 
-const LIBRARIES: &[(&str, &Shader)] =
-    libraries!("arithmetic", "attention_rules", "buckets", "encode", "reduce", "row_store", "window");
+const LIBRARIES: &[(&str, &Shader)] = libraries!(
+    "arithmetic",
+    "attention_rules",
+    "block_products",
+    "buckets",
+    "encode",
+    "held_line",
+    "patches",
+    "radix",
+    "reduce",
+    "routed_tokens",
+    "row_store",
+    "team",
+    "team_floats",
+    "window"
+);
 
 /// A line of a template.
 #[derive(Clone, Copy, Debug)]
