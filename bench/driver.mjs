@@ -27,7 +27,7 @@ export class Driver {
   /** @param {Partial<Row>} row @param {boolean} fresh */
   async open({ model, size }, fresh) {
     // An engine is set up for the CPU or the GPU once for each page.
-    const key = `${model} ${size?.threads} ${size?.parallel}`;
+    const key = `${model} ${size?.threads} ${size?.parallel} ${size?.matrices}`;
     if (this.current && !fresh && key === this.current.key) return this.current.page;
     // On a machine with no GPU, the flags that ask for one keep a core busy.
     const hardware = this.options.hardware && !size?.threads;

@@ -96,6 +96,24 @@ export function rows(tiny, threads) {
     };
     return row(`linear-${tokens}`, `q4_0 linear, ${tokens} × 4096 to 14336`, 'µs', 'fewRows', size, [], ...targets);
   };
+  /** @type {(length: number, ms: number) => Row} */
+  const prompt = (length, ms) =>
+    row(`prompt-${length}`, `1B prompt of ${length}, to its token`, 'ms', 'prompt', { prompt: length }, [], within(ms));
+  /** @type {(target: Target) => Row} */
+  const mixture = (target) =>
+    on('mixture-q4_k_m', 1024, {
+      ...prefill(short, 'prefill-mixture', target),
+      title: `Prefill of ${short} with 8 of 64 experts`,
+      engines: ['weft'],
+    });
+  /** @type {(base: Row) => Row} */
+  const withMatrices = (base) => ({
+    ...base,
+    id: `matrices-${base.id}`,
+    title: `${base.title}, with subgroup matrices (needs a browser flag)`,
+    size: { ...base.size, matrices: true },
+    engines: ['weft'],
+  });
   const greedy = 'decode-greedy';
   // One chain of these is over sooner than a read-back.
   const brief = { chain: pick(50, 2), repeats: pick(10, 1) };
@@ -110,13 +128,9 @@ export function rows(tiny, threads) {
       decode(greedy, '1B decode, greedy', {}, ['wllama'], times(15, 'wllama'), rate(1150)),
       decode('decode-sampled', '1B decode, top-k 40 and top-p 0.95', { sampled: true }, [], share(0.85, greedy)),
       prefill(short, 'prefill-short', times(8, 'wllama'), rate(20000)),
-      ...[
-        [8, 3],
-        [32, 4],
-        [100, 8],
-      ].map(([prompt, ms]) =>
-        row(`prompt-${prompt}`, `1B prompt of ${prompt}, to its token`, 'ms', 'prompt', { prompt }, [], within(ms)),
-      ),
+      prompt(8, 3),
+      prompt(32, 4),
+      prompt(100, 8),
       prefill(long, 'prefill-long', share(0.7, 'prefill-short')),
       decode('decode-long', `1B decode after ${long} tokens`, { prompt: long }, [], share(0.7, greedy)),
       row('memory', '1B GPU bytes, of 1.1 × file + KV cache + 128 MB', 'share', 'memory', {}, [], {
@@ -146,11 +160,18 @@ export function rows(tiny, threads) {
       1024,
       row('parallel', '1B, 16 answers at once', 'tok/s', 'together', { parallel: 16 }, [], rate(5000)),
     ),
-    on('mixture-q4_k_m', 1024, {
-      ...prefill(short, 'prefill-mixture', share(0.5, 'prefill-short')),
-      title: `Prefill of ${short} with 8 of 64 experts`,
-      engines: ['weft'],
-    }),
+    mixture(share(0.5, 'prefill-short')),
+    ...pick(
+      [
+        on('1b-q4_k_m', 4352, prefill(short, 'prefill-short', rate(40000))),
+        on('1b-q4_k_m', 4352, prefill(long, 'prefill-long')),
+        on('1b-q4_k_m', 4352, prompt(32, 4)),
+        on('1b-q4_k_m', 4352, prompt(100, 8)),
+        mixture(share(0.5, 'matrices-prefill-short')),
+        matmul('f16', 'f16 matmul 4096³', { n: 4096, dtype: 'f16' }),
+      ].map(withMatrices),
+      [],
+    ),
     fewRows(1),
     fewRows(8, atMost(1.5, 'linear-1')),
     fewRows(16, atMost(2, 'linear-1')),

@@ -12,7 +12,13 @@ fn main(
     @builtin(workgroup_id) id: vec3u,
     @builtin(num_workgroups) count: vec3u,
     @builtin(local_invocation_index) lane: u32,
+#if MATRICES
+    @builtin(subgroup_id) id_of_subgroup: u32,
+#end
 ) {
+#if MATRICES
+    subgroup = id_of_subgroup;
+#end
     // A dispatch that is one of several for a long kernel starts at a later workgroup.
     let group = params[0][0] + id.y * count.x + id.x;
     $kernels

@@ -1,8 +1,24 @@
 import { createRuntime } from 'weftml';
 
-/** The CPU if the row has threads, and else the fastest GPU. @param {{ threads?: number, portable?: boolean }} size */
-export function runtimeFor({ threads, portable }) {
+const MATRICES = 'chromium-experimental-subgroup-matrix';
+
+/** The benchmark's browser has a flag that a visitor's has not. Only rows that say so may see what it brings. */
+function hideMatrices() {
+  const { has } = GPUSupportedFeatures.prototype;
+  GPUSupportedFeatures.prototype.has = function (name) {
+    return name !== MATRICES && has.call(this, name);
+  };
+}
+
+/**
+ * The CPU if the row has threads, and else the fastest GPU.
+ * @param {{ threads?: number, portable?: boolean, matrices?: boolean }} size
+ */
+export async function runtimeFor({ threads, portable, matrices }) {
   if (threads) return createRuntime({ backend: 'cpu', threads });
+  if (!matrices) hideMatrices();
   const plain = /** @type {const} */ ({ features: 'none', limits: 'default' });
-  return createRuntime({ powerPreference: 'high-performance', ...(portable && plain) });
+  const rt = await createRuntime({ powerPreference: 'high-performance', ...(portable && plain) });
+  if (matrices && !rt.info.features.includes(MATRICES)) throw new Error('this browser has no subgroup matrices');
+  return rt;
 }

@@ -6,17 +6,17 @@ import { ensure, ensureClose, modelFile, once, promptOf, time } from './measure.
 import { MINILM, sentences } from './problems.mjs';
 import { runtimeFor } from './runtime.mjs';
 
-/** @typedef {{ prompt: number, tokens: number, context: number, sampled?: boolean, portable?: boolean, threads?: number, parallel?: number, profile: boolean }} Size */
+/** @typedef {{ prompt: number, tokens: number, context: number, sampled?: boolean, portable?: boolean, threads?: number, parallel?: number, matrices?: boolean, profile: boolean }} Size */
 /** @typedef {Awaited<ReturnType<typeof loadModel>>} Model */
 
 /** @type {{ rt: import('weftml').Runtime, model: Model, portable: boolean } | undefined} */
 let loaded;
 
 /** The page's model, kept from row to row. @param {Size} size */
-async function open({ context, threads, parallel, portable = false }) {
+async function open({ context, threads, parallel, matrices, portable = false }) {
   if (loaded?.portable === portable) return loaded;
   loaded?.rt.dispose();
-  const rt = await runtimeFor({ threads, portable });
+  const rt = await runtimeFor({ threads, portable, matrices });
   loaded = {
     rt,
     model: await loadModel(modelFile(), { runtime: rt, contextLength: context, ...(parallel && { parallel }) }),

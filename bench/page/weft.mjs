@@ -11,7 +11,7 @@ export { shape } from './weft-shapes.mjs';
 
 /** @typedef {import('weftml').Tensor} Tensor */
 /** @typedef {import('weftml').Runtime} Runtime */
-/** @typedef {{ profile: boolean, threads?: number }} Flags */
+/** @typedef {{ profile: boolean, threads?: number, matrices?: boolean }} Flags */
 /** @typedef {import('./problems.mjs').GridSize & Flags} GridSize */
 
 /**
@@ -21,8 +21,8 @@ export { shape } from './weft-shapes.mjs';
  * @param {(rt: Runtime) => () => Tensor[]} build Uploads the inputs, and gives the graph.
  * @param {(results: Tensor[]) => Promise<void>} check
  */
-async function timeGraph({ repeats = 1, profile, threads }, toUnit, build, check) {
-  const rt = await runtimeFor({ threads });
+async function timeGraph({ repeats = 1, profile, threads, matrices }, toUnit, build, check) {
+  const rt = await runtimeFor({ threads, matrices });
   try {
     const graph = rt.compile(build(rt));
     /** @type {Tensor[]} */

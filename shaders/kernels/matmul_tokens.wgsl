@@ -1,29 +1,8 @@
 // `x·wᵀ` for TOKENS rows of `x` at a time. A team of LANES threads has four rows of weights to itself, so that each
 // weight is decoded once, into a register. In a round each thread takes a run of 16 columns, and the workgroup stages
-// those of `x`.
-// A split of the columns has a result of its own.
+// those of `x`. A split of the columns has a result of its own.
 #include row_store
-#if EXPERTS
-#include routed_tokens
-#else
-struct $Tile {
-    first_token: u32,
-    end: u32,
-}
-
-fn $tile(index: u32, lane: u32) -> $Tile {
-    return $Tile(index * $TOKENS, $depth);
-}
-
-// Past the last one there are none.
-fn $token(tile: $Tile, slot: u32) -> u32 {
-    return tile.first_token + slot;
-}
-
-fn $weight_rows(tile: $Tile, outputs: vec4u) -> vec4u {
-    return outputs;
-}
-#end
+#include token_tiles
 
 const $TEAMS = $THREADS / $LANES;
 const $ROUND = $LANES * 16;

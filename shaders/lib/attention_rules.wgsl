@@ -1,4 +1,4 @@
-// What both attention kernels share: which rows and keys a workgroup takes, the scores, and the result.
+// What the attention kernels share: which rows and keys a workgroup takes, the scores, and the result.
 // The rows of a key head run over its query heads, then over tokens. A key that is not seen scores LOWEST.
 #if SPLITS == 1
 #include row_store

@@ -1,5 +1,5 @@
 // Stores the vec4 at `column` of a row of `$width` elements.
-fn $store_in_row(row: u32, column: u32, values: vec4f) {
+fn $store_in_row(row: u32, column: u32, values: $T4) {
 #if VEC4S
     $store4(row * $width + column, values);
 #else

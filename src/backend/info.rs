@@ -83,6 +83,18 @@ pub struct Capabilities {
     pub(crate) packed_dots: bool,
     /// Whether `unpack2x16float` was seen to keep subnormals, which WGSL lets it flush.
     pub(crate) keeps_subnormal_halves: bool,
+    pub(crate) matrices: Option<Matrices>,
+}
+
+/// Subgroup matrices of `f16` with `f32` sums, whose shared axis is 16 long.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Matrices {
+    /// Of the sums: 8 or 16 each.
+    pub rows: usize,
+    pub columns: usize,
+    /// A driver may choose any size of subgroup between these.
+    pub smallest_subgroup: usize,
+    pub largest_subgroup: usize,
 }
 
 /// The limits that the WebGPU specification promises.
@@ -95,6 +107,7 @@ impl Default for Capabilities {
             max_workgroups: 65_535,
             packed_dots: false,
             keeps_subnormal_halves: false,
+            matrices: None,
         }
     }
 }

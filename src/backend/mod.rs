@@ -13,6 +13,7 @@ use std::rc::Rc;
 
 use futures_util::future::LocalBoxFuture;
 
+pub(crate) use self::info::Matrices;
 pub use self::info::{BackendKind, Capabilities, DeviceInfo, PowerPreference, RuntimeOptions, Stats};
 pub(crate) use self::lru::Lru;
 pub(crate) use self::slices::Sliced;

@@ -50,6 +50,8 @@ mod cpu;
 mod graphs;
 mod integers;
 mod laziness;
+#[cfg(target_arch = "wasm32")]
+mod matrices;
 mod operands;
 mod pinned;
 mod placing;

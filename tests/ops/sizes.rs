@@ -6,7 +6,7 @@ use crate::blocks::{quantize, sample};
 use crate::placing::Layout;
 use crate::table::Case;
 use crate::{open, portable, reference, rows};
-use weftml::{ConvOptions, DType, ErrorCode, Tensor};
+use weftml::{AttentionOptions, ConvOptions, DType, ErrorCode, Tensor};
 
 const ROWS: usize = 151_936;
 const WIDTH: usize = 896;
@@ -97,6 +97,37 @@ gpu_test! {
             assert!(plan.dispatches[0].workgroups == 256 && plan.dispatches[0].shader.contains("A_SLOTS = 16 * 2"));
             let expected = reference::evaluate(&case, &inputs).remove(0);
             Tolerance::of(&case, &inputs, expected.dtype).check(&last.read_bytes().await.unwrap(), &expected).unwrap();
+        }
+    }
+
+    /// Its work is reckoned from all the keys, of which it reads few.
+    async fn a_kernel_too_long_for_a_submission_is_cut_into_several() {
+        let rt = open(portable).await;
+        let (batches, size) = (9, 256);
+        let rows = rt.arange(0.0, batches as f64, 1.0, DType::F32).unwrap().reshape(&[batches, 1, 1, 1]).unwrap();
+        let (queries, cache) = (rt.ones(&[batches, 8, 4, size], DType::F32).unwrap(), rows.expand(&[batches, 1, 1 << 19, size]).unwrap());
+        let mut options = AttentionOptions::default();
+        options.key_length = Some(rt.tensor(&[1], &[1]).unwrap());
+        let firsts = queries.attention(&cache, &cache, &options).unwrap().mean(&[1, 2, 3], false).unwrap();
+        let plan = rt.explain(std::slice::from_ref(&firsts)).unwrap();
+        assert!(plan.dispatches.iter().filter(|it| it.ops.contains(&"attention")).count() > 1);
+        assert_eq!(firsts.read::<f32>().await.unwrap(), Vec::from_iter((0..batches).map(|batch| batch as f32)));
+    }
+
+    /// Only a large view is copied in tiles.
+    async fn views_whose_memory_runs_across_their_rows_are_right() {
+        let rt = open(portable).await;
+        for (dtype, shape, axes) in [("f32", "2,100,92", [0, 2, 1]), ("u8", "67,3,85", [2, 0, 1]), ("f16", "1,5600,3", [0, 2, 1])] {
+            let stored = Case::parse(&format!("clone {dtype}[{shape}]")).inputs(0).remove(0).unwrap();
+            let tensor = rt.tensor_from_bytes(&stored.bytes(), &stored.shape, stored.dtype, "").unwrap();
+            let view = tensor.permute(&axes.map(|axis| axis as isize)).unwrap();
+            let expected = Array::from_fn(view.shape(), stored.dtype, |at| {
+                stored.at(&[0, 1, 2].map(|axis| at[axes.iter().position(|&it| it == axis).unwrap()]))
+            });
+            let copy = view.copy().unwrap();
+            let plan = rt.explain(std::slice::from_ref(&copy)).unwrap();
+            assert!(plan.dispatches.len() == 1 && plan.dispatches[0].shader.contains("band"));
+            EXACT.check(&copy.read_bytes().await.unwrap(), &expected).unwrap();
         }
     }
 

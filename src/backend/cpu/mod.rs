@@ -32,6 +32,7 @@ const UNLIMITED: Capabilities = Capabilities {
     max_workgroups: u32::MAX,
     packed_dots: false,
     keeps_subnormal_halves: false,
+    matrices: None,
 };
 
 pub(crate) struct Cpu {

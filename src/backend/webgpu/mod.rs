@@ -20,7 +20,7 @@ use std::rc::Rc;
 use futures_util::FutureExt;
 
 use self::compile::Target;
-use self::gpu::{Allocation, Executable, Gpu};
+use self::gpu::{Allocation, Executable, Gpu, Trusted};
 #[cfg(target_arch = "wasm32")]
 pub(crate) use self::interop::{ShaderSource, TensorBuffer, shaders_of};
 use self::segments::Segment;
@@ -49,19 +49,19 @@ fn allocations_of(memories: &[Memory]) -> Vec<Rc<Allocation>> {
 
 impl WebGpu {
     pub async fn open(options: &RuntimeOptions) -> Result<Self> {
-        let mut allows_packed_dots = true;
+        let mut trusted = Trusted { packed_dots: true, matrices: true };
         loop {
-            let gpu = Gpu::open(options, allows_packed_dots).await?;
+            let gpu = Gpu::open(options, trusted).await?;
             let target = Target {
                 capabilities: gpu.info.capabilities,
                 fusion: options.fusion,
                 memory_reuse: options.memory_reuse,
             };
-            if let Some(target) = probe::confirm(&gpu, target).await {
-                return Ok(Self { gpu, target });
+            match probe::confirm(&gpu, target).await {
+                Ok(target) => return Ok(Self { gpu, target }),
+                Err(fewer) => trusted = fewer,
             }
             gpu.dispose();
-            allows_packed_dots = false;
         }
     }
 

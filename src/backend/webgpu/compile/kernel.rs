@@ -56,6 +56,8 @@ pub struct Grid {
     /// Set where each thread stores at most once. Kernels with equal grids then store the same elements from the
     /// same threads, so one store hook can combine two of them.
     pub lockstep: Option<usize>,
+    /// Whether the kernel uses the names of `matrices.wgsl`.
+    pub uses_matrices: bool,
     /// Roughly the multiply-adds, by which long plans are cut into short submissions.
     pub work: u64,
 }
@@ -68,6 +70,8 @@ impl Grid {
     pub const BUSY_THREADS: usize = 1 << 18;
     /// The largest workgroup that WebGPU promises.
     pub const MAX_THREADS: usize = 256;
+    /// The workgroup memory that it promises.
+    pub const MAX_SCRATCH_VEC4S: usize = 1024;
 
     pub fn new(groups: usize, threads: usize) -> Self {
         Self { groups, threads, ..Self::default() }
@@ -80,6 +84,10 @@ impl Grid {
 
     pub fn with_scratch(self, scratch_vec4s: usize) -> Self {
         Self { scratch_vec4s, ..self }
+    }
+
+    pub fn with_matrices(self) -> Self {
+        Self { uses_matrices: true, ..self }
     }
 
     pub fn with_work(self, work: u64) -> Self {

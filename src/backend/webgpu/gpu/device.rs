@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::Gpu;
 use super::checks::LOG_BYTES;
 use super::faults::Faults;
-use super::platform::{PACKED_DOTS, has_packed_dots, has_webgpu};
+use super::platform::{MATRICES, PACKED_DOTS, has_packed_dots, has_webgpu, matrices_of};
 use crate::backend::memory::ALIGNMENT;
 use crate::backend::{BackendKind, Capabilities, DeviceInfo, PowerPreference, RuntimeOptions};
 use crate::error::{Result, ensure, error};
@@ -15,8 +15,15 @@ const MAX_STORAGE_BINDINGS: u32 = 16;
 /// Byte counts must fit a wasm `isize`.
 const MAX_BUFFER_BYTES: u64 = 1 << 31;
 
+/// The optional shader features that have failed no check.
+#[derive(Clone, Copy)]
+pub struct Trusted {
+    pub packed_dots: bool,
+    pub matrices: bool,
+}
+
 impl Gpu {
-    pub async fn open(options: &RuntimeOptions, allows_packed_dots: bool) -> Result<Rc<Self>> {
+    pub async fn open(options: &RuntimeOptions, trusted: Trusted) -> Result<Rc<Self>> {
         ensure!(
             has_webgpu(),
             NoWebGpu,
@@ -35,21 +42,29 @@ impl Gpu {
             .map_err(|_| error!(NoWebGpu, "there is no GPU adapter; check the GPU driver and hardware acceleration"))?;
 
         let timestamps = options.optional_features && adapter.features().contains(wgpu::Features::TIMESTAMP_QUERY);
-        let packed_dots = options.optional_features && allows_packed_dots && has_packed_dots(&instance, &adapter);
-        let features = [(packed_dots, PACKED_DOTS), (timestamps, "timestamp-query")];
-        let features = features.into_iter().filter_map(|(in_use, name)| in_use.then_some(name)).collect();
+        let packed_dots = options.optional_features && trusted.packed_dots && has_packed_dots(&instance, &adapter);
+        // `js/request-device.ts` adds subgroup matrices to a request for `f16`, since wgpu cannot name them.
+        let wants_matrices = cfg!(target_arch = "wasm32") && options.optional_features && trusted.matrices;
+        let mut required_features = wgpu::Features::empty();
+        required_features
+            .set(wgpu::Features::SHADER_F16, wants_matrices && adapter.features().contains(wgpu::Features::SHADER_F16));
+        required_features.set(wgpu::Features::TIMESTAMP_QUERY, timestamps);
         let limits = if options.raised_limits { raised_limits(&adapter.limits()) } else { wgpu::Limits::defaults() };
         let capabilities = capabilities(&limits, packed_dots);
         let (device, queue) = adapter
             .request_device(&wgpu::DeviceDescriptor {
                 label: Some("weft"),
-                required_features: if timestamps { wgpu::Features::TIMESTAMP_QUERY } else { wgpu::Features::empty() },
+                required_features,
                 required_limits: limits,
                 ..Default::default()
             })
             .await
             .map_err(|cause| error!(NoWebGpu, "the adapter gave no device: {cause}"))?;
 
+        let matrices = matrices_of(&device).filter(|_| wants_matrices);
+        let capabilities = Capabilities { matrices, ..capabilities };
+        let features = [(packed_dots, PACKED_DOTS), (matrices.is_some(), MATRICES), (timestamps, "timestamp-query")];
+        let features = features.into_iter().filter_map(|(in_use, name)| in_use.then_some(name)).collect();
         // On the web, `get_info` traps when the browser leaves a field out.
         let name = if cfg!(target_arch = "wasm32") { String::new() } else { adapter.get_info().name };
         Ok(Rc::new(Self {

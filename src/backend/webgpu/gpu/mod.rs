@@ -13,6 +13,7 @@ mod readback;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+pub use self::device::Trusted;
 pub use buffers::Allocation;
 pub use executor::Executable;
 #[cfg(target_arch = "wasm32")]

@@ -22,7 +22,8 @@ pub(super) fn attend(inputs: &[View], rules: &Attention) -> Result<View> {
         "attention: head sizes must be from 1 to {MAX_HEAD_SIZE}, but are {} and {value_size}",
         sizes.key_size
     );
-    let Launch { kernel: shader, grid, constants, blocks, splits } = Launch::choose(&sizes);
+    let matrices = inputs[0].capabilities().matrices.filter(|_| inputs[1..3].iter().all(|it| it.dtype() == DType::F16));
+    let Launch { kernel: shader, grid, constants, blocks, splits } = Launch::choose(&sizes, matrices);
     let kernel = declare(inputs, rules, &sizes).constant("SPLITS", splits).param("blocks", blocks);
     let kernel = constants.into_iter().fold(kernel, |kernel, (name, value)| kernel.constant(name, value));
 
@@ -40,7 +41,7 @@ pub(super) fn attend(inputs: &[View], rules: &Attention) -> Result<View> {
         .indexed(shader!("kernels/attention_merge"), &shape, DType::F32)
 }
 
-/// The inputs and rules that both kernels share, for `lib/attention_rules.wgsl`.
+/// The inputs and rules that all the kernels share, for `lib/attention_rules.wgsl`.
 fn declare(inputs: &[View], rules: &Attention, sizes: &Sizes) -> Builder {
     let present = [rules.has_mask, rules.has_key_length, rules.has_query_start, rules.has_sinks, rules.has_sources];
     let [mask, key_length, query_start, sinks, sources] = optional(&inputs[3..], present);

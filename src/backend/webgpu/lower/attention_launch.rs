@@ -1,5 +1,7 @@
-//! How attention's work is cut up. Every choice fits WebGPU's default limits, and none depends on the subgroup size.
+//! How attention's work is cut up. Every choice fits WebGPU's default limits.
 
+use super::matrices::{FEW_TOKENS, RUN, THREADS as MATRIX_THREADS};
+use crate::backend::Matrices;
 use crate::backend::webgpu::compile::Grid;
 use crate::backend::webgpu::shader_file::{Shader, shader};
 
@@ -50,8 +52,13 @@ pub(super) struct Launch {
 }
 
 impl Launch {
-    pub fn choose(sizes: &Sizes) -> Self {
-        let mut launch = if sizes.tokens <= MAX_DECODE_TOKENS { Self::decode(sizes) } else { Self::prefill(sizes) };
+    /// `matrices` are the device's, if the keys and values are `f16`.
+    pub fn choose(sizes: &Sizes, matrices: Option<Matrices>) -> Self {
+        let mut launch = match matrices {
+            _ if sizes.tokens <= MAX_DECODE_TOKENS => Self::decode(sizes),
+            Some(matrices) if sizes.tokens > FEW_TOKENS => Self::by_matrices(sizes, matrices),
+            _ => Self::prefill(sizes),
+        };
         let groups = sizes.batches * sizes.key_heads * launch.blocks;
         launch.splits = 1 << launch.splits.min(Grid::BUSY_GROUPS / groups.max(1)).clamp(1, MAX_SPLITS).ilog2();
         launch.grid.groups = groups * launch.splits;
@@ -72,6 +79,33 @@ impl Launch {
             constants: vec![("ROWS", rows), ("TEAMS", teams)],
             blocks: sizes.tokens * group / rows,
             splits: if is_long { sizes.keys / DECODE_SPLIT_KEYS } else { 1 },
+        }
+    }
+
+    fn by_matrices(sizes: &Sizes, matrices: Matrices) -> Self {
+        let (key_runs, value_runs) = (sizes.key_size.div_ceil(RUN), sizes.value_size.div_ceil(RUN));
+        let (rows, line) = (MATRIX_THREADS / 2, 2 * key_runs.max(value_runs) + 1);
+        let scratch = |tile_keys: usize| rows * (tile_keys / 4 + 1) + tile_keys * line;
+        // One more vec4 holds the range of keys.
+        let tile_keys = if scratch(2 * RUN) < Grid::MAX_SCRATCH_VEC4S { 2 * RUN } else { RUN };
+        let patches = matrices.patches(rows / RUN);
+        Self {
+            kernel: shader!("kernels/attention_matrices"),
+            grid: Grid::new(0, MATRIX_THREADS).with_scratch(scratch(tile_keys)).with_matrices(),
+            constants: vec![
+                ("PATCHES", patches),
+                ("ALL_WORK", usize::from(matrices.all_work(patches))),
+                ("DOWN", rows / patches / matrices.rows),
+                ("TILE_KEYS", tile_keys),
+                ("KEY_RUNS", key_runs),
+                ("VALUE_RUNS", value_runs),
+                ("KEYS_ACROSS", tile_keys / matrices.columns),
+                ("VALUES_ACROSS", value_runs * RUN / matrices.columns),
+                ("KEY_LOADS", (2 * key_runs * tile_keys).div_ceil(MATRIX_THREADS)),
+                ("VALUE_LOADS", (2 * value_runs * tile_keys).div_ceil(MATRIX_THREADS)),
+            ],
+            blocks: (sizes.tokens * (sizes.heads / sizes.key_heads)).div_ceil(rows),
+            splits: sizes.keys / PREFILL_SPLIT_KEYS,
         }
     }
 
@@ -114,7 +148,9 @@ mod tests {
         {
             for (heads, tokens, keys) in [(1, 1, 10), (3, 1, 5000), (8, 4, 5000), (8, 300, 5000)] {
                 let sizes = Sizes { batches: 1, heads, key_heads: 1, tokens, keys, key_size, value_size };
-                let grid = Launch::choose(&sizes).grid;
+                let matrices = Matrices { rows: 16, columns: 16, smallest_subgroup: 32, largest_subgroup: 32 };
+                let grids = [None, Some(matrices)].map(|it| Launch::choose(&sizes, it).grid);
+                let grid = grids.into_iter().max_by_key(|grid| grid.scratch_vec4s).unwrap();
                 // One more vec4 holds the range of keys.
                 assert!((grid.scratch_vec4s + 1) * 16 <= Capabilities::default().max_workgroup_bytes, "{sizes:?}");
                 assert!(grid.threads <= 256, "{sizes:?}");

@@ -4,6 +4,7 @@ use super::View;
 use super::arrange::side_by_side;
 use super::builder::Builder;
 use super::few_tokens::{self, few_tokens};
+use super::matrices;
 use super::matvec::{Experts, InputNorm, matvec};
 use crate::DType;
 use crate::backend::webgpu::compile::{Grid, Scalar};
@@ -22,11 +23,20 @@ impl View {
     pub fn matmul(&self, other: &Self, dtype: DType, norm: Option<&InputNorm>) -> Result<Self> {
         let weight = other.transpose();
         if other.rank() > 2 || dtype != DType::F32 || !weight.has_aligned_rows(1) {
-            return product(self, other, dtype);
+            let factors = Factors::new(self, other, dtype)?;
+            let weight = factors.b.transpose();
+            return match matrices::for_product(&factors.a, &weight, factors.rows) {
+                Some(matrices) => matrices::product(matrices, &factors.a, None, &weight.coalesced()?, None, dtype)?
+                    .reshape(&factors.result.shape),
+                None => product(self, other, dtype),
+            };
         }
         let (few, long) = FEW_OUTPUTS_AND_LONG_ROWS;
         let has_teams = self.width() >= LEAST_WEIGHT_WIDTH && (weight.row_count() >= few || self.width() <= long);
         let parts = weight.pieces()?.into_iter().map(|segment| match self.row_count() {
+            tokens if let Some(matrices) = matrices::for_product(self, &segment, tokens) => {
+                matrices::product(matrices, self, norm, &segment, None, dtype)
+            }
             tokens if has_teams && tokens <= MAX_MATVEC_TOKENS => matvec(self, norm, &segment, None),
             tokens if has_teams && few_tokens::suits(tokens, &segment) => few_tokens(self, &segment, None),
             _ => product(self, &segment.transpose(), dtype),
@@ -37,14 +47,15 @@ impl View {
     /// Each segment of the weights gives zeros for the rows that it does not hold.
     pub fn expert_matmul(&self, weights: &Self, ids: &Self, norm: Option<&InputNorm>) -> Result<Self> {
         let (count, outputs) = (weights.shape[0], weights.shape[1]);
-        let is_shared = ids.len() > MAX_MATVEC_TOKENS * count && self.width() > 0 && self.width().is_multiple_of(4);
+        let is_shared =
+            count > 0 && ids.len() > MAX_MATVEC_TOKENS * count && self.width() > 0 && self.width().is_multiple_of(4);
         let (mut parts, mut first_row) = (Vec::new(), 0);
         for segment in weights.pieces()? {
             let experts = Some(Experts { ids, count, outputs, first_row });
-            parts.push(if is_shared {
-                few_tokens(self, &segment, experts)
-            } else {
-                matvec(self, norm, &segment, experts)
+            parts.push(match matrices::for_product(self, &segment, ids.len() / count.max(1)) {
+                Some(matrices) => matrices::product(matrices, self, None, &segment, experts, DType::F32),
+                None if is_shared => few_tokens(self, &segment, experts),
+                None => matvec(self, norm, &segment, experts),
             }?);
             first_row += segment.row_count();
         }

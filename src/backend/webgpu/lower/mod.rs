@@ -10,6 +10,7 @@ mod convolution;
 mod few_tokens;
 mod lines;
 mod matmul;
+mod matrices;
 mod matvec;
 mod narrow;
 mod norm;
@@ -24,12 +25,14 @@ mod solve;
 mod sort;
 mod splits;
 mod tiles;
+mod token_tiles;
 mod transpose;
 mod view;
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+pub use self::matrices::THREADS as MATRIX_THREADS;
 use self::matvec::InputNorm;
 use self::view::{Derivation, Storage, View};
 use super::compile::{KernelGraph, Target};

@@ -15,6 +15,7 @@ const FILES: &[&Shader] = files!(
     "codes",
     "division",
     "grids",
+    "halves",
     "levels",
     "longs",
     "numbers",

@@ -17,6 +17,9 @@
 //! | `FLOAT`, `LONG` | Constants: whether `$T` is `f32`, or the `vec2u` of an `i64` |
 //! | `THREADS` | A constant: the size of the workgroup |
 //! | `scratch`, `scratch_bits` | Workgroup memory, as `vec4f` or as `vec4u`. A kernel uses one of them |
+//!
+//! Chromium clamps each index of workgroup memory unless it can tell the range within the same function, as from a
+//! remainder. So kernels take `lane % THREADS` where they use it.
 
 mod arithmetic;
 #[cfg(all(test, not(target_arch = "wasm32")))]
@@ -38,8 +41,8 @@ use super::fuse::{Fusion, Group};
 use super::placement::Placement;
 use super::scalar::Width;
 use super::{Param, Scalar, Step};
-use crate::backend::Capabilities;
 use crate::backend::webgpu::shader_file::{Shader, shader};
+use crate::backend::{Capabilities, Matrices};
 use crate::error::{Error, Result};
 
 /// What the dispatches of a plan have in common.
@@ -112,6 +115,14 @@ pub fn write_step(setting: &Setting, bundle: &Bundle, texts: &mut Texts) -> Resu
         name_count: 0,
         failure: None,
     };
+    let matrices = capabilities.matrices.filter(|_| fusion.launch(bundle.groups[0]).1.uses_matrices);
+    if let Some(Matrices { rows, columns, .. }) = matrices {
+        writer.instantiate(
+            shader!("matrices"),
+            vec![("MATRIX_ROWS", rows), ("MATRIX_COLUMNS", columns)],
+            &mut |_, _| None,
+        );
+    }
     let (mut branches, mut ops) = (Vec::new(), Vec::new());
     let (mut total, mut scratch_vec4s, mut work) = (0, 1, 0);
     for &group in &bundle.groups {
@@ -132,6 +143,7 @@ pub fn write_step(setting: &Setting, bundle: &Bundle, texts: &mut Texts) -> Resu
     let (threads, uniform_vec4s) = (fusion.launch(bundle.groups[0]).1.threads, writer.uniform.len() / 4);
     let mut constants = vec![("THREADS", threads), ("SCRATCH_VEC4S", scratch_vec4s), ("UNIFORM_VEC4S", uniform_vec4s)];
     constants.push(("SUBNORMALS", usize::from(capabilities.keeps_subnormal_halves)));
+    constants.push(("MATRICES", usize::from(matrices.is_some())));
     let kernels = branches.join("\nelse ");
     writer.instantiate(shader!("entry"), constants, &mut |_, name| (name == "kernels").then(|| kernels.clone()));
     writer.failure.map_or(Ok(()), Err)?;

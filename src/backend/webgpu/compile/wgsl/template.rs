@@ -30,10 +30,10 @@ const LIBRARIES: &[(&str, &Shader)] = libraries!(
     "patches",
     "radix",
     "reduce",
-    "routed_tokens",
     "row_store",
     "team",
     "team_floats",
+    "token_tiles",
     "window"
 );
 
