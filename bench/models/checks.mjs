@@ -1,6 +1,7 @@
 // The page's side of run.mjs. Each check gives its figures, and whether they meet their bounds.
 import { createRuntime } from 'weftml';
 import { loadModel } from 'weftml/llm';
+import { runtimeFor } from '../page/runtime.mjs';
 
 /** @typedef {import('weftml/llm').Model} Model */
 
@@ -71,9 +72,9 @@ class Agreement {
   }
 }
 
-/** @param {{ type: string, texts: number[][] }} settings */
-export async function accuracy({ type, texts }) {
-  const runtime = await createRuntime({ backend });
+/** @param {{ type: string, texts: number[][], matrices: boolean }} settings */
+export async function accuracy({ type, texts, matrices }) {
+  const runtime = await (backend === 'cpu' ? createRuntime({ backend }) : runtimeFor({ matrices }));
   const load = (/** @type {'f16' | 'q8_0'} */ kvType) =>
     loadModel(`/cache/accuracy/${type}.gguf`, { runtime, kvType, cache: false, contextLength: 512 });
   const [model, smallCache] = await Promise.all([load('f16'), load('q8_0')]);

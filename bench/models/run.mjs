@@ -1,4 +1,5 @@
-// node bench/models/run.mjs accuracy | answer | embeddings | write MODEL... | load MODEL | vocabulary | soak MODEL [RUNS]
+// node bench/models/run.mjs accuracy [matrices] | answer | embeddings | write MODEL... | load MODEL | vocabulary
+//   | soak MODEL [RUNS]
 // The checks of whole models that are too slow for a software adapter. MODEL is a synthetic one, such as 8b-q4_k_m.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
@@ -14,10 +15,10 @@ const synthetic = (name) => writeMissingModels([name]).then(() => syntheticPath(
 
 /** @type {Record<string, (...args: string[]) => Promise<unknown>>} */
 const COMMANDS = {
-  accuracy() {
+  accuracy(variant) {
     /** @type {{ types: string[], texts: number[][] }} */
     const { types, texts } = readJson(join(cache, 'accuracy/inputs.json'));
-    return Promise.all(types.map((type) => report('accuracy', { type, texts })));
+    return Promise.all(types.map((type) => report('accuracy', { type, texts, matrices: variant === 'matrices' })));
   },
   answer: () => report('answer', {}),
   embeddings: () => report('embeddings', { expected: readJson(join(root, 'tests/llm/fixtures/minilm.json')) }),
