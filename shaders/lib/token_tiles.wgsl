@@ -10,14 +10,16 @@ struct $Tile {
 
 #if EXPERTS
 // The slots are those of `route.wgsl`.
-var<workgroup> $first_token: u32;
+// A tile's first token and that token's expert. Barriers depend on them, and a plain load is not uniform.
+var<workgroup> $heading: vec2u;
 
 fn $tile(index: u32, lane: u32) -> $Tile {
     if lane == 0 {
-        $first_token = u32($routes(index * $TOKENS));
+        let token = u32($routes(index * $TOKENS));
+        $heading = vec2(token, u32($ids(min(token, $tokens - 1))));
     }
-    let token = workgroupUniformLoad(&$first_token);
-    return $Tile(index * $TOKENS, u32($ids(min(token, $tokens - 1))), select(0, $depth, token < $tokens));
+    let heading = workgroupUniformLoad(&$heading);
+    return $Tile(index * $TOKENS, heading.y, select(0, $depth, heading.x < $tokens));
 }
 
 fn $token(tile: $Tile, slot: u32) -> u32 {

@@ -64,6 +64,8 @@ mod sizes;
 mod table;
 mod twin;
 #[cfg(target_arch = "wasm32")]
+mod uniformity;
+#[cfg(target_arch = "wasm32")]
 mod workers;
 
 use std::cell::Cell;
@@ -88,6 +90,8 @@ async fn open(adjust: impl FnOnce(&mut RuntimeOptions)) -> Runtime {
     if options.backend == BackendKind::Cpu {
         return workers::open(options).await;
     }
+    #[cfg(target_arch = "wasm32")]
+    uniformity::check_shaders_with_writable_inputs();
     Runtime::new(options).await.expect("the tests need a GPU adapter")
 }
 

@@ -65,7 +65,12 @@ fn program() -> impl Strategy<Value = KernelGraph> {
             };
             let ports = names.iter().map(|name| Port { name, scalar: Scalar::Float, fusible: true }).collect();
             let constants = vec![("VEC4S", 0), ("HELD", 1), ("LOG", 0), ("LANES", 32), ("COLUMNS", 0)];
-            let params = vec![("items", LEN.into()), ("width", (LEN / 2).into()), ("rows", 2usize.into())];
+            let params = vec![
+                ("items", LEN.into()),
+                ("width", (LEN / 2).into()),
+                ("lines", 2usize.into()),
+                ("inner", 1usize.into()),
+            ];
             let kernel = Kernel { name: "op", form, ports, constants, params, checks_indices: false };
             match kernel.is_write() {
                 true => latest[a] = values.len(),

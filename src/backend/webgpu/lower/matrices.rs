@@ -21,7 +21,7 @@ pub(super) const RUN: usize = 16;
 const RUNS: usize = 2;
 /// Rows of `x` are padded to this, so that a round never passes their end.
 const ROW_ALIGNMENT: usize = RUNS * RUN;
-/// An expert's last tile is part empty, and its kernel needs a word of workgroup memory for itself.
+/// An expert's last tile is part empty, and its kernel needs two words of workgroup memory for itself.
 const MAX_EXPERT_TOKENS: usize = 64;
 const MIN_SPLIT_DEPTH: usize = 256;
 
