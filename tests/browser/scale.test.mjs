@@ -1,5 +1,6 @@
 // Long graphs and long loops. These check counts and bytes; `npm run bench -- graph` measures the times.
 import assert from 'node:assert/strict';
+import { test } from 'node:test';
 import { backendTest, longTest, useBrowser } from './harness.mjs';
 
 const browser = useBrowser();
@@ -40,6 +41,28 @@ backendTest('a loop that reads each result does the same work each time', async 
   assert.equal(value, 1000);
   assert.deepEqual(flatPart(late), flatPart(early));
   assert.equal(late.dispatches - early.dispatches, 900);
+});
+
+test('a loop whose results or temporaries outweigh all that is live creates no buffers, and gives them back', async () => {
+  const found = await browser.withRuntime(async ({ rt }) => {
+    const row = rt.tensor(new Float32Array(2200).fill(1));
+    const outer = () => row.reshape([-1, 1]).add(row);
+    const idle = rt.compile(() => row.add(1));
+    const found = [];
+    for (const work of [outer, () => outer().softmax().sum()]) {
+      for (const step of [work, rt.compile(work)]) {
+        const repeat = (count, fn) => Array.from({ length: count }, () => rt.scope(() => void fn().gpuBuffer()));
+        repeat(2, step);
+        const before = rt.stats();
+        repeat(2, step);
+        const created = rt.stats().buffersCreated - before.buffersCreated;
+        repeat(300, idle);
+        found.push([before.reservedBytes > 19e6, created, rt.stats().reservedBytes < 17e6]);
+      }
+    }
+    return found;
+  });
+  assert.deepEqual(found, Array(4).fill([true, 0, true]));
 });
 
 longTest('10,000 compiled calls with no read stay flat', async () => {

@@ -1,20 +1,23 @@
 //! Owns GPU memory: each tensor's buffer, the scratch arenas, and the buffers kept for reuse.
 
-use std::cell::RefCell;
-use std::rc::Rc;
+use std::cell::{Cell, RefCell};
+use std::rc::{Rc, Weak};
 
 use wgpu::BufferUsages;
 
 use super::checks::LOG_BYTES;
 use super::faults::Doubt;
 use super::{Counters, Gpu};
+use crate::backend::Stats;
 use crate::backend::memory::padded;
-use crate::backend::webgpu::compile::STATUS_BYTES;
+use crate::backend::webgpu::compile::{Plan, STATUS_BYTES};
 
 /// Freed buffers are kept up to this many bytes, or as many as live tensors hold if that is more.
 const MIN_SPARE_BYTES: u64 = 16 << 20;
 /// The most that is kept, however much is live.
 const MAX_SPARE_BYTES: u64 = 1 << 30;
+/// A plan that has not run again within so many submissions is no longer part of a loop.
+const LOOP_SUBMITS: u64 = 256;
 /// Keeps the search for a spare short.
 const MAX_SPARE_BUFFERS: usize = 64;
 /// The first step of an arena's growth.
@@ -46,6 +49,29 @@ pub struct Spares {
     free: Vec<Rc<Buffer>>,
     arenas: Vec<Option<Rc<Buffer>>>,
     status: Option<[Rc<Buffer>; 2]>,
+    looping: Vec<Weak<Demand>>,
+}
+
+/// The memory that each run of a plan asks for. While the plan is in a loop that much is kept too, however little is
+/// live: a new buffer costs many times what a kernel takes to fill it.
+pub struct Demand {
+    result_bytes: u64,
+    has_large_arena: bool,
+    last_submit: Cell<Option<u64>>,
+}
+
+impl Demand {
+    pub fn of(plan: &Plan) -> Rc<Self> {
+        Rc::new(Self {
+            result_bytes: plan.fresh_bytes.iter().copied().map(padded).sum(),
+            has_large_arena: plan.arena_bytes.iter().any(|&bytes| bytes > MIN_SPARE_BYTES),
+            last_submit: Cell::default(),
+        })
+    }
+
+    fn is_recent(&self, submits: u64) -> bool {
+        self.last_submit.get().is_some_and(|last| submits - last < LOOP_SUBMITS)
+    }
 }
 
 /// The memory of one tensor.
@@ -114,16 +140,29 @@ impl Gpu {
         }
     }
 
-    /// Keeps a freed buffer for reuse, and lets go of spare memory that is out of proportion to what is live.
+    /// Notes that a plan is about to run.
+    pub(super) fn expect(&self, demand: &Rc<Demand>) {
+        let (looping, submits) = (&mut self.buffers.borrow_mut().looping, self.counters.0.get().submits);
+        if demand.is_recent(submits) && !looping.iter().any(|known| known.as_ptr() == Rc::as_ptr(demand)) {
+            looping.push(Rc::downgrade(demand));
+        }
+        demand.last_submit.set(Some(submits));
+    }
+
+    /// Keeps a freed buffer for reuse, and lets go of spare memory that is out of proportion to what is live or looping.
     pub(super) fn release(&self, buffer: Option<&Rc<Buffer>>) {
         let spares = &mut *self.buffers.borrow_mut();
         spares.free.extend(buffer.filter(|it| it.generation == self.generation.get()).cloned());
-        let live = self.counters.0.get().live_bytes;
+        let Stats { live_bytes: live, submits, .. } = self.counters.0.get();
+        spares.looping.retain(|demand| demand.upgrade().is_some_and(|it| it.is_recent(submits)));
+        let looping = || spares.looping.iter().filter_map(Weak::upgrade);
+        let wanted = live.max(MIN_SPARE_BYTES) + looping().map(|demand| demand.result_bytes).sum::<u64>();
+        let needs_arenas = live >= MIN_SPARE_BYTES || looping().any(|demand| demand.has_large_arena);
         let mut kept: u64 = spares.free.iter().map(|buffer| buffer.raw.size()).sum();
-        while kept > live.clamp(MIN_SPARE_BYTES, MAX_SPARE_BYTES) || spares.free.len() > MAX_SPARE_BUFFERS {
+        while kept > wanted.min(MAX_SPARE_BYTES) || spares.free.len() > MAX_SPARE_BUFFERS {
             kept -= spares.free.remove(0).raw.size();
         }
-        if live < MIN_SPARE_BYTES {
+        if !needs_arenas {
             for arena in &mut spares.arenas {
                 arena.take_if(|buffer| buffer.raw.size() > MIN_SPARE_BYTES);
             }

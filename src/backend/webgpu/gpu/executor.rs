@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::num::NonZeroU64;
 use std::rc::Rc;
 
-use super::buffers::{Buffer, STORAGE};
+use super::buffers::{Buffer, Demand, STORAGE};
 use super::checks::Entries;
 use super::faults::Doubt;
 use super::pipelines::Pipeline;
@@ -20,6 +20,7 @@ const BIND_GROUPS_PER_STEP: usize = 32;
 /// A plan, and the GPU objects made for it so far.
 pub struct Executable {
     pub plan: Plan,
+    demand: Rc<Demand>,
     loaded: RefCell<Option<Loaded>>,
 }
 
@@ -39,7 +40,7 @@ struct LoadedStep {
 
 impl Executable {
     pub fn new(plan: Plan) -> Self {
-        Self { plan, loaded: RefCell::default() }
+        Self { demand: Demand::of(&plan), plan, loaded: RefCell::default() }
     }
 }
 
@@ -47,6 +48,7 @@ impl Gpu {
     /// Submits a plan, given the memory of its inputs, and gives that of its outputs.
     pub fn run(self: &Rc<Self>, executable: &Executable, mut slots: Vec<Rc<Allocation>>) -> Vec<Rc<Allocation>> {
         let plan = &executable.plan;
+        self.expect(&executable.demand);
         slots.extend(plan.fresh_bytes.iter().map(|&bytes| Rc::new(self.allocate(bytes, None))));
         let reports = &plan.checks.reports;
         let logs = !reports.is_empty() && !plan.steps.is_empty();
