@@ -14,6 +14,9 @@ interface Signature {
   options?: Record<string, Kind>;
   /** The fields of a result with several tensors. */
   results?: string[];
+  /** Whether it gives an array of tensors. */
+  isList?: boolean;
+  aliases?: string[];
   /** Whether it writes in place, and gives its own tensor. */
   writes?: boolean;
 }
@@ -63,12 +66,20 @@ class Call {
     }
   }
 
-  addOptions({ parameters = {}, options = {} }: Signature, argument: unknown): void {
-    const given = new Map(givenOptions(this.name, argument));
+  /** `args` are those before the options, which may hold the later settings by name. */
+  addAll({ parameters = {}, options = {} }: Signature, args: unknown[], named: unknown): void {
+    const given = new Map(givenOptions(this.name, named));
+    const positional = Object.entries(parameters);
+    const later = positional.slice(args.length).filter(([, kind]) => kind === 'setting');
+    const keys = [...later.map(([key]) => key), ...Object.keys(options)];
     for (const key of given.keys()) {
-      if (Object.hasOwn(parameters, key)) throw invalid(`${this.name}: ${key} is an argument, not an option`);
-      if (Object.hasOwn(options, key)) continue;
-      throw invalid(`${this.name}: unknown option ${key}; it takes ${Object.keys(options).join(', ')}`);
+      if (keys.includes(key)) continue;
+      if (Object.hasOwn(parameters, key))
+        throw invalid(`${this.name}: ${key} is already an argument before the options`);
+      throw invalid(`${this.name}: unknown option ${key}; it takes ${keys.join(', ') || 'no options'}`);
+    }
+    for (const [index, [key, kind]] of positional.entries()) {
+      this.add(key, kind, index < args.length ? args[index] : given.get(key));
     }
     for (const key in options) this.add(key, options[key], given.get(key));
   }
@@ -104,16 +115,26 @@ class Call {
   }
 }
 
+/** The arguments before a last plain object, and that object. */
+export function splitOptions(args: unknown[]): [unknown[], Record<string, unknown> | undefined] {
+  const given = args.slice(0, args.findLastIndex((arg) => arg !== undefined) + 1);
+  const last = given.at(-1);
+  return isPlainObject(last) ? [given.slice(0, -1), last] : [given, undefined];
+}
+
 /** The method of an op. */
 export function opMethod(name: string, signature: Signature): (this: unknown, ...args: unknown[]) => unknown {
-  const parameters = Object.entries(signature.parameters ?? {});
-  const length = parameters.length + (signature.options ? 1 : 0);
+  const kinds = Object.values(signature.parameters ?? {});
+  const length = kinds.length + (signature.options ? 1 : 0);
+  const takesOptions = signature.options || kinds.includes('setting');
   function method(this: unknown, ...args: unknown[]): unknown {
     if (args.length > length) refuseSurplus(name, args.slice(length));
     const call = new Call(name);
-    for (const [index, [key, kind]] of parameters.entries()) call.add(key, kind, args[index]);
-    if (signature.options) call.addOptions(signature, args[parameters.length]);
+    const isEarly = takesOptions && args.length <= kinds.length && isPlainObject(args.at(-1));
+    const count = isEarly ? args.length - 1 : kinds.length;
+    call.addAll(signature, args.slice(0, count), isEarly || signature.options ? args[count] : undefined);
     const results = call.run(this);
+    if (signature.isList) return results;
     if (signature.results) return Object.fromEntries(signature.results.map((field, index) => [field, results[index]]));
     if (!signature.writes) return results[0];
     results[0].dispose();
@@ -122,10 +143,13 @@ export function opMethod(name: string, signature: Signature): (this: unknown, ..
   return Object.defineProperties(method, { name: { value: name }, length: { value: length } });
 }
 
-/** Gives a class a method for each op, unless it has its own. */
-export function defineOps({ prototype }: { prototype: object }, signatures: Signatures): void {
+/** Gives a class a method for each op, unless it has its own, and then the methods of some other objects. */
+export function defineOps({ prototype }: { prototype: object }, signatures: Signatures, ...others: object[]): void {
+  const define = (name: string, value: unknown) =>
+    Object.defineProperty(prototype, name, { value, writable: true, configurable: true });
+  for (const methods of others) for (const [name, method] of Object.entries(methods)) define(name, method);
   for (const [name, signature] of Object.entries(signatures)) {
-    if (Object.hasOwn(prototype, name)) continue;
-    Object.defineProperty(prototype, name, { value: opMethod(name, signature), writable: true, configurable: true });
+    if (!Object.hasOwn(prototype, name)) define(name, opMethod(name, signature));
+    for (const alias of signature.aliases ?? []) define(alias, Reflect.get(prototype, name));
   }
 }

@@ -2,7 +2,7 @@ import { arrayOf, checkOptions, integer } from './check.js';
 import { type Context, disposeSymbol } from './context.js';
 import { WeftError } from './errors.js';
 import { handleOf } from './handle.js';
-import { assertSynchronous, rejectPromise, runInScope } from './scope.js';
+import { assertSynchronous, callingBack, rejectPromise, runInScope } from './scope.js';
 import type { Tensor } from './tensor.js';
 import { flatten, keyOf, type Structure, unflatten } from './tree.js';
 
@@ -69,21 +69,23 @@ class Traces {
 
 const collected = new FinalizationRegistry((traces: Traces) => traces.dispose());
 
-/** Runs `fn` on placeholders for its arguments. Gives new slots for its results, as every handle made here dies here. */
-function record(context: Context, fn: (...args: never) => unknown, args: Arguments, ids: Uint32Array, trace: Trace) {
+/** Runs `fn` on placeholders for its arguments, and gives the tensors of its result. */
+function record(
+  context: Context,
+  fn: (...args: never) => unknown,
+  args: Arguments,
+  placeholders: Tensor[],
+  trace: Trace,
+): Tensor[] {
   context.traces++;
   try {
-    return runInScope(context, () => {
-      const placeholders = Array.from(ids, (id) => context.wrap(id));
-      for (const [index, value] of args.leaves.entries()) {
-        if (typeof value === 'number') handleOf(placeholders[index], 'compile').number = { value };
-      }
-      const result = rejectPromise(fn(...(unflatten(args.structure, placeholders) as never)), 'compile');
-      const leaves: Tensor[] = [];
-      trace.result = flatten(result, leaves, false, 'compile: the result');
-      const results = leaves.map((leaf) => handleOf(leaf, 'compile', 'a result', context).id);
-      return Uint32Array.from(results, (id) => context.session.duplicate(id));
-    });
+    for (const [index, value] of args.leaves.entries()) {
+      if (typeof value === 'number') handleOf(placeholders[index], 'compile').number = { value };
+    }
+    const result = rejectPromise(fn(...(unflatten(args.structure, placeholders) as never)), 'compile');
+    const leaves: Tensor[] = [];
+    trace.result = flatten(result, leaves, false, 'compile: the result');
+    return leaves;
   } finally {
     context.traces--;
   }
@@ -108,8 +110,6 @@ export function compile<Args extends unknown[], Result>(
     const structure = { items };
     const ids = new Uint32Array(leaves.length);
     let signature = keyOf(structure);
-    // An exception must not unwind through the wasm, so it waits here.
-    let failure: { error: unknown } | undefined;
     try {
       for (const [index, leaf] of leaves.entries()) {
         const isNumber = typeof leaf === 'number';
@@ -117,20 +117,14 @@ export function compile<Args extends unknown[], Result>(
         signature += isNumber ? ';number' : `;${leaf.dtype}${leaf.shape.length ? ` ${leaf.shape}` : ''}`;
       }
       const trace = traces.get(signature);
-      const results = session.replay(trace.replay, ids, (placeholders: Uint32Array) => {
-        try {
-          return record(context, fn, { structure, leaves }, placeholders, trace);
-        } catch (error) {
-          failure = { error };
-          return undefined;
-        }
-      });
-      return unflatten(
-        trace.result as Structure,
-        Array.from(results, (id) => context.wrap(id)),
-      ) as Result;
-    } catch (error) {
-      throw failure ? failure.error : error;
+      const body = (placeholders: Tensor[]) => record(context, fn, { structure, leaves }, placeholders, trace);
+      const results = callingBack('compile', context, body, (callback) =>
+        // Every handle that a trace makes dies with it.
+        session.replay(trace.replay, ids, (placeholders: Uint32Array) =>
+          runInScope(context, () => callback(placeholders)),
+        ),
+      );
+      return unflatten(trace.result as Structure, results) as Result;
     } finally {
       for (const [index, leaf] of leaves.entries()) if (typeof leaf === 'number') session.release(ids[index]);
     }

@@ -2,6 +2,7 @@
 import { invalid, mismatch } from './check.js';
 import type { Machine } from './cpu/machine.js';
 import { WeftError } from './errors.js';
+import type { Runtime } from './runtime.js';
 import type { Tensor } from './tensor.js';
 import type { Session } from './wasm/weft.js';
 
@@ -27,7 +28,7 @@ export class Context {
   readonly #listeners = new Set<() => void>();
 
   constructor(
-    runtime: object,
+    readonly runtime: Runtime,
     readonly session: Session,
     /** The threads, if the back end is the CPU. */
     readonly machine: Machine | undefined,

@@ -1,12 +1,34 @@
 // From JavaScript values to the bytes of a tensor.
 import { arrayOf, checkOptions, describe, integer, invalid, mismatch, string } from './check.js';
 import type { Context } from './context.js';
-import { type DType, isWhole, type Shape, type Values, valuesArray } from './dtype.js';
+import {
+  type Bytes,
+  type DType,
+  type Floats,
+  type Ints,
+  isWhole,
+  type Longs,
+  type Shape,
+  type TensorValues,
+  type Values,
+  valuesArray,
+} from './dtype.js';
 import { WeftError } from './errors.js';
 import type { Tensor } from './tensor.js';
 
 /** A number, a typed array, or arrays of those nested evenly. */
 export type TensorData = number | bigint | boolean | ArrayBufferView | readonly TensorData[];
+
+/** What `read()` gives for data that has no `dtype`. */
+export type DefaultValues<Data> = Data extends Uint8Array
+  ? Bytes
+  : Data extends BigInt64Array | BigUint64Array
+    ? Longs
+    : Data extends Int8Array | Uint8ClampedArray | Int16Array | Uint16Array | Int32Array | Uint32Array
+      ? Ints
+      : ArrayBufferView extends Data
+        ? TensorValues
+        : Floats;
 
 /** Options of `rt.tensor`. */
 export interface TensorOptions {

@@ -22,12 +22,32 @@ export type DType =
 /** The length of each axis, outermost first. */
 export type Shape = readonly number[];
 
-/**
- * What `read()` gives: `Int32Array` for `i32`, `BigInt64Array` for `i64`, `Uint8Array` for `bool` and `u8`, and floats
- * for float and block types. `i8` and `u32` give their own arrays, so name those: `t.read<Uint32Array>()`.
- */
-export type TensorValues =
-  Float32Array<ArrayBuffer> | Int32Array<ArrayBuffer> | BigInt64Array<ArrayBuffer> | Uint8Array<ArrayBuffer>;
+export type Floats = Float32Array<ArrayBuffer>;
+export type Ints = Int32Array<ArrayBuffer>;
+export type Longs = BigInt64Array<ArrayBuffer>;
+export type Bytes = Uint8Array<ArrayBuffer>;
+
+/** What `read()` gives where the type is not known. `i8` and `u32` give their own arrays: `t.read<Uint32Array>()`. */
+export type TensorValues = Floats | Ints | Longs | Bytes;
+
+interface IntegerArrays {
+  bool: Bytes;
+  u8: Bytes;
+  i8: Int8Array<ArrayBuffer>;
+  u32: Uint32Array<ArrayBuffer>;
+  i32: Ints;
+  i64: Longs;
+}
+
+/** What `read()` gives for a type. Float and block types give floats. */
+export type ValuesOf<D extends DType> = string extends D
+  ? TensorValues
+  : D extends keyof IntegerArrays
+    ? IntegerArrays[D]
+    : Floats;
+
+/** Floats stay floats in arithmetic, but what integers become depends on the other operands. */
+export type Promoted<V> = [V] extends [Float32Array] ? Floats : TensorValues;
 
 /** @internal */
 export type Values = TensorValues | Int8Array<ArrayBuffer> | Uint32Array<ArrayBuffer>;

@@ -1,5 +1,5 @@
 // The link from a tensor object to its slot in the wasm, hidden from users.
-import { invalid, mismatch } from './check.js';
+import { invalid, mismatch, refuseSurplus } from './check.js';
 import type { Context, Handle } from './context.js';
 import { WeftError } from './errors.js';
 import type { Tensor } from './tensor.js';
@@ -48,4 +48,22 @@ export function handleOf(value: unknown, call: string, argument = 'the tensor', 
     throw new WeftError('disposed', `${call}: ${argument} was disposed, ${causes}`);
   }
   return handle;
+}
+
+/** Starts work that needs values. Inside `compile` it throws at once, as nobody could await a rejection there. */
+export function evaluate<T>(
+  tensor: unknown,
+  call: string,
+  surplus: unknown[],
+  start: (handle: Handle) => Promise<T>,
+): Promise<T> {
+  let handle: Handle;
+  try {
+    refuseSurplus(call, surplus);
+    handle = handleOf(tensor, call);
+  } catch (error) {
+    return Promise.reject(error);
+  }
+  handle.context.assertNotTracing(`${call}()`);
+  return (async () => start(handle))();
 }

@@ -22,28 +22,35 @@ const SIZE_FIELDS: Record<string, [string, string] | undefined> = {
 };
 /** Four channels of `f32`. */
 const PIXEL_BYTES = 16;
-/** Rows of a texture copy start at multiples of 256 bytes. */
-const ROW_PIXELS = 256 / PIXEL_BYTES;
+/** Rows of a texture copy start at multiples of 256 bytes. @internal */
+export const ROW_BYTES = 256;
+const ROW_PIXELS = ROW_BYTES / PIXEL_BYTES;
 /** The largest canvas that all desktop browsers draw on. */
 const MAX_CANVAS_SIDE = 16384;
 /** COPY_SRC, COPY_DST and RENDER_ATTACHMENT. */
 const TEXTURE_USAGE = 0x01 | 0x02 | 0x10;
 
-function kindOf(source: unknown): string {
+/** @internal */
+export function kindOf(source: unknown): string {
   return Object.prototype.toString.call(source).slice(8, -1);
 }
 
-function sizeOf(source: ImageSource, limit: number): number[] {
+/** Refuses a picture that is too large for a texture, or on the CPU for a canvas. @internal */
+export function checkSize(call: string, { machine, runtime }: Context, size: number[]): void {
+  const limit = machine ? MAX_CANVAS_SIDE : runtime.device.limits.maxTextureDimension2D;
+  if (size.every((length) => length <= limit)) return;
+  throw new WeftError(
+    'unsupported',
+    `${call}: the picture is ${size.join(' × ')}; this device's limit is ${limit} a side`,
+  );
+}
+
+function sizeOf(source: ImageSource, context: Context): number[] {
   const fields = SIZE_FIELDS[kindOf(source)];
   if (!fields) throw mismatch('fromImage: source', 'an image, canvas, video, video frame or ImageData', source);
   const size = fields.map((field): number => Reflect.get(source, field));
   if (!size.every((length) => length > 0)) throw invalid('fromImage: source is empty, closed or has not loaded yet');
-  if (size.some((length) => length > limit)) {
-    throw new WeftError(
-      'unsupported',
-      `fromImage: source is ${size.join(' × ')}; this device's limit is ${limit} a side`,
-    );
-  }
+  checkSize('fromImage', context, size);
   return size;
 }
 
@@ -96,21 +103,22 @@ function bytesOf(source: ImageSource, width: number, height: number): Uint8Clamp
 }
 
 function onCpu(runtime: Runtime, context: Context, source: ImageSource): Tensor {
-  const [width, height] = sizeOf(source, MAX_CANVAS_SIDE);
+  const [width, height] = sizeOf(source, context);
   const { buffer, byteOffset, length } = bytesOf(source, width, height);
   const bytes = new Uint8Array(buffer, byteOffset, length);
   return runInScope(context, () => runtime.tensor(bytes, { shape: [height, width, 4], dtype: 'u8' }).div(255));
 }
 
 /** @internal */
-export function fromImage(runtime: Runtime, context: Context, source: ImageSource): Tensor {
+export function fromImage(context: Context, source: ImageSource): Tensor {
+  const { runtime } = context;
   context.assertNotTracing('fromImage');
   return context.machine ? onCpu(runtime, context, source) : onGpu(runtime, context, source);
 }
 
 function onGpu(runtime: Runtime, context: Context, source: ImageSource): Tensor {
   const { device } = runtime;
-  const [width, height] = sizeOf(source, device.limits.maxTextureDimension2D);
+  const [width, height] = sizeOf(source, context);
   const paddedWidth = Math.ceil(width / ROW_PIXELS) * ROW_PIXELS;
   return runInScope(context, () => {
     const pixels = runtime.zeros([height, paddedWidth, 4]);

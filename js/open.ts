@@ -1,5 +1,5 @@
 // Chooses a runtime's back end, and opens it.
-import { check, integer, invalid, oneOf } from './check.js';
+import { arrayOf, check, integer, invalid, oneOf, string } from './check.js';
 import { MAX_THREADS } from './cpu/layout.js';
 import type { Machine } from './cpu/machine.js';
 import { openMachine } from './cpu/open.js';
@@ -7,6 +7,7 @@ import { WeftError } from './errors.js';
 import { node } from './host/node.js';
 import { describeCpu, describeDevice, type RuntimeInfo } from './inspect.js';
 import { loadWasm } from './load.js';
+import { withFeatures } from './request-device.js';
 import { Session } from './wasm/weft.js';
 
 /** What a runtime or a model computes on. */
@@ -25,6 +26,8 @@ export interface RuntimeOptions extends BackendOptions {
   limits?: 'auto' | 'default';
   /** Which GPU to use on a machine that has two. Defaults to `'high-performance'`. */
   powerPreference?: 'high-performance' | 'low-power';
+  /** For a GPU: more features for `rt.device`, so that a renderer can share it. */
+  requiredFeatures?: Iterable<string>;
   /** Where `weft.wasm` is, if not beside the package's scripts. A page loads it once. */
   wasmUrl?: string | URL;
 }
@@ -38,6 +41,11 @@ export const RUNTIME_OPTIONS = {
   features: oneOf('auto', 'none'),
   limits: oneOf('auto', 'default'),
   powerPreference: oneOf('high-performance', 'low-power'),
+  requiredFeatures: (value: unknown, what: string): string[] =>
+    arrayOf(string)(
+      typeof value === 'object' && value && Symbol.iterator in value ? [...(value as Iterable<unknown>)] : value,
+      what,
+    ),
   wasmUrl: check<string | URL>('a URL', (value) => typeof value === 'string' || value instanceof URL),
 };
 
@@ -52,7 +60,7 @@ export interface Opened {
 /** @internal Refuses an option that the chosen back end would ignore. */
 export function checkBackend(what: string, options: RuntimeOptions): void {
   const { backend = 'webgpu' } = options;
-  const foreign = { webgpu: ['threads'], cpu: ['limits', 'powerPreference'], auto: [] } as const;
+  const foreign = { webgpu: ['threads'], cpu: ['limits', 'powerPreference', 'requiredFeatures'], auto: [] } as const;
   const name = foreign[backend].find((name) => options[name] !== undefined);
   if (name) throw invalid(`${what}: ${name} has no effect with backend '${backend}'; leave it out, or pass 'auto'`);
 }
@@ -61,7 +69,13 @@ function noWebGpu(cause: string): WeftError {
   return new WeftError('no-webgpu', `${cause}. Pass backend: 'auto' to use the CPU where there is no GPU`);
 }
 
-async function openGpu({ features, limits, powerPreference, wasmUrl }: RuntimeOptions): Promise<Opened> {
+async function openGpu({
+  features,
+  limits,
+  powerPreference,
+  requiredFeatures = [],
+  wasmUrl,
+}: RuntimeOptions): Promise<Opened> {
   // Before the download, which would be wasted.
   if (!globalThis.navigator?.gpu) {
     const remedy = node
@@ -73,10 +87,15 @@ async function openGpu({ features, limits, powerPreference, wasmUrl }: RuntimeOp
     throw noWebGpu("createRuntime: WebGPU's classes are missing; copy the webgpu package's `globals` to globalThis");
   }
   await loadWasm(wasmUrl);
-  const opening = Session.open(features !== 'none', limits !== 'default', powerPreference === 'low-power');
-  const session: Session = await opening.catch((error: WeftError) => {
+  const open = () => Session.open(features !== 'none', limits !== 'default', powerPreference === 'low-power');
+  const session: Session = await withFeatures([...requiredFeatures], open).catch((error: WeftError) => {
     throw error.code === 'no-webgpu' ? noWebGpu(error.message) : error;
   });
+  const missing = [...requiredFeatures].filter((name) => !session.device().features.has(name));
+  if (missing.length > 0) {
+    session.dispose();
+    throw new WeftError('unsupported', `createRuntime: this adapter lacks the requiredFeatures ${missing.join(', ')}`);
+  }
   return { session, info: describeDevice(session.device(), session.features()) };
 }
 

@@ -1,20 +1,22 @@
-import { defineOps, opMethod } from './call.js';
-import { callback, checkOptions, invalid, refuseSurplus } from './check.js';
+import { type BufferPlace, fromBuffer } from './buffer.js';
+import { defineOps } from './call.js';
+import { callback, checkOptions, invalid, mismatch, refuseSurplus } from './check.js';
 import { type Compiled, type CompileOptions, compile } from './compile.js';
 import { Context, contextOf, disposeSymbol, findContext } from './context.js';
-import { createTensor, type TensorData, type TensorOptions } from './data.js';
-import type { DType } from './dtype.js';
+import { createTensor, type DefaultValues, type TensorData, type TensorOptions } from './data.js';
+import type { DType, Floats, Shape, ValuesOf } from './dtype.js';
+import { type GradientMethods, gradientMethods } from './grad.js';
 import { handleOf } from './handle.js';
 import { fromImage, type ImageSource } from './image.js';
 import type { DispatchTime, PlanSummary, RuntimeInfo, Stats } from './inspect.js';
+import { type KernelDefinition, kernel } from './kernel.js';
 import { checkBackend, type Opened, openBackend, RUNTIME_OPTIONS, type RuntimeOptions } from './open.js';
 import { RUNTIME_OPS, type RuntimeOps } from './ops/index.js';
+import { type RuntimeOverloads, runtimeOverloads } from './overloads.js';
 import { assertSynchronous, rejectPromise, runInScope, tensorsIn } from './scope.js';
 import { type OperandType, supports } from './supports.js';
 import { Tensor } from './tensor.js';
 import { Session } from './wasm/weft.js';
-
-const arange = opMethod('arange', RUNTIME_OPS.arange);
 
 /** A GPU or the CPU, with its tensors and caches. */
 export class Runtime {
@@ -34,27 +36,45 @@ export class Runtime {
   }
 
   /** A tensor with a copy of a number, nested arrays or a typed array. */
+  tensor<D extends DType>(data: TensorData, options: TensorOptions & { dtype: D }): Tensor<ValuesOf<D>>;
+  tensor<Data extends TensorData>(
+    data: Data,
+    options?: TensorOptions & { dtype?: undefined },
+  ): Tensor<DefaultValues<Data>>;
   tensor(data: TensorData, options?: TensorOptions): Tensor;
   tensor(data: TensorData, options?: TensorOptions, ...surplus: unknown[]): Tensor {
     refuseSurplus('tensor', surplus);
     return createTensor(contextOf(this, 'tensor'), data, options);
   }
 
-  /** The vector `start` (or 0), `start + step` (or 1), and so on, up to but not including `end`. `f32` by default. */
-  arange(end: number, dtype?: DType | { dtype?: DType }): Tensor;
-  arange(start: number, end: number, dtype?: DType | { dtype?: DType }): Tensor;
-  arange(start: number, end: number, step: number, dtype?: DType | { dtype?: DType }): Tensor;
-  arange(...args: unknown[]): Tensor {
-    const last = typeof args.at(-1) === 'number' ? undefined : args.pop();
-    const [start, end, step, ...surplus] = args.length > 1 ? args : [0, ...args];
-    return arange.call(this, start, end, step, typeof last === 'object' ? last : { dtype: last }, ...surplus) as Tensor;
+  /** Starts the random numbers afresh. A seed gives the same uniform bits on every back end. */
+  manualSeed(seed: number | bigint): void;
+  manualSeed(seed: number | bigint, ...surplus: unknown[]): void {
+    refuseSurplus('manualSeed', surplus);
+    if (typeof seed !== 'bigint' && !Number.isSafeInteger(seed))
+      throw mismatch('manualSeed: seed', 'a whole number', seed);
+    contextOf(this, 'manualSeed').session.manualSeed(BigInt.asUintN(64, BigInt(seed)));
+  }
+
+  /** A copy, made on the GPU, of contiguous values in a buffer of `rt.device` that has the usage `COPY_SRC`. */
+  fromBuffer<D extends DType = 'f32'>(source: BufferPlace, options: { shape: Shape; dtype?: D }): Tensor<ValuesOf<D>>;
+  fromBuffer(source: BufferPlace, options: unknown, ...surplus: unknown[]): Tensor {
+    refuseSurplus('fromBuffer', surplus);
+    return fromBuffer(contextOf(this, 'fromBuffer'), source, options);
+  }
+
+  /** A function of tensors that runs a WGSL shader as one op. */
+  kernel(definition: KernelDefinition): (...inputs: Tensor[]) => Tensor;
+  kernel(definition: KernelDefinition, ...surplus: unknown[]): (...inputs: Tensor[]) => Tensor {
+    refuseSurplus('kernel', surplus);
+    return kernel(contextOf(this, 'kernel'), definition);
   }
 
   /** The pixels of an image, canvas or video frame: `[height, width, 4]`, `f32` from 0 to 1. */
-  fromImage(source: ImageSource): Tensor;
+  fromImage(source: ImageSource): Tensor<Floats>;
   fromImage(source: ImageSource, ...surplus: unknown[]): Tensor {
     refuseSurplus('fromImage', surplus);
-    return fromImage(this, contextOf(this, 'fromImage'), source);
+    return fromImage(contextOf(this, 'fromImage'), source);
   }
 
   /**
@@ -140,9 +160,9 @@ export class Runtime {
   }
 }
 
-export interface Runtime extends Disposable, RuntimeOps {}
+export interface Runtime extends Disposable, RuntimeOps, RuntimeOverloads, GradientMethods {}
 
-defineOps(Runtime, RUNTIME_OPS);
+defineOps(Runtime, RUNTIME_OPS, runtimeOverloads, gradientMethods);
 
 /** Opens a GPU, or the back end that the options name. Rejects with `no-webgpu` where a GPU is wanted and missing. */
 export function createRuntime(options?: RuntimeOptions): Promise<Runtime>;

@@ -1,6 +1,6 @@
 import { callback, invalid } from './check.js';
 import { type Context, findContext } from './context.js';
-import { isTensor } from './handle.js';
+import { handleOf, isTensor } from './handle.js';
 import type { Tensor } from './tensor.js';
 
 /** Every tensor that can be reached from a value through arrays, maps, sets and objects' own fields. */
@@ -52,5 +52,51 @@ export function runInScope<T>(context: Context, body: () => T): T {
       if (kept?.has(tensor)) context.scopes.at(-1)?.push(tensor);
       else tensor.dispose();
     }
+  }
+}
+
+/** For work that waits for values. What each `stage` makes lives until the work ends, whatever scope it began in. */
+export async function inStages<T>(
+  context: Context,
+  work: (stage: <Made>(body: () => Made) => Made) => Promise<T>,
+): Promise<T> {
+  const made: Tensor[] = [];
+  try {
+    return await work((body) => {
+      context.scopes.push(made);
+      try {
+        return runInScope(context, body);
+      } finally {
+        context.scopes.pop();
+      }
+    });
+  } finally {
+    for (const tensor of made) tensor.dispose();
+  }
+}
+
+/** Makes a call of the wasm that may call `body` back with some tensors, and gives the call's results. */
+export function callingBack(
+  name: string,
+  context: Context,
+  body: (tensors: Tensor[]) => Tensor[],
+  call: (callback: (ids: Uint32Array) => Uint32Array | undefined) => Uint32Array,
+): Tensor[] {
+  const wrap = (ids: Uint32Array) => Array.from(ids, (id) => context.wrap(id));
+  // An exception must not unwind through the wasm, so it waits here.
+  let failure: { error: unknown } | undefined;
+  const callback = (ids: Uint32Array) => {
+    try {
+      const results = body(wrap(ids)).map((result) => handleOf(result, name, 'a result', context).id);
+      return Uint32Array.from(results, (id) => context.session.duplicate(id));
+    } catch (error) {
+      failure = { error };
+      return undefined;
+    }
+  };
+  try {
+    return wrap(call(callback));
+  } catch (error) {
+    throw failure ? failure.error : error;
   }
 }

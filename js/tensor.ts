@@ -1,10 +1,13 @@
 import { defineOps } from './call.js';
+import { type CanvasMethods, canvasMethods } from './canvas.js';
 import { describe, invalid, refuseSurplus } from './check.js';
 import { Context, disposeSymbol, type Handle } from './context.js';
 import { type DType, type Shape, type TensorValues, valuesArray } from './dtype.js';
-import { attach, detach, handleOf, numberArgument } from './handle.js';
+import { attach, detach, evaluate, handleOf, numberArgument } from './handle.js';
 import { TENSOR_OPS, type TensorOps } from './ops/index.js';
-import type { Session } from './wasm/weft.js';
+import { type TensorOverloads, tensorOverloads } from './overloads.js';
+import { type PrintMethods, printMethods } from './print.js';
+import { type SelectionMethods, selectionMethods } from './selection.js';
 
 /** Where a tensor's values lie on `rt.device`, in bytes. Fits a bind group entry's `resource`. */
 export interface TensorBuffer {
@@ -13,26 +16,11 @@ export interface TensorBuffer {
   size: number;
 }
 
-/** Starts work that needs values. Inside `compile` it throws at once, as nobody could await a rejection there. */
-function evaluate<T>(
-  tensor: Tensor,
-  call: string,
-  surplus: unknown[],
-  start: (session: Session, id: number) => Promise<T>,
-): Promise<T> {
-  let handle: Handle;
-  try {
-    refuseSurplus(call, surplus);
-    handle = handleOf(tensor, call);
-  } catch (error) {
-    return Promise.reject(error);
-  }
-  handle.context.assertNotTracing(`${call}()`);
-  return (async () => start(handle.context.session, handle.id))();
-}
-
-/** A handle on an array of numbers on the GPU. Ops check shapes at once, and run when a value is needed. */
-export class Tensor {
+/**
+ * A handle on an array of numbers on the device. Ops check shapes at once, and run when a value is needed.
+ * `V` is the array that `read()` gives, where that is known. It does not limit what a tensor can be assigned to.
+ */
+export class Tensor<V extends ArrayBufferView = TensorValues> {
   /** The length of each axis, outermost first. */
   readonly shape: Shape;
   /** The type of the values. */
@@ -46,6 +34,11 @@ export class Tensor {
     attach(this, handle);
   }
 
+  /** The number of axes. */
+  get ndim(): number {
+    return this.shape.length;
+  }
+
   /** The number of values. */
   get size(): number {
     return this.shape.reduce((product, length) => product * length, 1);
@@ -53,11 +46,11 @@ export class Tensor {
 
   /**
    * The values as they are at this call, flat and row-major; weights come dequantised.
-   * `T` is for callers who know the type, as in `indices.read<Int32Array>()`.
+   * `T` is for callers who know the type where TypeScript does not.
    */
-  read<T extends ArrayBufferView = TensorValues>(): Promise<NoInfer<T>>;
-  read<T extends ArrayBufferView = TensorValues>(...surplus: unknown[]): Promise<NoInfer<T>> {
-    return evaluate(this, 'read', surplus, async (session, id) => {
+  read<T extends ArrayBufferView = V>(): Promise<NoInfer<T>>;
+  read<T extends ArrayBufferView = V>(...surplus: unknown[]): Promise<NoInfer<T>> {
+    return evaluate(this, 'read', surplus, async ({ context: { session }, id }) => {
       const { buffer } = (await session.read(id, false)) as Uint8Array<ArrayBuffer>;
       return new (valuesArray(this.dtype))(buffer) as ArrayBufferView as T;
     });
@@ -70,14 +63,14 @@ export class Tensor {
       this,
       'readBytes',
       surplus,
-      (session, id) => session.read(id, true) as Promise<Uint8Array<ArrayBuffer>>,
+      ({ context, id }) => context.session.read(id, true) as Promise<Uint8Array<ArrayBuffer>>,
     );
   }
 
   /** Computes the tensor and reports any error, with no read-back of its values. */
   ready(): Promise<void>;
   ready(...surplus: unknown[]): Promise<void> {
-    return evaluate(this, 'ready', surplus, (session, id) => session.ready(id) as Promise<void>);
+    return evaluate(this, 'ready', surplus, ({ context, id }) => context.session.ready(id) as Promise<void>);
   }
 
   /** Submits the tensor's work and says where its contiguous values are. Only read them, and only until `dispose()`. */
@@ -115,6 +108,13 @@ export class Tensor {
   }
 }
 
-export interface Tensor extends Disposable, TensorOps {}
+// biome-ignore lint/correctness/noUnusedVariables: it must have the parameters of the class
+export interface Tensor<V extends ArrayBufferView = TensorValues>
+  extends Disposable,
+    TensorOps,
+    TensorOverloads,
+    PrintMethods,
+    SelectionMethods,
+    CanvasMethods {}
 
-defineOps(Tensor, TENSOR_OPS);
+defineOps(Tensor, TENSOR_OPS, tensorOverloads, printMethods, selectionMethods, canvasMethods);

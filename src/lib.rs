@@ -7,6 +7,7 @@
 #[cfg(test)]
 extern crate self as weftml;
 
+mod autodiff;
 mod backend;
 mod dtype;
 mod error;
@@ -31,7 +32,11 @@ pub use backend::{
 pub use dtype::DType;
 pub use error::{Error, ErrorCode, Result};
 pub use graph::{Filter, InterpolateOptions};
-pub use ops::{AttentionOptions, ConvOptions, Operand, Pad, RopeOptions, Scanned, Sliding, Sorted, Yarn};
+pub use ops::{
+    AttentionOptions, ClassLossOptions, ConvOptions, Eigen, FftNorm, GridMode, GridPadding, Indexing, Operand, Pad,
+    PadMode, Qr, QrMode, Reduction, RopeOptions, Rounding, Scanned, ScatterFold, SignAndLog, Sliding, Sorted,
+    StftOptions, Svd, Yarn,
+};
 pub use runtime::{Compiled, Element, Runtime, Tensor, Upload};
 
 /// Calls ops by their JavaScript names, for programs that choose them at run time.

@@ -1,4 +1,5 @@
 // Generated from src/ops by `WEFT_UPDATE=1 cargo test --package weftml --lib generate`.
+import type { Floats } from '../dtype.js';
 import type { Tensor } from '../tensor.js';
 import type { RopeOptions } from './types.js';
 
@@ -10,7 +11,7 @@ export interface PositionOps {
    * `positions` broadcasts over all axes but the last: `[tokens]` for `[batch, heads, tokens, headSize]`, and
    * `[tokens, 1]` for `[tokens, heads, headSize]`.
    */
-  rope(this: Tensor, positions: Tensor, options?: RopeOptions): Tensor;
+  rope(this: Tensor, positions: Tensor, options?: RopeOptions): Tensor<Floats>;
 
   /** A diffusion model's embedding of time steps, on a new last axis: cosines, then sines, of falling frequencies. */
   timestepEmbedding(
@@ -20,5 +21,12 @@ export interface PositionOps {
       /** Defaults to `10000`. */
       maxPeriod?: number;
     },
-  ): Tensor;
+  ): Tensor<Floats>;
+  timestepEmbedding(
+    this: Tensor,
+    options: { size: number } & {
+      /** Defaults to `10000`. */
+      maxPeriod?: number;
+    },
+  ): Tensor<Floats>;
 }

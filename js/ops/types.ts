@@ -1,4 +1,5 @@
 // Generated from src/ops by `WEFT_UPDATE=1 cargo test --package weftml --lib generate`.
+import type { Ints, TensorValues } from '../dtype.js';
 import type { Tensor } from '../tensor.js';
 
 /** Options of `attention`. */
@@ -24,13 +25,25 @@ export interface AttentionOptions {
 }
 
 /** Options of average pooling. */
-export interface AvgPoolOptions extends WindowOptions {
+export interface AvgPoolOptions extends PoolOptions {
   /** Whether padding counts as zeros. Defaults to `true`. */
   countIncludePad?: boolean;
 }
 
 /** One axis or several. */
 export type Axes = number | readonly number[];
+
+/** Options of the losses over classes. */
+export interface ClassLossOptions {
+  /** What becomes of the rows' losses. Defaults to `'mean'`. */
+  reduction?: 'mean' | 'sum' | 'none' | 'batchmean';
+  /** A row with this target has no loss, and does not count towards the mean. Defaults to `-100`. */
+  ignoreIndex?: number;
+  /** The share of each target that is spread over all classes. Defaults to `0`. */
+  labelSmoothing?: number;
+  /** One weight for each class. */
+  weight?: Tensor;
+}
 
 /** Options of the convolutions. */
 export interface ConvOptions extends SlidingOptions {
@@ -42,6 +55,22 @@ export interface ConvOptions extends SlidingOptions {
 export interface ConvTransposeOptions extends ConvOptions {
   /** Added to the end of each of the result's spatial axes. */
   outputPadding?: Sizes;
+}
+
+/** The parts of `eigenvectors·diag(eigenvalues)·eigenvectorsᵀ`. */
+export interface Eigen<V extends ArrayBufferView = TensorValues> {
+  /** From the smallest. */
+  eigenvalues: Tensor<V>;
+  /** Orthonormal columns. */
+  eigenvectors: Tensor<V>;
+}
+
+/** Options of the Fourier transforms. */
+export interface FftOptions {
+  /** The length of the signal, to which the input is cut or padded with zeros. */
+  n?: number;
+  /** Which direction divides by the length. With `'ortho'` both divide by its root. Defaults to `'backward'`. */
+  norm?: 'backward' | 'ortho' | 'forward';
 }
 
 /** Options of `gelu` and `geglu`. */
@@ -70,6 +99,20 @@ export interface PadOptions {
   mode?: 'constant' | 'reflect' | 'replicate' | 'circular';
   /** The constant. Defaults to `0`. */
   value?: number;
+}
+
+/** Options of pooling. */
+export interface PoolOptions extends WindowOptions {
+  /** Keeps a last window that hangs over the end. */
+  ceilMode?: boolean;
+}
+
+/** The factors of `Q·R`. */
+export interface Qr<V extends ArrayBufferView = TensorValues> {
+  /** Its columns are orthonormal. */
+  Q: Tensor<V>;
+  /** Upper triangular. */
+  R: Tensor<V>;
 }
 
 /** Options of the reductions. */
@@ -101,11 +144,19 @@ export interface RopeOptions {
 }
 
 /** What a recurrent layer gives, both as `f32`. */
-export interface Scanned {
+export interface Scanned<V extends ArrayBufferView = TensorValues> {
   /** `[batch, tokens, heads, headSize]`. */
-  output: Tensor;
+  output: Tensor<V>;
   /** The state after the last token. */
-  state: Tensor;
+  state: Tensor<V>;
+}
+
+/** A determinant in parts, which cannot overflow. */
+export interface SignAndLog<V extends ArrayBufferView = TensorValues> {
+  /** -1, 0 or 1. */
+  sign: Tensor<V>;
+  /** The logarithm of its size. */
+  logabsdet: Tensor<V>;
 }
 
 /** One size for each spatial axis, or one for all. */
@@ -127,18 +178,44 @@ export interface SliceScatterOptions {
 export interface SlidingOptions {
   /** The step between windows. Defaults to 1, and for pooling to the window's size. */
   stride?: Sizes;
-  /** Added at both ends. Defaults to 0. */
-  padding?: Sizes;
+  /** Added at both ends. Defaults to 0, as `'valid'` is. For a convolution, `'same'` keeps the input's size. */
+  padding?: Sizes | 'same' | 'valid';
   /** The step between a window's taps. Defaults to 1. */
   dilation?: Sizes;
 }
 
-/** Values, and the `i32` columns that they came from. */
-export interface Sorted {
+/** Values, and the `i32` places that they came from. */
+export interface Sorted<V extends ArrayBufferView = TensorValues> {
   /** In order. */
-  values: Tensor;
-  /** Each value's place in its row. */
-  indices: Tensor;
+  values: Tensor<V>;
+  /** Each value's place along the axis. */
+  indices: Tensor<Ints>;
+}
+
+/** How a signal is cut into frames. */
+export interface StftOptions {
+  /** The length of a frame. */
+  nFft: number;
+  /** The step between frames. Defaults to a quarter of `nFft`. */
+  hopLength?: number;
+  /** The length of the window, which lies in the middle of its frame. Defaults to that of `window`, or to `nFft`. */
+  winLength?: number;
+  /** Multiplies each frame. Defaults to ones. */
+  window?: Tensor;
+  /** Whether frames are centred on multiples of the step, for which both ends are padded. Defaults to `true`. */
+  center?: boolean;
+  /** Divides by the root of `nFft`. */
+  normalized?: boolean;
+}
+
+/** The parts of `U·diag(S)·Vh`. */
+export interface Svd<V extends ArrayBufferView = TensorValues> {
+  /** Orthonormal columns. */
+  U: Tensor<V>;
+  /** From the largest. */
+  S: Tensor<V>;
+  /** Orthonormal rows. */
+  Vh: Tensor<V>;
 }
 
 /** Options of pooling and `unfold`. */

@@ -2,6 +2,7 @@
 //!
 //! What only the TypeScript and the manual are written from is compiled for tests alone.
 
+mod about;
 mod methods;
 mod parameter;
 mod structs;
@@ -11,8 +12,8 @@ use syn::{Attribute, Expr, ExprLit, Lit, Meta, parse_macro_input};
 
 /// Declares each `#[op]` method of an `impl` block, in a constant `FAMILY`.
 #[proc_macro_attribute]
-pub fn ops(_: TokenStream, block: TokenStream) -> TokenStream {
-    methods::family(parse_macro_input!(block)).unwrap_or_else(syn::Error::into_compile_error).into()
+pub fn ops(arguments: TokenStream, block: TokenStream) -> TokenStream {
+    methods::family(arguments.into(), parse_macro_input!(block)).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 /// Declares a struct as an options object with a name.
@@ -22,9 +23,9 @@ pub fn options(item: TokenStream) -> TokenStream {
 }
 
 /// Declares a struct of tensors as the result of an op.
-#[proc_macro_derive(Results)]
+#[proc_macro_derive(Results, attributes(result))]
 pub fn results(item: TokenStream) -> TokenStream {
-    structs::results(parse_macro_input!(item)).into()
+    structs::results(parse_macro_input!(item)).unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 /// The text of the doc comments among some attributes.

@@ -3,18 +3,20 @@
 use heck::ToLowerCamelCase;
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::{Error, FnArg, ImplItem, ImplItemFn, ItemImpl, LitStr, Meta, Pat, Result, ReturnType, Type, parse_quote};
+use syn::{Error, FnArg, ImplItem, ImplItemFn, ItemImpl, Pat, Result, ReturnType, Type, parse_quote};
 
+use crate::about::About;
 use crate::doc;
 use crate::parameter::{Parameter, Place, inside};
 
-pub fn family(mut block: ItemImpl) -> Result<TokenStream> {
+pub fn family(arguments: TokenStream, mut block: ItemImpl) -> Result<TokenStream> {
+    let defaults = About::giving("Promoted").with(arguments)?;
     let (owner, doc) = ((*block.self_ty).clone(), doc(&block.attrs));
     let is_on_tensors = owner == parse_quote!(Tensor);
     let mut declarations = Vec::new();
     for item in &mut block.items {
         if let ImplItem::Fn(method) = item {
-            declarations.extend(declare(method, &owner, is_on_tensors)?);
+            declarations.extend(declare(method, defaults.clone(), &owner, is_on_tensors)?);
         }
     }
     Ok(quote! {
@@ -29,21 +31,11 @@ pub fn family(mut block: ItemImpl) -> Result<TokenStream> {
 }
 
 /// A `Declaration`, if the method has `#[op]`. Removes the attributes that Rust would not know.
-fn declare(method: &mut ImplItemFn, owner: &Type, is_on_tensors: bool) -> Result<Option<TokenStream>> {
+fn declare(method: &mut ImplItemFn, defaults: About, owner: &Type, is_on_tensors: bool) -> Result<Option<TokenStream>> {
     let Some(index) = method.attrs.iter().position(|it| it.path().is_ident("op")) else { return Ok(None) };
     let (attribute, ident) = (method.attrs.remove(index), method.sig.ident.clone());
-    let (mut name, mut ggml, mut writes) = (ident.to_string().to_lower_camel_case(), String::new(), false);
-    if !matches!(attribute.meta, Meta::Path(_)) {
-        attribute.parse_nested_meta(|meta| {
-            match meta.path.require_ident()?.to_string().as_str() {
-                "name" => name = meta.value()?.parse::<LitStr>()?.value(),
-                "ggml" => ggml = meta.value()?.parse::<LitStr>()?.value(),
-                "writes" => writes = true,
-                _ => return Err(meta.error("expected name, ggml or writes")),
-            }
-            Ok(())
-        })?;
-    }
+    let About { name, aliases, ggml, gives, writes, has_overloads } = defaults.with_attribute(&attribute)?;
+    let name = name.unwrap_or_else(|| ident.to_string().to_lower_camel_case());
 
     let mut parameters = Vec::new();
     for input in &mut method.sig.inputs {
@@ -63,6 +55,7 @@ fn declare(method: &mut ImplItemFn, owner: &Type, is_on_tensors: bool) -> Result
         }
         ReturnType::Default => return Err(Error::new_spanned(&method.sig, "expected a Result")),
     };
+    let (is_list, results) = (inside(results, "Vec").is_some(), inside(results, "Vec").unwrap_or(results));
     let results = if *results == parse_quote!(Self) { owner } else { results };
     Ok(Some(quote! {
         crate::ops::call::Declaration {
@@ -77,7 +70,11 @@ fn declare(method: &mut ImplItemFn, owner: &Type, is_on_tensors: bool) -> Result
             describe: || crate::ops::generate::Signature {
                 doc: #doc,
                 ggml: #ggml,
+                aliases: #aliases,
+                gives: crate::ops::generate::Gives::#gives,
                 writes: #writes,
+                has_overloads: #has_overloads,
+                is_list: #is_list,
                 parameters: vec![#(#described),*],
                 results: <#results as crate::ops::argument::Results>::describe(),
             },

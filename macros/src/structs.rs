@@ -5,6 +5,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 use syn::{Ident, ItemStruct, Result};
 
+use crate::about::About;
 use crate::doc;
 use crate::parameter::{Parameter, Place};
 
@@ -34,12 +35,17 @@ pub fn options(item: ItemStruct) -> Result<TokenStream> {
     })
 }
 
-pub fn results(item: ItemStruct) -> TokenStream {
+pub fn results(item: ItemStruct) -> Result<TokenStream> {
     let (ident, name, summary) = (&item.ident, item.ident.to_string(), doc(&item.attrs));
     let idents = named_fields(&item).map(|(ident, _)| ident);
-    let names = named_fields(&item).map(|(ident, _)| ident.to_string().to_lower_camel_case());
-    let docs = named_fields(&item).map(|(_, field)| doc(&field.attrs));
-    quote! {
+    let members = named_fields(&item).map(|(ident, field)| {
+        let mut attributes = field.attrs.iter().filter(|it| it.path().is_ident("result"));
+        let About { name, gives, .. } = attributes.try_fold(About::giving("Same"), About::with_attribute)?;
+        let (name, doc) = (name.unwrap_or_else(|| ident.to_string().to_lower_camel_case()), doc(&field.attrs));
+        Ok(quote!(crate::ops::generate::Parameter::result(#name, #doc, crate::ops::generate::Gives::#gives)))
+    });
+    let members = members.collect::<Result<Vec<_>>>()?;
+    Ok(quote! {
         impl From<#ident> for Vec<crate::Tensor> {
             fn from(results: #ident) -> Self {
                 vec![#(results.#idents),*]
@@ -53,9 +59,9 @@ pub fn results(item: ItemStruct) -> TokenStream {
 
             #[cfg(all(test, not(target_arch = "wasm32")))]
             fn describe() -> Option<crate::ops::generate::Interface> {
-                let members = vec![#(crate::ops::generate::Parameter::tensor(#names, #docs)),*];
+                let members = vec![#(#members),*];
                 Some(crate::ops::generate::Interface { name: #name, doc: #summary, members })
             }
         }
-    }
+    })
 }

@@ -5,7 +5,13 @@ import { buildKernels, KERNELS } from './kernels.mjs';
 import { nodeModules, rust, WASM_TARGET, wasmBindgen, wasmOpt } from './setup.mjs';
 import { cargoTarget, root, run } from './shell.mjs';
 
-const ENTRIES = { index: 'js/index.ts', llm: 'js/llm/index.ts', worker: 'js/llm/worker.ts', cpu: 'js/cpu/worker.ts' };
+const ENTRIES = {
+  index: 'js/index.ts',
+  llm: 'js/llm/index.ts',
+  optim: 'js/optim/index.ts',
+  worker: 'js/llm/worker.ts',
+  cpu: 'js/cpu/worker.ts',
+};
 // Bundled, so that a page with no bundler and no import map can load the package.
 const BUNDLED = ['@huggingface/tokenizers', '@huggingface/jinja', 'hash-wasm'];
 const BOUND_WASM = 'js/wasm/weft_bg.wasm';

@@ -1,21 +1,14 @@
 // Folds each part of each row to one value, into `[parts, rows]`. A team shares a part.
-#include arithmetic
+#include folding
 #include reduce
 
 alias $Partial = $T;
 
 fn $combine(a: $T, b: $T, largest: bool) -> $T {
-#if SUM
-    return $add(a, b);
-#elif PRODUCT
-    return $multiply(a, b);
-#else
-    return select($smaller(a, b), $larger(a, b), largest);
-#end
+    return $fold(a, b);
 }
 
 fn $main(group: u32, lane: u32) {
-    const largest = $MAX == 1;
     let item = group * $TEAMS + $team(lane);
     let first = item / $rows * $part_len;
     let end = select(0, min(first + $part_len, $width), item < $rows * $parts);
@@ -31,11 +24,11 @@ fn $main(group: u32, lane: u32) {
 #else
         let value$n = values[$n];
 #end
-        total$n = $combine(total$n, select($identity, value$n, column + $n < end), largest);
+        total$n = $fold(total$n, select($identity, value$n, column + $n < end));
 #end
     }
-    let own = $combine($combine(total0, total2, largest), $combine(total1, total3, largest), largest);
-    let total = $reduce(own, lane, largest);
+    let own = $fold($fold(total0, total2), $fold(total1, total3));
+    let total = $reduce(own, lane, false);
     if item < $rows * $parts && $member(lane) == 0 {
         $store(item, total);
     }

@@ -1,6 +1,7 @@
 // A linear recurrent layer. A thread keeps one row of one head's state through all tokens. For each token the row
 // decays, gains a multiple of `key`, and is read out along `query`. With DELTA, the gain is the error of the row's
 // own prediction (the gated delta rule); without, it is the input (Mamba's selective scan).
+// With LOW_RANK, it also gains `update` times what `probe` read from it before it decayed (RWKV-7).
 // The result is the outputs, `[sequences, tokens, heads, rows]`, and then the last states.
 
 fn $main(group: u32, lane: u32) {
@@ -25,8 +26,16 @@ fn $main(group: u32, lane: u32) {
         let at = slot * $rows + item % $rows;
 
         var predicted = 0.0;
+#if LOW_RANK
+        let probe = $probe_start(shared_slot * $WIDTH);
+        let update = $update_start(shared_slot * $WIDTH);
+        var probed = 0.0;
+#end
         for (var q = 0u; q < $VEC4S; q++) {
             let inside = lanes_before(4 * q, $WIDTH);
+#if LOW_RANK
+            probed += dot(row[q], select(vec4f(), $probe4_at(probe, 4 * q), inside));
+#end
             row[q] *= select(vec4f(), $decay4_at(decay, 4 * q), inside);
 #if DELTA
             predicted += dot(row[q], select(vec4f(), $key4_at(key, 4 * q), inside));
@@ -37,6 +46,9 @@ fn $main(group: u32, lane: u32) {
         for (var q = 0u; q < $VEC4S; q++) {
             let inside = lanes_before(4 * q, $WIDTH);
             row[q] += select(vec4f(), gain * $key4_at(key, 4 * q), inside);
+#if LOW_RANK
+            row[q] += select(vec4f(), probed * $update4_at(update, 4 * q), inside);
+#end
             output += dot(row[q], select(vec4f(), $query4_at(query, 4 * q), inside));
         }
         $store(at, output * $scale);

@@ -1,6 +1,6 @@
-// Running sums of lines, into `[outer, $width, $inner]`. A team takes a part of a line, as four stretches in each of which
-// a thread owns four neighbours. With CARRY, `carry` holds the running sums of the parts' totals, as `[parts, rows]`.
-#include arithmetic
+// Running folds of lines, into `[outer, $width, $inner]`. A team takes a part of a line, as four stretches in each of which
+// a thread owns four neighbours. With CARRY, `carry` holds the running folds of the parts' totals, as `[parts, rows]`.
+#include folding
 #include team
 
 #if LANES > 1
@@ -19,12 +19,12 @@ fn $main(group: u32, lane: u32) {
     let column$q = first + $q * 4 * $LANES;
     let values$q = $x4_at(start, select(0, column$q, column$q < end));
     var sums$q: array<$T, 4>;
-    var own$q = $T();
+    var own$q = $identity;
 #for n in 4
 #if LONG
-    own$q = $add(own$q, select($T(), long_at(values$q, $n), column$q + $n < end));
+    own$q = $fold(own$q, select($identity, long_at(values$q, $n), column$q + $n < end));
 #else
-    own$q += select($T(), values$q[$n], column$q + $n < end);
+    own$q = $fold(own$q, select($identity, values$q[$n], column$q + $n < end));
 #end
     sums$q[$n] = own$q;
 #end
@@ -40,13 +40,13 @@ fn $main(group: u32, lane: u32) {
             break;
         }
 #for q in 4
-        own$q = $add(own$q, select($T(), $totals[$q][lane - min(stride, member)], member >= stride));
+        own$q = $fold(own$q, select($identity, $totals[$q][lane - min(stride, member)], member >= stride));
 #end
         workgroupBarrier();
     }
 #end
 
-    var carried = $T();
+    var carried = $identity;
 #if CARRY
     if end > 0 && item >= $rows {
         carried = $carry(item - $rows);
@@ -54,11 +54,11 @@ fn $main(group: u32, lane: u32) {
 #end
 #for q in 4
 #if LANES > 1
-    $finish(row, column$q, end, $add(carried, select($T(), $totals[$q][lane - min(1, member)], member > 0)), sums$q);
-    carried = $add(carried, $totals[$q][lane - member + $LANES - 1]);
+    $finish(row, column$q, end, $fold(carried, select($identity, $totals[$q][lane - min(1, member)], member > 0)), sums$q);
+    carried = $fold(carried, $totals[$q][lane - member + $LANES - 1]);
 #else
     $finish(row, column$q, end, carried, sums$q);
-    carried = $add(carried, own$q);
+    carried = $fold(carried, own$q);
 #end
 #end
 }
@@ -66,13 +66,16 @@ fn $main(group: u32, lane: u32) {
 fn $finish(row: u32, column: u32, end: u32, before: $T, sums: array<$T, 4>) {
 #if VEC4S
     if column < end {
-        $store4(row * $width + column, before + vec4(sums[0], sums[1], sums[2], sums[3]));
+#for n in 4
+        let value$n = $fold(before, sums[$n]);
+#end
+        $store4(row * $width + column, vec4(value0, value1, value2, value3));
     }
 #else
     let first = row / $inner * $inner * ($width - 1) + row;
 #for n in 4
     if column + $n < end {
-        $store(first + (column + $n) * $inner, $add(before, sums[$n]));
+        $store(first + (column + $n) * $inner, $fold(before, sums[$n]));
     }
 #end
 #end

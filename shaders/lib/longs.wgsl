@@ -61,6 +61,30 @@ fn multiply_longs(a: Longs, b: Longs) -> Longs {
     return Longs(a.low * b.low, carried + a.low * b.high + a.high * b.low);
 }
 
+fn and_of_longs(a: Longs, b: Longs) -> Longs {
+    return Longs(a.low & b.low, a.high & b.high);
+}
+
+fn or_of_longs(a: Longs, b: Longs) -> Longs {
+    return Longs(a.low | b.low, a.high | b.high);
+}
+
+fn xor_of_longs(a: Longs, b: Longs) -> Longs {
+    return Longs(a.low ^ b.low, a.high ^ b.high);
+}
+
+// WGSL takes a count modulo 32, so the bits that cross between the words move in two steps.
+fn shift_longs_left(x: Longs, count: Longs) -> Longs {
+    let within = Longs(x.low << count.low, (x.high << count.low) | ((x.low >> vec4u(1)) >> ~count.low));
+    return select_longs(within, Longs(vec4u(), within.low), count.low >= vec4(32));
+}
+
+fn shift_longs_right(x: Longs, count: Longs) -> Longs {
+    let high = vec4i(x.high) >> count.low;
+    let within = Longs((x.low >> count.low) | ((x.high << vec4u(1)) << ~count.low), vec4u(high));
+    return select_longs(within, ints_to_longs(high), count.low >= vec4(32));
+}
+
 fn relate_longs(a: Longs, b: Longs) -> vec4i {
     return select(relate_ints(vec4i(a.high), vec4i(b.high)), relate_words(a.low, b.low), a.high == b.high);
 }

@@ -1,4 +1,4 @@
-// Sine and cosine of any float. The built-ins promise 11 bits, and only within [-pi, pi].
+// Sine and cosine of any float, and the arctangent. The built-ins promise 11 bits, and only within [-pi, pi].
 
 // Word `index` of the bits of 1 / 2pi, counted from the word before the binary point.
 fn turn_digits(index: vec4u) -> vec4u {
@@ -47,4 +47,22 @@ fn sine(x: vec4f) -> vec4f {
 
 fn cosine(x: vec4f) -> vec4f {
     return with_bits(cosine_of_turns(turns_of(x)), NAN_BITS, magnitude_bits(x) >= vec4(INFINITY_BITS));
+}
+
+// `atan2`. The ratio is folded to within tan(pi / 8) of 0, where the series is short.
+fn angle_of(y: vec4f, x: vec4f) -> vec4f {
+    const PI = 3.141592653589793;
+    let is_steep = magnitude_bits(y) > magnitude_bits(x);
+    let small = abs(select(y, x, is_steep));
+    let large = abs(select(x, y, is_steep));
+    let finite = select(small / large, vec4f(), is_zero(small) | is_infinity(large));
+    let ratio = select(finite, vec4f(1), is_infinity(small));
+    let is_folded = ratio > vec4f(0.41421356);
+    let t = select(ratio, (ratio - 1) / (ratio + 1), is_folded);
+    let s = t * t;
+    let tail = 1.0 / 9 - s * (1.0 / 11 - s * (1.0 / 13 - s * (1.0 / 15)));
+    var angle = t * (1 - s * (1.0 / 3 - s * (0.2 - s * (1.0 / 7 - s * tail)))) + select(vec4f(), vec4(PI / 4), is_folded);
+    angle = select(angle, PI / 2 - angle, is_steep);
+    angle = select(angle, PI - angle, bitcast<vec4i>(x) < vec4i());
+    return with_bits(select(angle, -angle, bitcast<vec4i>(y) < vec4i()), NAN_BITS, is_nan(x) | is_nan(y));
 }

@@ -78,3 +78,15 @@ fn memory${OPERAND}_raise_word(address: u32, bits: u32) {
     atomicMax(&buffer$BINDING[memory${OPERAND}_slot(address)], bits);
 }
 #end
+
+#if add_word
+fn memory${OPERAND}_add_word(address: u32, bits: u32) -> u32 {
+    return atomicAdd(&buffer$BINDING[memory${OPERAND}_slot(address)], bits);
+}
+#end
+
+#if swap_word
+fn memory${OPERAND}_swap_word(address: u32, bits: u32) -> u32 {
+    return atomicExchange(&buffer$BINDING[memory${OPERAND}_slot(address)], bits);
+}
+#end

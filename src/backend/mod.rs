@@ -19,7 +19,7 @@ pub(crate) use self::lru::Lru;
 pub(crate) use self::slices::Sliced;
 pub use self::summary::{BindingSummary, DispatchSummary, DispatchTime, PlanSummary};
 use crate::error::{Error, Result, error};
-use crate::graph::{Op, Program, Type, Window};
+use crate::graph::{Op, Program, Refusal, Type, Window};
 
 /// One value in a back end's memory, which is freed with the last clone. Only that back end can look inside.
 pub(crate) type Memory = Rc<dyn Any>;
@@ -29,8 +29,17 @@ pub(crate) type Pending<T> = LocalBoxFuture<'static, Result<T>>;
 
 /// The error for an index that a kernel found out of range. One that does not fit an `i32` has been saturated.
 fn bad_index(ops: &str, index: i32, bound: usize) -> Error {
+    if let Some(reason) = Refusal::reason(index) {
+        return error!(InvalidArgument, "{ops}: {reason}");
+    }
     let beyond = if index == i32::MAX || index == i32::MIN { " or beyond" } else { "" };
     error!(InvalidArgument, "{ops}: index {index}{beyond} is out of range; it must be at least 0 and less than {bound}")
+}
+
+/// `exp(-2πi k / count)` for each `k` below the count, as the twiddle factors of a Fourier transform.
+fn roots_of_unity(count: usize) -> Vec<[f32; 2]> {
+    let angles = (0..count).map(|k| -std::f64::consts::TAU * k as f64 / count as f64);
+    angles.map(|angle| [angle.cos() as f32, angle.sin() as f32]).collect()
 }
 
 pub(crate) trait Backend: Any {

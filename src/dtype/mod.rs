@@ -133,6 +133,11 @@ impl DType {
         Self::ALL.iter().copied().find(|dtype| dtype.name() == name)
     }
 
+    /// The number under which GGUF files store it, if they have it.
+    pub fn ggml_id(self) -> Option<u32> {
+        self.format().ggml_id
+    }
+
     /// The type that GGUF files store under this number.
     pub fn from_ggml_id(id: u32) -> Option<Self> {
         Self::ALL.iter().copied().find(|dtype| dtype.format().ggml_id == Some(id))

@@ -62,9 +62,17 @@ pub enum Binary {
     /// NaN wins in `Min` and `Max`.
     Min,
     Max,
+    // These take integers only.
+    And,
+    Or,
+    Xor,
+    /// The count is less than the bits of the type that it is computed in.
+    ShiftLeft,
+    ShiftRight,
     // The rest take floats only.
     Div,
     Pow,
+    Atan2,
 }
 
 /// Only `NotEqual` holds for NaN.
@@ -103,9 +111,53 @@ impl Expr {
         Self::Compare(comparison, Box::new([self, other.into()]))
     }
 
+    pub fn equals(self, other: impl Into<Self>) -> Self {
+        self.compare(Comparison::Equal, other)
+    }
+
+    pub fn is_below(self, other: impl Into<Self>) -> Self {
+        self.compare(Comparison::Less, other)
+    }
+
+    pub fn is_above(self, other: impl Into<Self>) -> Self {
+        self.compare(Comparison::Greater, other)
+    }
+
+    pub fn remainder(self, other: impl Into<Self>) -> Self {
+        self.combine(Binary::Remainder, other)
+    }
+
+    pub fn squared(self) -> Self {
+        self.clone() * self
+    }
+
+    pub fn abs(self) -> Self {
+        self.apply(Unary::Abs)
+    }
+
+    pub fn sqrt(self) -> Self {
+        self.apply(Unary::Sqrt)
+    }
+
+    pub fn exp(self) -> Self {
+        self.apply(Unary::Exp)
+    }
+
+    pub fn log(self) -> Self {
+        self.apply(Unary::Log)
+    }
+
     /// `then` where this condition holds, and `otherwise` elsewhere.
     pub fn select(self, then: impl Into<Self>, otherwise: impl Into<Self>) -> Self {
         Self::Select(Box::new([self, then.into(), otherwise.into()]))
+    }
+}
+
+impl std::ops::Neg for Expr {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        self.apply(Unary::Neg)
     }
 }
 

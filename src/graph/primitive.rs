@@ -3,7 +3,8 @@
 //! Each variant lists its inputs in order, with optional ones in brackets. The ops have checked and broadcast them.
 //! Inputs of any type are converted to that of the result, and floats are summed in `f32`. The result is dense.
 
-use super::{Expr, Geometry, Number, Real};
+use super::{Expr, Geometry, Number, Real, UserKernel};
+use crate::DType;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Primitive {
@@ -23,6 +24,9 @@ pub enum Primitive {
     SetRows,
     /// `x, indices` of the result's shape. Indices that an op made itself need not be `checked`.
     Gather { axis: usize, checked: bool },
+    /// `x, indices, source`: a copy of `x` into which each value of `source` is folded, at its index along the axis.
+    /// The last two have one shape, which is that of `x` but for the axis. The order of the folding is open.
+    Scatter { axis: usize, fold: Fold },
     /// One or more parts.
     Concat { axis: usize },
     /// `x`: element `i` of the axis is `x[i - by]`, however long the result's axis is.
@@ -30,8 +34,8 @@ pub enum Primitive {
 
     /// `x`. The result has the axes that are not among the sorted `axes`.
     Reduce { fold: Fold, axes: Vec<usize> },
-    /// `x`: running sums.
-    CumSum { axis: usize },
+    /// `x`: the fold of each value with those before it.
+    Scan { axis: usize, fold: Fold },
     /// `x`: the index of the first largest value, with NaN as the largest. The result lacks the axis.
     ArgMax { axis: usize },
     /// `x`: the indices of a stable sort of the last axis, as many as the result's last axis has room for.
@@ -42,6 +46,9 @@ pub enum Primitive {
     Softmax { axis: usize, log: bool },
     /// `logits, settings, step`, with settings for each row: see [`Tensor::sample`](crate::Tensor::sample).
     Sample,
+    /// `key`, three `u32`: a seed, and the count of earlier draws, to which `draw` is added. Elements `2i` and `2i + 1`
+    /// come from Threefry-2x32-20 of the counter `(i, count)`: as `u32` its words, and as `f32` their Box-Muller transform.
+    Random { draw: u32 },
 
     /// `a, b`, each of rank 2 or more. Their batch axes broadcast.
     MatMul,
@@ -49,6 +56,12 @@ pub enum Primitive {
     ExpertMatMul,
     /// `a, b` with equal batch axes: the `x` for which `a·x = b`.
     SolveTriangular { upper: bool, unit_diagonal: bool },
+    /// `x` of `[.., count, len]`, with an even count and values of at most about 1: the orthogonal `[.., count, count]`
+    /// that makes its rows orthogonal when it multiplies them from the left. It leaves a row of zeros where it is.
+    Orthogonalize,
+    /// `x`: the unscaled discrete Fourier transform of complex `[.., n, 2]`, or the first `n + 1` terms of that of real
+    /// `[.., 2n]`. `n` is a power of two within [`FOURIER_LENGTHS`].
+    Fourier(Transform),
 
     /// `x, weight` of `[out, in / groups, taps..]`.
     Convolution { geometry: Box<Geometry>, groups: usize },
@@ -58,6 +71,8 @@ pub enum Primitive {
     Pool { geometry: Box<Geometry>, pooling: Pooling },
     /// `x`: each window as a column of `[batch, channels * taps, windows]`.
     Unfold { geometry: Box<Geometry> },
+    /// `patches`, in any shape whose order is that of `Unfold`'s result: each pixel is the sum of the taps on it.
+    OverlapAdd { geometry: Box<Geometry> },
     /// `x`: one axis, resized to the result's length.
     Resample(Resampling),
 
@@ -67,10 +82,13 @@ pub enum Primitive {
     /// `[batch, heads, tokens, size]`, and the result is `[batch, tokens, heads, size]`. With `sources`, which are not
     /// checked, each batch of queries reads the batch of keys and values that is named for it.
     Attention(Box<Attention>),
-    /// `x, key, query, state, decay, rate`: for each token, `state = state * decay + gain ⊗ key` and the output is
-    /// `state·query * scale`. The gain is `rate * x`, or with `delta` `rate * (x - state·key)`. The result is a
-    /// vector: all outputs, then the last state.
-    Recurrence { delta: bool, scale: Real },
+    /// `x, key, query, state, decay, rate, [probe, update]`: for each token, the state takes a step by its
+    /// [`StateRule`], and the output is `state·query * scale`. The result is a vector: all outputs, then the last state.
+    Recurrence { rule: StateRule, scale: Real },
+
+    /// Any number of inputs.
+    #[cfg_attr(not(target_arch = "wasm32"), allow(dead_code, reason = "only a page can write one"))]
+    User(Box<UserKernel>),
 }
 
 impl Primitive {
@@ -83,6 +101,28 @@ impl Primitive {
     pub fn is_elementwise(&self) -> bool {
         matches!(self, Self::Fill(_) | Self::Map(_) | Self::Cast)
     }
+}
+
+/// A thread of the GPU's kernel takes eight values, and a whole line must fit a workgroup's memory.
+pub const FOURIER_LENGTHS: std::ops::RangeInclusive<usize> = 8..=2048;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Transform {
+    Forward,
+    Inverse,
+    /// Forward, of real values.
+    Real,
+}
+
+/// How a recurrent layer's state takes in a token. `decayed` is `state * decay`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum StateRule {
+    /// `decayed + rate * x ⊗ key`.
+    Linear,
+    /// `decayed + rate * (x - decayed·key) ⊗ key`.
+    Delta,
+    /// `decayed + rate * x ⊗ key + (state·probe) ⊗ update`.
+    LowRank,
 }
 
 /// What lies beyond the ends of an axis.
@@ -101,6 +141,20 @@ pub enum Fold {
     Product,
     Max,
     Min,
+}
+
+impl Fold {
+    /// What it gives for no values.
+    pub fn identity(self, dtype: DType) -> Number {
+        match (self, dtype.range()) {
+            (Self::Sum, _) => Number::ZERO,
+            (Self::Product, _) => Number::Integer(1),
+            (Self::Max, Some(range)) => Number::Integer(*range.start()),
+            (Self::Min, Some(range)) => Number::Integer(*range.end()),
+            (Self::Max, None) => Number::real(f32::NEG_INFINITY),
+            (Self::Min, None) => Number::real(f32::INFINITY),
+        }
+    }
 }
 
 /// What a line is divided by.

@@ -19,6 +19,13 @@ impl Geometry {
         self.dilation[axis] as i64 * (self.kernel[axis] as i64 - 1) + 1
     }
 
+    /// The padded length that holds every window that starts inside the picture or before it, whole or not.
+    pub fn len_with_last_window(&self, axis: usize) -> i64 {
+        let [size, padding, stride] = [self.size[axis], self.padding[axis], self.stride[axis]].map(|it| it as i64);
+        let steps = (size + 2 * padding - self.span(axis) + stride - 1).div_euclid(stride);
+        (steps.min((size + padding - 1) / stride) * stride + self.span(axis)).max(0)
+    }
+
     pub fn tap_count(&self) -> usize {
         self.kernel.iter().product()
     }

@@ -4,7 +4,7 @@ use super::{Filter, Resampling};
 
 /// The parameter of Keys' cubic filter as PyTorch sets it: Pillow's with antialiasing, and OpenCV's without.
 const PILLOW_SHARPNESS: f32 = -0.5;
-const OPENCV_SHARPNESS: f32 = -0.75;
+pub const OPENCV_SHARPNESS: f32 = -0.75;
 
 /// Output `j` is centred on input `(j * step + origin) / unit - 1`.
 pub struct Taps {

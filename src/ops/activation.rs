@@ -6,10 +6,14 @@ use super::argument::choices;
 use super::operands::{as_floats, float_type, number_type};
 use crate::Tensor;
 use crate::error::{Result, ensure};
-use crate::graph::{Comparison, Expr, Unary};
+use crate::graph::{Expr, Unary};
 
 /// The slope at which `x * sigmoid(slope * x)` is closest to GELU, from Hendrycks and Gimpel.
 const QUICK_GELU_SLOPE: f32 = 1.702;
+
+/// From Klambauer et al., who derive them.
+const SELU_ALPHA: f32 = 1.673_263_2;
+const SELU_SCALE: f32 = 1.050_701;
 
 choices!(Approximation { Exact = "none", Tanh = "tanh", Quick = "quick" });
 
@@ -44,20 +48,36 @@ fn hard_sigmoid(x: Expr) -> Expr {
 }
 
 fn is_positive(x: &Expr) -> Expr {
-    x.clone().compare(Comparison::Greater, 0)
+    x.clone().is_above(0)
+}
+
+fn elu(x: Expr, alpha: f32) -> Expr {
+    is_positive(&x).select(x.clone(), x.apply(Unary::Expm1) * alpha)
 }
 
 /// Activations. Without `up`, a gated one takes `x` and `up` from the halves of the last axis.
-#[ops]
+#[ops(gives = Float)]
 impl Tensor {
     /// `max(x, 0)`.
-    #[op(ggml = "RELU")]
+    #[op(ggml = "RELU", gives = Promoted)]
     pub fn relu(&self) -> Result<Self> {
         self.unary("relu", number_type, &|x| x.max(0))
     }
 
+    /// `clamp(x, 0, 6)`.
+    #[op(gives = Promoted)]
+    pub fn relu6(&self) -> Result<Self> {
+        self.unary("relu6", number_type, &|x| x.max(0).min(6))
+    }
+
+    /// `clamp(x, minVal, maxVal)`.
+    #[op]
+    pub fn hardtanh(&self, #[arg(default = -1.0)] min_val: f32, #[arg(default = 1.0)] max_val: f32) -> Result<Self> {
+        self.unary("hardtanh", float_type, &|x| x.max(min_val).min(max_val))
+    }
+
     /// 1 where `x > 0`, else 0.
-    #[op(ggml = "STEP")]
+    #[op(ggml = "STEP", gives = Promoted)]
     pub fn step(&self) -> Result<Self> {
         self.unary("step", number_type, &|x| is_positive(&x))
     }
@@ -84,6 +104,24 @@ impl Tensor {
     #[op(ggml = "SOFTPLUS")]
     pub fn softplus(&self) -> Result<Self> {
         self.function("softplus", Unary::Softplus)
+    }
+
+    /// `log(sigmoid(x))`, accurate where that underflows.
+    #[op(alias = "logsigmoid")]
+    pub fn log_sigmoid(&self) -> Result<Self> {
+        self.unary("logSigmoid", float_type, &|x| -(-x).apply(Unary::Softplus))
+    }
+
+    /// `x * tanh(softplus(x))`.
+    #[op]
+    pub fn mish(&self) -> Result<Self> {
+        self.unary("mish", float_type, &|x| x.clone() * x.apply(Unary::Softplus).apply(Unary::Tanh))
+    }
+
+    /// `x / (1 + abs(x))`.
+    #[op]
+    pub fn softsign(&self) -> Result<Self> {
+        self.unary("softsign", float_type, &|x| x.clone() / (x.abs() + 1))
     }
 
     /// `clamp(x / 6 + 1 / 2, 0, 1)`.
@@ -122,7 +160,27 @@ impl Tensor {
     /// `x` where it is positive, else `alpha * expm1(x)`.
     #[op(ggml = "ELU")]
     pub fn elu(&self, #[arg(option, default = 1.0)] alpha: f32) -> Result<Self> {
-        self.unary("elu", float_type, &|x| is_positive(&x).select(x.clone(), x.apply(Unary::Expm1) * alpha))
+        self.unary("elu", float_type, &|x| elu(x, alpha))
+    }
+
+    /// `elu` with the constants that keep a mean of 0 and a variance of 1.
+    #[op]
+    pub fn selu(&self) -> Result<Self> {
+        self.unary("selu", float_type, &|x| elu(x, SELU_ALPHA) * SELU_SCALE)
+    }
+
+    /// `alpha * elu(x / alpha)`.
+    #[op]
+    pub fn celu(&self, #[arg(option, default = 1.0)] alpha: f32) -> Result<Self> {
+        ensure!(alpha > 0.0, InvalidArgument, "celu: alpha must be above 0, not {alpha}");
+        self.unary("celu", float_type, &|x| elu(x / alpha, 1.0) * alpha)
+    }
+
+    /// `leakyRelu` with one slope, or one for each channel of `[batch, channels, ...]`.
+    #[op]
+    pub fn prelu(&self, weight: &Tensor) -> Result<Self> {
+        let slopes = if weight.len() == 1 { weight.reshaped(&[])? } else { weight.per_channel("prelu", self)? };
+        self.binary("prelu", (&slopes).into(), as_floats, &|x, slope| is_positive(&x).select(x.clone(), x * slope))
     }
 
     /// `x` where it is positive, else `x` times the negative slope.
@@ -144,6 +202,13 @@ impl Tensor {
             let below = (x.clone().min(eps).apply(Unary::Expm1) - x.clone()) * alpha_n;
             is_positive(&x).select(x.clone() * alpha_p * x.clone(), below) + x * beta
         })
+    }
+
+    /// The first half of an axis times the sigmoid of the second.
+    #[op]
+    pub fn glu(&self, #[arg(default = -1)] axis: isize) -> Result<Self> {
+        let unit = |x: Expr, gate: Expr| x * gate.apply(Unary::Sigmoid);
+        self.transpose(axis, -1)?.gated("glu", None, &unit)?.transpose(axis, -1)?.contiguous()
     }
 
     /// `relu(x) * up`. Like each gated unit, without `up` it takes `x` and `up` from the halves of the last axis.

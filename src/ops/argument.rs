@@ -25,7 +25,7 @@ pub(super) trait Options: Sized {
     fn describe() -> Interface;
 }
 
-/// One tensor, or a struct with `#[derive(Results)]`.
+/// One tensor, a list of them, or a struct with `#[derive(Results)]`.
 pub(super) trait Results {
     fn into_tensors(self) -> Vec<Tensor>;
 
@@ -38,6 +38,12 @@ pub(super) trait Results {
 impl Results for Tensor {
     fn into_tensors(self) -> Vec<Tensor> {
         vec![self]
+    }
+}
+
+impl Results for Vec<Tensor> {
+    fn into_tensors(self) -> Self {
+        self
     }
 }
 
@@ -104,12 +110,15 @@ pub(super) use settings;
 
 /// Declares an enum whose values a call gives by name. The first is the default.
 macro_rules! choices {
-    ($type:ident { $first:ident = $first_name:literal $(, $variant:ident = $name:literal)* }) => {
-        #[derive(Clone, Copy, Default, PartialEq)]
-        enum $type {
+    ($(#[$doc:meta])* $visibility:vis $type:ident { $first:ident = $first_name:literal $(, $variant:ident = $name:literal)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+        #[non_exhaustive]
+        $visibility enum $type {
+            #[doc = concat!("`'", $first_name, "'` in JavaScript.")]
             #[default]
             $first,
-            $($variant),*
+            $(#[doc = concat!("`'", $name, "'` in JavaScript.")] $variant),*
         }
 
         $crate::ops::argument::settings! {
@@ -135,6 +144,7 @@ settings! {
     usize, "number", "a whole number from 0 to 2147483647", Setting::Number(number) => size(number);
     isize, "number", "a whole number", Setting::Number(number) => whole(number);
     bool, "boolean", "true or false", Setting::Bool(switch) => Some(*switch);
+    String, "string", "a string", Setting::Text(text) => Some(text.clone());
     DType, "DType", "a type, such as \"f32\" or \"q8_0\"", Setting::Text(name) => DType::from_name(name);
     Vec<f32>, "readonly number[]", "a list of numbers",
         Setting::Numbers(list) => Some(list.iter().map(|&number| number as f32).collect());
@@ -153,6 +163,6 @@ fn whole(&number: &f64) -> Option<isize> {
     (number.trunc() == number).then_some(number as i32 as isize)
 }
 
-fn size(&number: &f64) -> Option<usize> {
+pub(super) fn size(&number: &f64) -> Option<usize> {
     (number.trunc() == number && (0.0..=MAX_ELEMENTS as f64).contains(&number)).then_some(number as usize)
 }

@@ -3,11 +3,15 @@
 use weftml_macros::ops;
 
 use super::argument::choices;
-use super::operands::{Operand, as_floats, as_numbers, float_type, is_integer, number_type};
+use super::operands::{Operand, as_floats, as_numbers, compute, float_type, is_integer, number_type};
 use crate::error::{Result, ensure};
-use crate::graph::{Binary, Expr, Unary};
+use crate::graph::{Binary, Comparison, Expr, Unary};
 use crate::{DType, Tensor};
 
+choices!(
+    /// How a quotient is rounded.
+    pub Rounding { Exact = "none", Trunc = "trunc", Floor = "floor" }
+);
 choices!(Halves { Even = "even", Away = "away" });
 
 /// Arithmetic. Two operands broadcast by NumPy's rules.
@@ -31,14 +35,26 @@ impl Tensor {
         self.binary("mul", other.into(), wrapping, &|a, b| a * b)
     }
 
+    /// The quotient, which is a float even for integers unless it is rounded.
+    #[op(name = "div", ggml = "DIV")]
+    pub fn div_rounded(&self, other: Operand, #[arg(option, default)] rounding_mode: Rounding) -> Result<Self> {
+        match rounding_mode {
+            Rounding::Exact => self.div(other),
+            Rounding::Floor => self.floor_divide(other),
+            Rounding::Trunc => self.binary("div", other, as_numbers, &|a, b| {
+                let quotient = a.clone().combine(Binary::FloorDiv, b.clone());
+                is_negative_fraction(a, b).select(quotient.clone() + 1, quotient)
+            }),
+        }
+    }
+
     /// The quotient, which is a float even for integers.
-    #[op(ggml = "DIV")]
     pub fn div<'a>(&self, other: impl Into<Operand<'a>>) -> Result<Self> {
         self.binary("div", other.into(), as_floats, &|a, b| a / b)
     }
 
     /// This to the power of `other`, as a float. A negative base needs a whole exponent.
-    #[op]
+    #[op(gives = Float)]
     pub fn pow<'a>(&self, other: impl Into<Operand<'a>>) -> Result<Self> {
         self.binary("pow", other.into(), as_floats, &|a, b| a.combine(Binary::Pow, b))
     }
@@ -55,6 +71,25 @@ impl Tensor {
         self.binary("remainder", other.into(), as_numbers, &|a, b| a.combine(Binary::Remainder, b))
     }
 
+    /// What the quotient leaves when it is rounded towards zero. It has the sign of `x`.
+    #[op]
+    pub fn fmod<'a>(&self, other: impl Into<Operand<'a>>) -> Result<Self> {
+        self.binary("fmod", other.into(), as_numbers, &|a, b| {
+            let divisor = a.clone().is_below(0).select(-b.clone().abs(), b.abs());
+            a.remainder(divisor)
+        })
+    }
+
+    /// `x + weight * (end - x)`.
+    #[op(gives = Float)]
+    pub fn lerp<'a>(&self, end: &Tensor, weight: impl Into<Operand<'a>>) -> Result<Self> {
+        let weight = weight.into().beside(self.runtime(), DType::F32)?;
+        compute("lerp", as_floats(self, end), [self, end, &weight], &|[x, end, weight]| {
+            let span = end.clone() - x.clone();
+            weight.clone().is_below(0.5).select(x + span.clone() * weight.clone(), end + span * (weight - 1))
+        })
+    }
+
     /// The smaller of two values, or NaN if either is.
     #[op]
     pub fn minimum<'a>(&self, other: impl Into<Operand<'a>>) -> Result<Self> {
@@ -68,11 +103,22 @@ impl Tensor {
     }
 
     /// Keeps values between two bounds, of which one may be left out.
-    #[op(ggml = "CLAMP")]
+    #[op(ggml = "CLAMP", alias = "clip")]
     pub fn clamp(&self, min: Option<Operand>, max: Option<Operand>) -> Result<Self> {
         ensure!(min.is_some() || max.is_some(), InvalidArgument, "clamp: give min, max or both");
-        let raised = min.map_or(Ok(self.clone()), |min| self.binary("clamp", min, as_numbers, &|x, min| x.max(min)))?;
-        max.map_or(Ok(raised.clone()), |max| raised.binary("clamp", max, as_numbers, &|x, max| x.min(max)))
+        // A value that equals its bound is selected, so that it gets the whole gradient.
+        let bounded = |x: &Self, bound: Option<Operand>, inside, nearest| {
+            let keep = |x: Expr, bound: Expr| {
+                x.clone().compare(inside, bound.clone()).select(x.clone(), x.combine(nearest, bound))
+            };
+            bound.map_or(Ok(x.clone()), |bound| x.binary("clamp", bound, as_numbers, &keep))
+        };
+        bounded(
+            &bounded(self, min, Comparison::GreaterOrEqual, Binary::Max)?,
+            max,
+            Comparison::LessOrEqual,
+            Binary::Min,
+        )
     }
 
     /// The absolute value.
@@ -100,61 +146,49 @@ impl Tensor {
     }
 
     /// The square root.
-    #[op(ggml = "SQRT")]
+    #[op(ggml = "SQRT", gives = Float)]
     pub fn sqrt(&self) -> Result<Self> {
         self.function("sqrt", Unary::Sqrt)
     }
 
     /// `1 / sqrt(x)`.
-    #[op]
+    #[op(gives = Float)]
     pub fn rsqrt(&self) -> Result<Self> {
         self.unary("rsqrt", float_type, &|x| Expr::from(1.0) / x.apply(Unary::Sqrt))
     }
 
     /// `1 / x`.
-    #[op]
+    #[op(gives = Float)]
     pub fn reciprocal(&self) -> Result<Self> {
         self.unary("reciprocal", float_type, &|x| Expr::from(1.0) / x)
     }
 
     /// `e` to the power of `x`.
-    #[op(ggml = "EXP")]
+    #[op(ggml = "EXP", gives = Float)]
     pub fn exp(&self) -> Result<Self> {
         self.function("exp", Unary::Exp)
     }
 
     /// `exp(x) - 1`, accurate near 0.
-    #[op(ggml = "EXPM1")]
+    #[op(ggml = "EXPM1", gives = Float)]
     pub fn expm1(&self) -> Result<Self> {
         self.function("expm1", Unary::Expm1)
     }
 
     /// The natural logarithm.
-    #[op(ggml = "LOG")]
+    #[op(ggml = "LOG", gives = Float)]
     pub fn log(&self) -> Result<Self> {
         self.function("log", Unary::Log)
     }
 
     /// `log(1 + x)`, accurate near 0.
-    #[op]
+    #[op(gives = Float)]
     pub fn log1p(&self) -> Result<Self> {
         self.function("log1p", Unary::Log1p)
     }
 
-    /// The sine, accurate at any angle.
-    #[op(ggml = "SIN")]
-    pub fn sin(&self) -> Result<Self> {
-        self.function("sin", Unary::Sin)
-    }
-
-    /// The cosine, accurate at any angle.
-    #[op(ggml = "COS")]
-    pub fn cos(&self) -> Result<Self> {
-        self.function("cos", Unary::Cos)
-    }
-
     /// The error function.
-    #[op]
+    #[op(gives = Float)]
     pub fn erf(&self) -> Result<Self> {
         self.function("erf", Unary::Erf)
     }
@@ -177,14 +211,31 @@ impl Tensor {
         self.rounded("trunc", Unary::Trunc)
     }
 
-    /// Rounds to the nearest whole number.
+    /// What `trunc` leaves.
+    #[op(gives = Float)]
+    pub fn frac(&self) -> Result<Self> {
+        self.unary("frac", float_type, &|x| x.clone() - x.apply(Unary::Trunc))
+    }
+
+    /// Rounds to the nearest number with so many decimals.
     #[op(name = "round", ggml = "ROUND")]
     fn round_as(
         &self,
         /// Whether halves go to the even number, as in PyTorch, or away from zero, as in ggml.
         #[arg(option, default)]
         halves: Halves,
+        #[arg(option, default = 0)] decimals: isize,
     ) -> Result<Self> {
+        if decimals != 0 {
+            ensure!(!self.dtype().is_whole(), InvalidArgument, "round: decimals needs floats, not {}", self.dtype());
+            let scale = 10f64.powf(decimals as f64);
+            return self
+                .as_type("round", DType::F32)?
+                .mul(scale)?
+                .round_as(halves, 0)?
+                .div(scale)?
+                .as_float_of("round", self);
+        }
         if halves == Halves::Away { self.round_away() } else { self.round() }
     }
 
@@ -210,4 +261,10 @@ impl Tensor {
 /// The result type of arithmetic that wraps round. So does a number, such as -1 beside `u8`, as in PyTorch.
 fn wrapping(a: &Tensor, b: &Tensor) -> DType {
     if b.is_number() && b.dtype() == DType::I32 && is_integer(a.dtype()) { a.dtype() } else { as_numbers(a, b) }
+}
+
+/// Whether a quotient is negative and not whole.
+fn is_negative_fraction(a: Expr, b: Expr) -> Expr {
+    let signs_differ = a.clone().is_below(0).compare(Comparison::NotEqual, b.clone().is_below(0));
+    signs_differ.min(a.remainder(b).compare(Comparison::NotEqual, 0))
 }

@@ -5,8 +5,8 @@ use weftml_macros::{Options, ops};
 use super::argument::{Axes, choices};
 use super::operands::{element, plain_type};
 use crate::Tensor;
-use crate::error::{Result, ensure};
-use crate::graph::{Comparison, Edge, Expr, MAX_ELEMENTS, MAX_RANK, Primitive, resolve_axis};
+use crate::error::{Result, ensure, error};
+use crate::graph::{Comparison, Edge, Expr, MAX_ELEMENTS, MAX_RANK, Number, Primitive, resolve_axis};
 
 /// What lies beyond the ends of an axis.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -22,7 +22,21 @@ pub enum Pad {
     Circular,
 }
 
-choices!(PadMode { Constant = "constant", Reflect = "reflect", Replicate = "replicate", Circular = "circular" });
+choices!(
+    /// [`Pad`] without its value.
+    pub PadMode { Constant = "constant", Reflect = "reflect", Replicate = "replicate", Circular = "circular" }
+);
+
+impl PadMode {
+    pub(super) fn with(self, value: f64) -> Pad {
+        match self {
+            Self::Constant => Pad::Constant(value),
+            Self::Reflect => Pad::Reflect,
+            Self::Replicate => Pad::Replicate,
+            Self::Circular => Pad::Circular,
+        }
+    }
+}
 
 /// Options of `pad`.
 #[derive(Options)]
@@ -51,20 +65,14 @@ struct SliceScatterOptions {
 }
 
 /// Rearranging. Each of these gives a copy.
-#[ops]
+#[ops(gives = Same)]
 impl Tensor {
     /// Pads the last axes. `padding` is pairs of (before, after), from the last axis backwards; a negative size crops.
     #[op(name = "pad", ggml = "PAD, PAD_REFLECT_1D")]
     fn pad_as(&self, padding: &[isize], #[arg(options)] options: PadOptions) -> Result<Self> {
         let PadOptions { mode, value } = options;
         ensure!(mode == PadMode::Constant || value == 0.0, InvalidArgument, "pad: value needs the constant mode");
-        let mode = match mode {
-            PadMode::Constant => Pad::Constant(value),
-            PadMode::Reflect => Pad::Reflect,
-            PadMode::Replicate => Pad::Replicate,
-            PadMode::Circular => Pad::Circular,
-        };
-        self.pad(padding, mode)
+        self.pad(padding, mode.with(value))
     }
 
     /// Pads the last axes. `padding` is pairs of (before, after), from the last axis backwards; a negative size crops.
@@ -116,6 +124,12 @@ impl Tensor {
         tiles.unchanged("repeat")?.reshaped(&tiled)
     }
 
+    /// `repeat`, where leading axes that have no count stay as they are.
+    #[op]
+    pub fn tile(&self, repeats: &[usize]) -> Result<Self> {
+        self.repeat(&[&vec![1; self.rank().saturating_sub(repeats.len())], repeats].concat())
+    }
+
     /// Moves each of `axes` towards its end by its shift, wrapping round. With no axes, one shift rolls all values.
     #[op(ggml = "ROLL")]
     pub fn roll(
@@ -143,6 +157,24 @@ impl Tensor {
         })
     }
 
+    /// Turns the plane of two axes by `k` right angles, from the first axis towards the second.
+    #[op]
+    pub fn rot90(&self, #[arg(default = 1)] k: isize, #[arg(default)] axes: &[isize]) -> Result<Self> {
+        let [a, b] = axes.try_into().unwrap_or([0, 1]);
+        ensure!(
+            matches!(axes.len(), 0 | 2)
+                && resolve_axis("rot90", a, self.rank())? != resolve_axis("rot90", b, self.rank())?,
+            InvalidArgument,
+            "rot90: axes {axes:?} must be two different ones"
+        );
+        match k.rem_euclid(4) {
+            0 => self.unchanged("rot90"),
+            1 => self.transpose(a, b)?.flip(&[a]),
+            2 => self.flip(&[a, b]),
+            _ => self.transpose(a, b)?.flip(&[b]),
+        }
+    }
+
     /// Keeps each matrix on and below a diagonal, which counts up from the main one, and puts `fill` elsewhere.
     #[op(ggml = "TRI, DIAG_MASK_INF, DIAG_MASK_ZERO")]
     pub fn tril(&self, #[arg(default = 0)] diagonal: isize, #[arg(option, default = 0.0)] fill: f64) -> Result<Self> {
@@ -162,6 +194,17 @@ impl Tensor {
         ensure!((1..MAX_RANK).contains(&self.rank()), InvalidArgument, "{OP}: the rank must be from 1 to 5");
         let rows = self.reshaped(&[self.outer_shape(1), &[1, self.width()]].concat())?;
         rows.broadcast(OP, &[self.shape(), &[self.width()]].concat())?.keep_diagonals(OP, Comparison::Equal, 0, 0.0)
+    }
+
+    /// The matrix that has this vector on a diagonal, or that diagonal of this matrix.
+    #[op]
+    pub fn diag(&self, #[arg(default = 0)] diagonal: isize) -> Result<Self> {
+        let (above, below) = (diagonal.max(0), diagonal.min(0).saturating_neg());
+        match self.rank() {
+            1 => self.diag_embed()?.pad(&[above, below, below, above], Pad::Constant(0.0)),
+            2 => self.diagonal(diagonal, 0, 1)?.unchanged("diag"),
+            _ => Err(error!(InvalidArgument, "diag: shape {:?} must be a vector or a matrix", self.shape())),
+        }
     }
 
     /// A copy in which `source` takes the place of some slices.
@@ -196,20 +239,31 @@ impl Tensor {
         };
         let (target, kept) = (part(&result)?, part(self)?);
         let source = source.broadcast(OP, target.shape())?;
-        target.copy_from(&if accumulate { kept.add(&source)? } else { source })?;
-        Ok(result)
+        result.with_part(OP, target.window.layout, &if accumulate { kept.add(&source)? } else { source })
     }
 
     /// A new storage with the same values, so that no result aliases its input. It fuses away.
-    fn unchanged(&self, op: &'static str) -> Result<Self> {
+    pub(crate) fn unchanged(&self, op: &'static str) -> Result<Self> {
         self.converted(op, plain_type(self.dtype()))
     }
 
     /// Moves an axis and gives it length `len`.
-    fn shifted(&self, op: &'static str, axis: usize, by: i64, len: usize, edge: Edge) -> Result<Self> {
-        let mut shape = self.shape().to_vec();
-        shape[axis] = len;
-        self.runtime().apply(op, Primitive::Shift { axis, by, edge }, &[self], &shape, self.dtype())
+    pub(crate) fn shifted(&self, op: &'static str, axis: usize, by: i64, len: usize, edge: Edge) -> Result<Self> {
+        self.runtime().apply(
+            op,
+            Primitive::Shift { axis, by, edge },
+            &[self],
+            &self.shape_with(axis, len),
+            self.dtype(),
+        )
+    }
+
+    /// With an axis cut, or padded with zeros, to `len`.
+    pub(crate) fn resized(&self, op: &'static str, axis: usize, len: usize) -> Result<Self> {
+        match len <= self.shape()[axis] {
+            true => Ok(self.narrowed(axis, 0, len)),
+            false => self.unchanged(op)?.shifted(op, axis, 0, len, Edge::Constant(Number::ZERO)),
+        }
     }
 
     /// Keeps the diagonals whose numbers compare so with `diagonal`.

@@ -35,7 +35,7 @@ pub struct AttentionOptions {
 const OP: &str = "attention";
 
 /// Attention.
-#[ops]
+#[ops(gives = Float)]
 impl Tensor {
     /// Attention of these queries over `keys` and `values`, all `[batch, heads, tokens, headSize]`, as `f32`.
     ///

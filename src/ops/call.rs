@@ -2,6 +2,7 @@
 
 use super::FAMILIES;
 use crate::error::{Error, Result, ensure, error};
+use crate::graph::check_public_shape;
 use crate::{Runtime, Tensor};
 
 /// A value of an argument or option that is not a tensor.
@@ -51,7 +52,14 @@ pub fn call(runtime: &Runtime, name: &str, tensors: &[Option<Tensor>], settings:
     let op = declarations()
         .find(|op| op.name == name)
         .ok_or_else(|| error!(InvalidArgument, "there is no op named {name}"))?;
-    (op.run)(&mut Call { runtime, name: op.name, tensors: tensors.iter(), settings, known: Vec::new() })
+    let results = (op.run)(&mut Call { runtime, name: op.name, tensors: tensors.iter(), settings, known: Vec::new() });
+    // The fault may have been found by one of the ops that this one is made of.
+    let results = results.map_err(|error| match error.to_string().starts_with(&format!("{name}:")) {
+        true => error,
+        false => Error::new(error.code(), format!("{name}: {error}")),
+    })?;
+    results.iter().try_for_each(|result| check_public_shape(name, result.shape()))?;
+    Ok(results)
 }
 
 /// The arguments of one call that have not been taken yet.

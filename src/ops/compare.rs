@@ -8,7 +8,7 @@ use crate::graph::{Comparison, Expr};
 use crate::{DType, Tensor};
 
 /// Comparisons and logic. These give `bool`, or choose by it.
-#[ops]
+#[ops(gives = Bool)]
 impl Tensor {
     /// Where the values are equal. NaN equals nothing.
     #[op]
@@ -47,9 +47,40 @@ impl Tensor {
     }
 
     /// Where the value is NaN.
-    #[op]
+    #[op(alias = "isnan")]
     pub fn is_nan(&self) -> Result<Self> {
         self.compare("isNan", self.into(), Comparison::NotEqual)
+    }
+
+    /// Where the value is an infinity.
+    #[op(alias = "isinf")]
+    pub fn is_inf(&self) -> Result<Self> {
+        self.map("isInf", &[], self.as_input(0, DType::F32).abs().equals(f32::INFINITY), DType::Bool)
+    }
+
+    /// Where the value is neither an infinity nor NaN.
+    #[op(alias = "isfinite")]
+    pub fn is_finite(&self) -> Result<Self> {
+        self.map("isFinite", &[], self.as_input(0, DType::F32).abs().is_below(f32::INFINITY), DType::Bool)
+    }
+
+    /// Where the values are equal, or finite and within `atol + rtol * abs(other)` of each other.
+    #[op(alias = "isclose")]
+    pub fn is_close<'a>(
+        &self,
+        other: impl Into<Operand<'a>>,
+        #[arg(option, default = 1e-5)] rtol: f32,
+        #[arg(option, default = 1e-8)] atol: f32,
+    ) -> Result<Self> {
+        let other = self.operand(other.into())?;
+        let (a, b) = (self.as_input(0, DType::F32), other.as_input(1, DType::F32));
+        let is_near = (a.clone() - b.clone()).abs().compare(Comparison::LessOrEqual, b.clone().abs() * rtol + atol);
+        self.map(
+            "isClose",
+            &[&other],
+            is_near.min(b.clone().abs().is_below(f32::INFINITY)).max(a.equals(b)),
+            DType::Bool,
+        )
     }
 
     /// Where the value is zero.
@@ -70,20 +101,26 @@ impl Tensor {
         self.map("logicalOr", &[other], truth(0).max(truth(1)), DType::Bool)
     }
 
+    /// Where exactly one value is not zero.
+    #[op]
+    pub fn logical_xor(&self, other: &Tensor) -> Result<Self> {
+        self.map("logicalXor", &[other], truth(0).compare(Comparison::NotEqual, truth(1)), DType::Bool)
+    }
+
     /// This tensor where a `bool` condition holds, and `other` elsewhere.
-    #[op(name = "where")]
+    #[op(name = "where", gives = Promoted)]
     pub fn where_or<'a>(&self, condition: &Tensor, other: impl Into<Operand<'a>>) -> Result<Self> {
         choose("where", condition, self, &self.operand(other.into())?)
     }
 
     /// `value` where a `bool` mask holds, and this tensor elsewhere.
-    #[op]
+    #[op(gives = Promoted)]
     pub fn masked_fill<'a>(&self, mask: &Tensor, value: impl Into<Operand<'a>>) -> Result<Self> {
         choose("maskedFill", mask, &self.operand(value.into())?, self)
     }
 
     /// Counts the places where two tensors, broadcast together, are equal. The result is an `i64` scalar.
-    #[op(name = "countEqual", ggml = "COUNT_EQUAL")]
+    #[op(name = "countEqual", ggml = "COUNT_EQUAL", gives = I64)]
     fn count_equal_to(&self, other: Operand) -> Result<Self> {
         self.compare("countEqual", other, Comparison::Equal)?.sum(&[], false)?.converted("countEqual", DType::I64)
     }

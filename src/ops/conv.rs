@@ -124,6 +124,17 @@ impl Tensor {
         self.conv_transpose("convTranspose2d", 2, weight, bias, options)
     }
 
+    /// The transpose of `conv3d`, with a weight of `[in, out / groups, depth, height, width]`.
+    #[op]
+    pub fn conv_transpose3d(
+        &self,
+        weight: &Tensor,
+        bias: Option<&Tensor>,
+        #[arg(options, from = named::ConvTransposeOptions)] options: &ConvOptions,
+    ) -> Result<Self> {
+        self.conv_transpose("convTranspose3d", 3, weight, bias, options)
+    }
+
     /// Mamba's convolution of `[batch, channels, time]` with a weight of `[channels, size]`, as `[batch, time, channels]`.
     #[op(ggml = "SSM_CONV")]
     pub fn ssm_conv(&self, weight: &Tensor) -> Result<Self> {
@@ -149,9 +160,10 @@ impl Tensor {
             InvalidArgument,
             "{op}: only a transposed convolution has output padding"
         );
-        let geometry = placed_geometry(op, self, axes, &filters[2..], &options.sliding)?;
+        let (x, sliding) = self.padded_to_keep_size(op, &filters[2..], &options.sliding)?;
+        let geometry = placed_geometry(op, x.shape(), axes, &filters[2..], &sliding)?;
         let shape = [&[self.shape()[0], filters[0]], &geometry.places[..]].concat();
-        self.filtered(op, Primitive::Convolution { geometry, groups }, weight, bias, &shape)
+        x.filtered(op, Primitive::Convolution { geometry, groups }, weight, bias, &shape)
     }
 
     fn conv_transpose(
@@ -164,7 +176,7 @@ impl Tensor {
     ) -> Result<Self> {
         let (groups, filters) = (options.groups, weight.shape());
         self.check_filters(op, axes, weight, groups, true)?;
-        let mut geometry = unplaced_geometry(op, self, axes, &filters[2..], &options.sliding)?;
+        let mut geometry = unplaced_geometry(op, self.shape(), axes, &filters[2..], &options.sliding)?;
         for (axis, extra) in per_axis(op, "outputPadding", &options.output_padding, axes, 0)?.into_iter().enumerate() {
             let reach =
                 (geometry.places[axis] as i64 - 1) * geometry.stride[axis] as i64 + geometry.span(axis) + extra as i64;
@@ -178,6 +190,25 @@ impl Tensor {
         }
         let shape = [&[self.shape()[0], filters[1] * groups], &geometry.size[..]].concat();
         self.filtered(op, Primitive::TransposedConvolution { geometry, groups }, weight, bias, &shape)
+    }
+
+    /// Carries out `keeps_size`. A window that spans an even count needs one more zero at the end than at the start.
+    fn padded_to_keep_size(&self, op: &'static str, kernel: &[usize], sliding: &Sliding) -> Result<(Self, Sliding)> {
+        let (mut x, mut plain) = (self.clone(), Sliding { keeps_size: false, ..sliding.clone() });
+        if sliding.keeps_size {
+            let geometry = unplaced_geometry(op, self.shape(), kernel.len(), kernel, &plain)?;
+            ensure!(
+                plain.padding.is_empty() && plain.stride.iter().all(|&step| step == 1),
+                InvalidArgument,
+                "{op}: padding 'same' needs a stride of 1"
+            );
+            for (axis, &size) in geometry.size.iter().enumerate() {
+                let total = (geometry.span(axis) - 1).min(MAX_ELEMENTS as i64) as usize;
+                x = x.resized(op, axis + 2, size + total % 2)?;
+                plain.padding.push(total / 2);
+            }
+        }
+        Ok((x, plain))
     }
 
     /// A narrow float is rounded once, after the bias.
@@ -216,6 +247,7 @@ impl Tensor {
 
     /// A vector as one value for each channel of `x`, which is `[batch, channels, ...]`.
     pub(super) fn per_channel(&self, op: &str, x: &Self) -> Result<Self> {
+        ensure!(x.rank() >= 2, InvalidArgument, "{op}: shape {:?} must be [batch, channels, ...]", x.shape());
         let (channels, shape) = (x.shape()[1], self.shape());
         ensure!(shape == [channels], InvalidArgument, "{op}: a weight or bias must be [{channels}], not {shape:?}");
         self.reshaped(&[shape, &vec![1; x.rank() - 2]].concat())

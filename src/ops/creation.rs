@@ -8,7 +8,7 @@ use crate::graph::{Expr, MAX_ELEMENTS, MAX_RANK, Primitive, resolve_axis};
 use crate::{DType, Runtime, Tensor};
 
 /// New tensors. These are methods of the runtime.
-#[ops]
+#[ops(gives = Any)]
 impl Runtime {
     /// A tensor of zeros, of any type.
     #[op]
@@ -28,8 +28,26 @@ impl Runtime {
         self.filled("full", shape, value, dtype)
     }
 
+    /// Zeros in the shape and type of a tensor.
+    #[op]
+    pub fn zeros_like(&self, tensor: &Tensor, dtype: Option<DType>) -> Result<Tensor> {
+        self.full_like(tensor, 0.0, dtype)
+    }
+
+    /// Ones in the shape and type of a tensor.
+    #[op]
+    pub fn ones_like(&self, tensor: &Tensor, dtype: Option<DType>) -> Result<Tensor> {
+        self.full_like(tensor, 1.0, dtype)
+    }
+
+    /// One value in the shape and type of a tensor.
+    #[op]
+    pub fn full_like(&self, tensor: &Tensor, value: f64, dtype: Option<DType>) -> Result<Tensor> {
+        self.filled("fullLike", tensor.shape(), value, dtype.unwrap_or(plain_type(tensor.dtype())))
+    }
+
     /// The vector `start`, `start + step`, and so on, up to but not including `end`.
-    #[op(ggml = "ARANGE")]
+    #[op(ggml = "ARANGE", overloaded)]
     pub fn arange(
         &self,
         #[arg(default = 0.0)] start: f64,
@@ -48,13 +66,12 @@ impl Runtime {
         let first = element(OP, start, kind)?;
         element(OP, start + step * (len - 1.0).max(0.0), kind)?;
         let step = element(OP, step, if kind.is_whole() { DType::I64 } else { kind })?;
-        let values = Primitive::Map(Expr::Coordinate(0).cast(kind) * step + first);
-        let values = self.apply(OP, values, &[], &[len as usize], kind)?;
+        let values = self.tabulate(OP, &[len as usize], kind, Expr::Coordinate(0).cast(kind) * step + first)?;
         if dtype == kind { Ok(values) } else { values.cast(dtype) }
     }
 
     /// Joins tensors along an axis that they have. Their other sizes must be equal.
-    #[op(ggml = "CONCAT")]
+    #[op(ggml = "CONCAT", alias = "cat")]
     pub fn concat(&self, tensors: &[Tensor], #[arg(default = 0)] axis: isize) -> Result<Tensor> {
         let first =
             tensors.first().ok_or_else(|| error!(InvalidArgument, "concat: there must be at least one tensor"))?;

@@ -1,7 +1,7 @@
 //! What ops have in common: numbers as operands, the types of results, and broadcasting into an expression.
 
 use crate::error::{Result, ensure, error};
-use crate::graph::{Expr, Number, Primitive, broadcast_shapes};
+use crate::graph::{Expr, Number, Primitive, Refusal, broadcast_shapes};
 use crate::{DType, Runtime, Tensor};
 
 /// A tensor, or a number that takes its type from the other operand.
@@ -54,7 +54,7 @@ fn as_integer(value: f64) -> Option<i64> {
 }
 
 /// A setting's value as an element of a tensor of type `dtype`.
-pub(super) fn element(op: &str, value: f64, dtype: DType) -> Result<Number> {
+pub(crate) fn element(op: &str, value: f64, dtype: DType) -> Result<Number> {
     match dtype {
         DType::Bool => Ok(Number::Integer((value != 0.0).into())),
         _ if dtype.is_whole() => as_integer(value)
@@ -65,45 +65,45 @@ pub(super) fn element(op: &str, value: f64, dtype: DType) -> Result<Number> {
     }
 }
 
-pub(super) fn check_indices(op: &str, indices: &Tensor) -> Result<()> {
+pub(crate) fn check_indices(op: &str, indices: &Tensor) -> Result<()> {
     let dtype = indices.dtype();
     ensure!(is_integer(dtype), InvalidArgument, "{op}: indices must be integers, such as i32 or i64, not {dtype}");
     Ok(())
 }
 
-pub(super) fn is_integer(dtype: DType) -> bool {
+pub(crate) fn is_integer(dtype: DType) -> bool {
     dtype.is_whole() && dtype != DType::Bool
 }
 
 /// The type of a float result: a float keeps its type, and all else gives `f32`.
-pub(super) fn float_type(dtype: DType) -> DType {
+pub(crate) fn float_type(dtype: DType) -> DType {
     if dtype.is_float() { dtype } else { DType::F32 }
 }
 
 /// The type of a result whose values are only moved: blocks give `f32`.
-pub(super) fn plain_type(dtype: DType) -> DType {
+pub(crate) fn plain_type(dtype: DType) -> DType {
     if dtype.is_quantized() { DType::F32 } else { dtype }
 }
 
 /// The type of a result of arithmetic: `bool` counts as `i32`.
-pub(super) fn number_type(dtype: DType) -> DType {
+pub(crate) fn number_type(dtype: DType) -> DType {
     if dtype == DType::Bool { DType::I32 } else { plain_type(dtype) }
 }
 
 /// The type that two operands are combined in.
-pub(super) fn common_type(a: &Tensor, b: &Tensor) -> DType {
+pub(crate) fn common_type(a: &Tensor, b: &Tensor) -> DType {
     let (a, b) = if a.is_number() { (b, a) } else { (a, b) };
     if b.is_number() && a.dtype().is_float() { a.dtype() } else { a.dtype().promote(b.dtype()) }
 }
 
 /// [`common_type`] for a first operand and some optional ones.
-pub(super) fn common_type_of(first: &Tensor, others: &[Option<&Tensor>]) -> DType {
+pub(crate) fn common_type_of(first: &Tensor, others: &[Option<&Tensor>]) -> DType {
     others.iter().flatten().fold(plain_type(first.dtype()), |dtype, other| dtype.promote(common_type(first, other)))
 }
 
 impl Tensor {
     /// This tensor as the nth input of an expression that gives `dtype`.
-    pub(super) fn as_input(&self, nth: usize, dtype: DType) -> Expr {
+    pub(crate) fn as_input(&self, nth: usize, dtype: DType) -> Expr {
         match (self.dtype().is_whole(), dtype.is_whole()) {
             (true, false) => Expr::Input(nth).cast(DType::F32),
             (_, true) if self.dtype() != dtype => Expr::Input(nth).cast(dtype),
@@ -112,7 +112,7 @@ impl Tensor {
     }
 
     /// An expression of this tensor, input 0, and of others, all broadcast together.
-    pub(super) fn map(&self, op: &'static str, others: &[&Self], expr: Expr, dtype: DType) -> Result<Self> {
+    pub(crate) fn map(&self, op: &'static str, others: &[&Self], expr: Expr, dtype: DType) -> Result<Self> {
         let shape =
             others.iter().try_fold(self.shape().to_vec(), |shape, it| broadcast_shapes(op, &shape, it.shape()))?;
         let inputs = [self].into_iter().chain(others.iter().copied()).map(|input| input.broadcast(op, &shape));
@@ -121,7 +121,7 @@ impl Tensor {
     }
 
     /// A function of each value, in the type that `result_type` gives for this tensor's.
-    pub(super) fn unary(
+    pub(crate) fn unary(
         &self,
         op: &'static str,
         result_type: fn(DType) -> DType,
@@ -132,7 +132,7 @@ impl Tensor {
     }
 
     /// A function of each pair of values, in the type that `result_type` gives for the two operands.
-    pub(super) fn binary(
+    pub(crate) fn binary(
         &self,
         op: &'static str,
         other: Operand,
@@ -144,22 +144,60 @@ impl Tensor {
         self.map(op, &[&other], function(self.as_input(0, dtype), other.as_input(1, dtype)), dtype)
     }
 
-    pub(super) fn operand(&self, other: Operand) -> Result<Self> {
+    pub(crate) fn operand(&self, other: Operand) -> Result<Self> {
         other.beside(self.runtime(), self.dtype())
     }
 
+    /// An `f32` result in the float type of `x`.
+    pub(crate) fn as_float_of(&self, op: &'static str, x: &Self) -> Result<Self> {
+        self.as_type(op, float_type(x.dtype()))
+    }
+
+    /// The same values, whose reads fail if any of `is_bad` holds.
+    pub(crate) fn unless(&self, op: &'static str, is_bad: &Self, refusal: Refusal) -> Result<Self> {
+        let index = Expr::Input(0).select(i64::from(refusal.index()), 0);
+        let index = is_bad.untracked().any(&[], false)?.map(op, &[], index, DType::I32)?.raised(0);
+        self.add(&self.runtime().zeros(&[1], self.dtype())?.pick(op, 0, &index, true)?.at(0, 0))
+    }
+
     /// This tensor if it has the type already, else a converted copy.
-    pub(super) fn as_type(&self, op: &'static str, dtype: DType) -> Result<Self> {
+    pub(crate) fn as_type(&self, op: &'static str, dtype: DType) -> Result<Self> {
         if self.dtype() == dtype { Ok(self.clone()) } else { self.converted(op, dtype) }
     }
 }
 
+/// A formula of some tensors, which are broadcast together and converted to the kind of number that `dtype` is.
+pub(crate) fn compute<const COUNT: usize>(
+    op: &'static str,
+    dtype: DType,
+    inputs: [&Tensor; COUNT],
+    formula: &dyn Fn([Expr; COUNT]) -> Expr,
+) -> Result<Tensor> {
+    inputs[0].map(op, &inputs[1..], formula(std::array::from_fn(|nth| inputs[nth].as_input(nth, dtype))), dtype)
+}
+
+/// [`compute`] for an `f32` result.
+pub(crate) fn floats<const COUNT: usize>(
+    op: &'static str,
+    inputs: [&Tensor; COUNT],
+    formula: &dyn Fn([Expr; COUNT]) -> Expr,
+) -> Result<Tensor> {
+    compute(op, DType::F32, inputs, formula)
+}
+
+impl Runtime {
+    /// A formula of the coordinates alone.
+    pub(crate) fn tabulate(&self, op: &'static str, shape: &[usize], dtype: DType, formula: Expr) -> Result<Tensor> {
+        self.apply(op, Primitive::Map(formula), &[], shape, dtype)
+    }
+}
+
 /// The result type of a function of two floats.
-pub(super) fn as_floats(a: &Tensor, b: &Tensor) -> DType {
+pub(crate) fn as_floats(a: &Tensor, b: &Tensor) -> DType {
     float_type(common_type(a, b))
 }
 
 /// The result type of a function that keeps integers whole.
-pub(super) fn as_numbers(a: &Tensor, b: &Tensor) -> DType {
+pub(crate) fn as_numbers(a: &Tensor, b: &Tensor) -> DType {
     number_type(common_type(a, b))
 }

@@ -109,7 +109,7 @@ impl RopeOptions {
 }
 
 /// Position encodings.
-#[ops]
+#[ops(gives = Float)]
 impl Tensor {
     /// Rotary position encoding: rotates pairs of columns by angles that grow with the position.
     ///

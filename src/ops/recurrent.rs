@@ -4,7 +4,7 @@ use weftml_macros::{Results, ops};
 
 use super::operands::as_floats;
 use crate::error::{Result, ensure};
-use crate::graph::{Primitive, Unary};
+use crate::graph::{Primitive, StateRule, Unary};
 use crate::{DType, Tensor};
 
 /// What a recurrent layer gives, both as `f32`.
@@ -17,7 +17,7 @@ pub struct Scanned {
     pub state: Tensor,
 }
 
-/// The inputs of [`Primitive::Recurrence`] that both layers take as they are.
+/// The inputs of [`Primitive::Recurrence`] that all layers take as they are.
 struct Recurrence<'a> {
     x: &'a Tensor,
     key: &'a Tensor,
@@ -26,7 +26,7 @@ struct Recurrence<'a> {
 }
 
 /// Recurrent layers.
-#[ops]
+#[ops(gives = Float)]
 impl Tensor {
     /// Mamba's selective scan of `[batch, tokens, heads, headSize]`. With `d = softplus(dt)`, each token makes
     /// `state = state * exp(d * a) + d * x ⊗ b` and gives `state·c`.
@@ -42,7 +42,7 @@ impl Tensor {
         let decay = rate
             .reshaped(&[per_head, &[1]].concat())?
             .binary(OP, a.into(), as_floats, &|rate, a| (rate * a).apply(Unary::Exp))?;
-        layer.run(OP, &decay, &rate, None)
+        layer.run(OP, StateRule::Linear, &decay, &rate, &[], 1.0)
     }
 
     /// The gated delta rule for these queries. Each token makes `state *= exp(gate)`, then
@@ -62,7 +62,79 @@ impl Tensor {
     ) -> Result<Scanned> {
         const OP: &str = "gatedDeltaNet";
         let layer = Recurrence { x: values, key: keys, query: self, state }.checked(OP)?;
-        layer.run(OP, &gate.as_type(OP, DType::F32)?.exp()?, beta, Some((self.width() as f32).sqrt().recip()))
+        layer.run(
+            OP,
+            StateRule::Delta,
+            &gate.as_type(OP, DType::F32)?.exp()?,
+            beta,
+            &[],
+            (self.width() as f32).sqrt().recip(),
+        )
+    }
+
+    /// Gated linear attention for these queries. Each token makes `state = state * decay + value ⊗ key`, and gives
+    /// `state·query * scale`.
+    ///
+    /// Shapes are those of `gatedDeltaNet`, with `decay` like its gate. `scale` defaults to `1 / sqrt(keySize)`.
+    #[op(ggml = "GATED_LINEAR_ATTN")]
+    pub fn gated_linear_attention(
+        &self,
+        keys: &Tensor,
+        values: &Tensor,
+        decay: &Tensor,
+        state: &Tensor,
+        #[arg(option)] scale: Option<f32>,
+    ) -> Result<Scanned> {
+        const OP: &str = "gatedLinearAttention";
+        let layer = Recurrence { x: values, key: keys, query: self, state }.checked(OP)?;
+        let scale = scale.unwrap_or((self.width() as f32).sqrt().recip());
+        layer.run(OP, StateRule::Linear, decay, &self.runtime().scalar(1.0, DType::F32)?, &[], scale)
+    }
+
+    /// RWKV-6 for this receptance. Each token gives `(state + value ⊗ (bonus * key))·receptance`, and then makes
+    /// `state = state * decay + value ⊗ key`.
+    ///
+    /// `bonus` is `[heads, keySize]`. The other shapes are those of `gatedLinearAttention`, with a key for each head.
+    #[op(ggml = "RWKV_WKV6")]
+    pub fn rwkv6(
+        &self,
+        keys: &Tensor,
+        values: &Tensor,
+        bonus: &Tensor,
+        decay: &Tensor,
+        state: &Tensor,
+    ) -> Result<Scanned> {
+        const OP: &str = "rwkv6";
+        Recurrence { x: values, key: keys, query: self, state }.checked(OP)?;
+        let (query, tokens) = (self.as_type(OP, DType::F32)?, self.shape()[1]);
+        // A token reads the state that the one before it left.
+        let Scanned { output, state: last } =
+            query.roll(&[-1], &[1])?.gated_linear_attention(keys, values, decay, state, Some(1.0))?;
+        let first = query.narrowed(1, 0, tokens.min(1)).raised(3).mul(&state.broadcast(OP, last.shape())?.raised(1))?;
+        let past =
+            self.runtime().concat(&[first.sum(&[-1], false)?, output.narrowed(1, 0, tokens.saturating_sub(1))], 1)?;
+        let own = query.mul(&bonus.broadcast(OP, self.shape())?)?.mul(keys)?.sum(&[-1], true)?;
+        Ok(Scanned { output: past.add(&own.mul(values)?)?, state: last })
+    }
+
+    /// RWKV-7 for this receptance. Each token makes `state = state * decay + value ⊗ key + (state·a) ⊗ b`, and gives
+    /// `state·receptance`.
+    ///
+    /// `a` and `b` are like the keys. The other shapes are those of `gatedLinearAttention`.
+    #[op(ggml = "RWKV_WKV7")]
+    pub fn rwkv7(
+        &self,
+        keys: &Tensor,
+        values: &Tensor,
+        decay: &Tensor,
+        a: &Tensor,
+        b: &Tensor,
+        state: &Tensor,
+    ) -> Result<Scanned> {
+        const OP: &str = "rwkv7";
+        let layer = Recurrence { x: values, key: keys, query: self, state }.checked(OP)?;
+        let low_rank = [&a.broadcast(OP, keys.shape())?, &b.broadcast(OP, keys.shape())?];
+        layer.run(OP, StateRule::LowRank, decay, &self.runtime().scalar(1.0, DType::F32)?, &low_rank, 1.0)
     }
 }
 
@@ -83,14 +155,20 @@ impl Recurrence<'_> {
         Ok(self)
     }
 
-    /// `delta_scale` chooses the delta rule, and multiplies its outputs.
-    fn run(&self, name: &'static str, decay: &Tensor, rate: &Tensor, delta_scale: Option<f32>) -> Result<Scanned> {
+    fn run(
+        &self,
+        name: &'static str,
+        rule: StateRule,
+        decay: &Tensor,
+        rate: &Tensor,
+        low_rank: &[&Tensor],
+        scale: f32,
+    ) -> Result<Scanned> {
         let (x, width, outputs) = (self.x.shape(), self.key.width(), self.x.len());
         let state = self.state.broadcast(name, &[x[0], x[2], x[3], width])?;
         let (decay, rate) = (decay.broadcast(name, &[x[0], x[1], x[2], width])?, rate.broadcast(name, &x[..3])?);
-        let primitive =
-            Primitive::Recurrence { delta: delta_scale.is_some(), scale: delta_scale.unwrap_or(1.0).into() };
-        let inputs = [self.x, self.key, self.query, &state, &decay, &rate];
+        let primitive = Primitive::Recurrence { rule, scale: scale.into() };
+        let inputs = [&[self.x, self.key, self.query, &state, &decay, &rate], low_rank].concat();
         let both = self.x.runtime().apply(name, primitive, &inputs, &[outputs + state.len()], DType::F32)?;
         Ok(Scanned {
             output: both.narrowed(0, 0, outputs).reshaped(x)?,

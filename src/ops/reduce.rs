@@ -3,14 +3,14 @@
 use weftml_macros::{Options, ops};
 
 use super::argument::Axes;
-use super::operands::{as_floats, float_type, number_type, plain_type};
+use super::operands::{as_floats, float_type, floats, number_type, plain_type};
 use crate::error::{Result, ensure};
-use crate::graph::{Fold, Primitive, Unary, resolve_axis};
+use crate::graph::{Binary, Expr, Fold, Primitive, Unary, resolve_axis};
 use crate::{DType, Tensor};
 
 /// Options of the reductions.
 #[derive(Options)]
-struct ReduceOptions {
+pub(super) struct ReduceOptions {
     /// Keeps the reduced axes, with size 1.
     #[arg(default)]
     keepdim: bool,
@@ -23,7 +23,7 @@ impl From<ReduceOptions> for bool {
 }
 
 /// The type of a sum or product of many values. The narrow and unsigned integers give `i64`, as in PyTorch.
-fn total_type(dtype: DType) -> DType {
+pub(super) fn total_type(dtype: DType) -> DType {
     if matches!(dtype, DType::U8 | DType::I8 | DType::U32) { DType::I64 } else { number_type(dtype) }
 }
 
@@ -51,7 +51,7 @@ impl Tensor {
     }
 
     /// The mean over some axes, or of all values.
-    #[op(ggml = "MEAN")]
+    #[op(ggml = "MEAN", gives = Float)]
     pub fn mean(
         &self,
         #[arg(from = Axes, default)] axis: &[isize],
@@ -61,7 +61,7 @@ impl Tensor {
     }
 
     /// The sum of squares about the mean, divided by the count less `correction`.
-    #[op]
+    #[op(gives = Float)]
     pub fn var(
         &self,
         #[arg(from = Axes, default)] axis: &[isize],
@@ -74,16 +74,49 @@ impl Tensor {
         squares.average("var", axis, keepdim, correction)?.as_type("var", float_type(self.dtype()))
     }
 
+    /// The square root of `var`.
+    #[op(gives = Float)]
+    pub fn std(
+        &self,
+        #[arg(from = Axes, default)] axis: &[isize],
+        #[arg(options, from = ReduceOptions)] keepdim: bool,
+        #[arg(option, default = 1)] correction: usize,
+    ) -> Result<Self> {
+        self.as_type("std", DType::F32)?.var(axis, keepdim, correction)?.root("std", 2.0)?.as_float_of("std", self)
+    }
+
+    /// The `p`-norm of the values over some axes, or of all. `p` may be 0 or an infinity.
+    #[op(alias = "vectorNorm", gives = Float)]
+    pub fn norm(
+        &self,
+        #[arg(from = Axes, default)] axis: &[isize],
+        #[arg(options, from = ReduceOptions)] keepdim: bool,
+        #[arg(option, default = 2.0)] p: f32,
+    ) -> Result<Self> {
+        const OP: &str = "norm";
+        let total = |term: &dyn Fn([Expr; 1]) -> Expr| floats(OP, [self], term)?.sum(axis, keepdim);
+        let extreme = |fold| floats(OP, [self], &|[x]| x.abs())?.extreme(OP, axis, keepdim, fold);
+        let norm = match p {
+            0.0 => total(&|[x]| x.equals(0).select(0, 1)),
+            1.0 => total(&|[x]| x.abs()),
+            2.0 => total(&|[x]| x.squared())?.root(OP, p),
+            f32::INFINITY => extreme(Fold::Max),
+            f32::NEG_INFINITY => extreme(Fold::Min),
+            _ => total(&|[x]| x.clone().equals(0).select(0f32.powf(p), x.abs().combine(Binary::Pow, p)))?.root(OP, p),
+        };
+        norm?.as_float_of(OP, self)
+    }
+
     /// `log(sum(exp(x)))` over some axes, or of all values, with no overflow on the way.
-    #[op]
+    #[op(name = "logSumExp", alias = "logsumexp", gives = Float)]
     pub fn logsumexp(
         &self,
         #[arg(from = Axes, default)] axis: &[isize],
         #[arg(options, from = ReduceOptions)] keepdim: bool,
     ) -> Result<Self> {
-        const OP: &str = "logsumexp";
+        const OP: &str = "logSumExp";
         // An infinite peak would make NaN of itself.
-        let peak = self.reduce(OP, axis, true, Fold::Max, DType::F32)?;
+        let peak = self.untracked().reduce(OP, axis, true, Fold::Max, DType::F32)?;
         let peak = peak.unary(OP, float_type, &|peak| peak.max(f32::MIN).min(f32::MAX))?;
         let weights = self.binary(OP, (&peak).into(), as_floats, &|x, peak| (x - peak).apply(Unary::Exp))?;
         let total = weights.reduce(OP, axis, keepdim, Fold::Sum, DType::F32)?;
@@ -93,7 +126,7 @@ impl Tensor {
     }
 
     /// The largest value over some axes, or of all values; NaN if there is one.
-    #[op]
+    #[op(alias = "amax", gives = Same)]
     pub fn max(
         &self,
         #[arg(from = Axes, default)] axis: &[isize],
@@ -103,7 +136,7 @@ impl Tensor {
     }
 
     /// The smallest value over some axes, or of all values; NaN if there is one.
-    #[op]
+    #[op(alias = "amin", gives = Same)]
     pub fn min(
         &self,
         #[arg(from = Axes, default)] axis: &[isize],
@@ -113,7 +146,7 @@ impl Tensor {
     }
 
     /// Whether any value is not zero.
-    #[op]
+    #[op(gives = Bool)]
     pub fn any(
         &self,
         #[arg(from = Axes, default)] axis: &[isize],
@@ -123,7 +156,7 @@ impl Tensor {
     }
 
     /// Whether no value is zero.
-    #[op]
+    #[op(gives = Bool)]
     pub fn all(
         &self,
         #[arg(from = Axes, default)] axis: &[isize],
@@ -132,11 +165,37 @@ impl Tensor {
         self.as_type("all", DType::Bool)?.reduce("all", axis, keepdim, Fold::Min, DType::Bool)
     }
 
-    /// The running sums along an axis.
-    #[op(ggml = "CUMSUM")]
-    pub fn cumsum(&self, #[arg(default = -1)] axis: isize) -> Result<Self> {
-        let axis = resolve_axis("cumsum", axis, self.rank())?;
-        self.runtime().apply("cumsum", Primitive::CumSum { axis }, &[self], self.shape(), total_type(self.dtype()))
+    /// The `i32` count of the values that are not zero.
+    #[op(gives = I32)]
+    pub fn count_nonzero(&self, #[arg(from = Axes, default)] axis: &[isize]) -> Result<Self> {
+        self.as_type("countNonzero", DType::Bool)?.sum(axis, false)
+    }
+
+    /// The sum of the values that are not NaN.
+    #[op]
+    pub fn nansum(
+        &self,
+        #[arg(from = Axes, default)] axis: &[isize],
+        #[arg(options, from = ReduceOptions)] keepdim: bool,
+    ) -> Result<Self> {
+        self.masked_fill(&self.is_nan()?, 0)?.sum(axis, keepdim)
+    }
+
+    /// The mean of the values that are not NaN.
+    #[op(gives = Float)]
+    pub fn nanmean(
+        &self,
+        #[arg(from = Axes, default)] axis: &[isize],
+        #[arg(options, from = ReduceOptions)] keepdim: bool,
+    ) -> Result<Self> {
+        let total = self.as_type("nanmean", DType::F32)?.nansum(axis, keepdim)?;
+        total.div(&self.eq(self)?.sum(axis, keepdim)?)?.as_float_of("nanmean", self)
+    }
+
+    /// The `p`th root, whose gradient at 0 is 0 rather than infinite.
+    pub(super) fn root(&self, op: &'static str, p: f32) -> Result<Self> {
+        let root = |x: Expr| if p == 2.0 { x.sqrt() } else { x.combine(Binary::Pow, p.recip()) };
+        floats(op, [self], &|[x]| x.clone().equals(0).select(0, root(x)))
     }
 
     /// An `f32` mean.
@@ -155,7 +214,7 @@ impl Tensor {
     }
 
     /// From 0 and in order; all if none is named.
-    fn reduced_axes(&self, op: &str, axes: &[isize]) -> Result<Vec<usize>> {
+    pub(super) fn reduced_axes(&self, op: &str, axes: &[isize]) -> Result<Vec<usize>> {
         let mut is_named = vec![axes.is_empty(); self.rank()];
         for &axis in axes {
             let repeated = std::mem::replace(&mut is_named[resolve_axis(op, axis, self.rank())?], true);

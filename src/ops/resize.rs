@@ -3,10 +3,10 @@
 use weftml_macros::{Options, ops};
 
 use super::argument::{Sizes, choices};
-use super::operands::{float_type, plain_type};
+use super::operands::{float_type, floats, plain_type};
 use super::window::per_axis;
 use crate::error::{Result, ensure};
-use crate::graph::{self, Filter, Primitive, Resampling};
+use crate::graph::{self, Binary, Expr, Filter, Fold, Primitive, Resampling};
 use crate::{DType, Tensor};
 
 const OP: &str = "interpolate";
@@ -32,10 +32,10 @@ struct InterpolateOptions {
 }
 
 /// Resizing.
-#[ops]
+#[ops(gives = Same)]
 impl Tensor {
     /// Resizes the axes after `[batch, channels]`.
-    #[op(name = "interpolate", ggml = "UPSCALE")]
+    #[op(name = "interpolate", ggml = "UPSCALE", gives = Promoted)]
     fn interpolate_as(&self, #[arg(options)] options: InterpolateOptions) -> Result<Self> {
         let InterpolateOptions { size, scale_factor, mode, align_corners, antialias } = options;
         ensure!(size.is_empty() != scale_factor.is_none(), InvalidArgument, "{OP}: give either size or scaleFactor");
@@ -71,5 +71,68 @@ impl Tensor {
             x = self.runtime().apply(OP, Primitive::Resample(Resampling { axis, options }), &[&x], &shape, dtype)?;
         }
         if is_nearest { Ok(x) } else { x.as_type(OP, float_type(self.dtype())) }
+    }
+
+    /// The mean of each cell of a grid of `outputSize` over `[batch, channels, length]`.
+    #[op(gives = Float)]
+    pub fn adaptive_avg_pool1d(&self, #[arg(from = Sizes)] output_size: &[usize]) -> Result<Self> {
+        self.adaptive_pool("adaptiveAvgPool1d", 1, output_size, Fold::Sum)
+    }
+
+    /// The mean of each cell of a grid of `outputSize` over `[batch, channels, height, width]`.
+    #[op(gives = Float)]
+    pub fn adaptive_avg_pool2d(&self, #[arg(from = Sizes)] output_size: &[usize]) -> Result<Self> {
+        self.adaptive_pool("adaptiveAvgPool2d", 2, output_size, Fold::Sum)
+    }
+
+    /// The largest value of each cell of a grid of `outputSize` over `[batch, channels, length]`.
+    #[op]
+    pub fn adaptive_max_pool1d(&self, #[arg(from = Sizes)] output_size: &[usize]) -> Result<Self> {
+        self.adaptive_pool("adaptiveMaxPool1d", 1, output_size, Fold::Max)
+    }
+
+    /// The largest value of each cell of a grid of `outputSize` over `[batch, channels, height, width]`.
+    #[op]
+    pub fn adaptive_max_pool2d(&self, #[arg(from = Sizes)] output_size: &[usize]) -> Result<Self> {
+        self.adaptive_pool("adaptiveMaxPool2d", 2, output_size, Fold::Max)
+    }
+
+    fn adaptive_pool(&self, op: &'static str, axes: usize, size: &[usize], fold: Fold) -> Result<Self> {
+        let (shape, first) = (self.shape(), self.rank().saturating_sub(axes));
+        ensure!(
+            (1..=2).contains(&first) && !shape[first..].contains(&0) && !size.is_empty(),
+            InvalidArgument,
+            "{op}: the input must be [batch, channels] and {axes} more axes that are not empty, with a size for them, not {shape:?}"
+        );
+        let mut x = if fold == Fold::Max { self.clone() } else { self.as_type(op, DType::F32)? };
+        for (axis, len) in (first..self.rank()).zip(per_axis(op, "outputSize", size, axes, 1)?).rev() {
+            let (size, is_even) = (shape[axis] as i64, shape[axis].is_multiple_of(len));
+            let taps = shape[axis].div_ceil(len) + usize::from(!is_even);
+            let bound = |cell: Expr, up: i64| (cell.cast(DType::I64) * size + up).combine(Binary::FloorDiv, len as i64);
+            let (start, end) = (bound(Expr::Coordinate(0), 0), bound(Expr::Coordinate(0) + 1, len as i64 - 1));
+            let (tap, mut windows) = (start.clone() + Expr::Coordinate(1), x.shape_with(axis, len));
+            windows.insert(axis + 1, taps);
+            // Cells of unequal lengths repeat their last value.
+            if !is_even {
+                let indices =
+                    self.runtime().tabulate(op, &[len, taps], DType::I32, tap.clone().min(end.clone() - 1))?;
+                x = x.pick(op, axis, &indices.along(op, axis, &x.shape_with(axis, indices.len()))?, false)?;
+            }
+            let cells = x.reshaped(&windows)?;
+            x = if fold == Fold::Max {
+                cells.found_at(op, axis + 1, &cells.argmax(axis as isize + 1)?.raised(axis + 1), false)?.values
+            } else {
+                let share = tap.is_below(end.clone()).select(Expr::from(1.0) / (end - start).cast(DType::F32), 0);
+                let shares = self.runtime().tabulate(
+                    op,
+                    &[&[len, taps], &vec![1; shape.len() - axis - 1][..]].concat(),
+                    DType::F32,
+                    share,
+                )?;
+                let terms = floats(op, [&cells, &shares], &|[x, share]| share.clone().equals(0).select(0, x * share))?;
+                terms.sum(&[axis as isize + 1], false)?
+            };
+        }
+        if fold == Fold::Max { Ok(x) } else { x.as_float_of(op, self) }
     }
 }

@@ -1,79 +1,159 @@
-//! Ops that find the order of values, or draw by it.
+//! Ops that find the order of values.
 
 use weftml_macros::{Results, ops};
 
-use super::operands::{check_indices, number_type};
+use super::operands::number_type;
+use super::reduce::ReduceOptions;
 use crate::error::{Result, ensure};
-use crate::graph::{Expr, Primitive, Unary, resolve_axis};
+use crate::graph::{Expr, Primitive, resolve_axis};
 use crate::{DType, Tensor};
 
-/// Values, and the `i32` columns that they came from.
+/// Values, and the `i32` places that they came from.
 #[derive(Clone, Debug, Results)]
 #[non_exhaustive]
 pub struct Sorted {
     /// In order.
     pub values: Tensor,
-    /// Each value's place in its row.
+    /// Each value's place along the axis.
+    #[result(gives = I32)]
     pub indices: Tensor,
 }
 
 /// Order. Equal values keep theirs, and NaN is the largest value.
-#[ops]
+#[ops(gives = Same)]
 impl Tensor {
     /// The `i32` index of the largest value along an axis: the first of equal ones, or the first NaN.
-    #[op(ggml = "ARGMAX")]
-    pub fn argmax(&self, #[arg(default = -1)] axis: isize) -> Result<Self> {
+    #[op(name = "argmax", ggml = "ARGMAX", gives = I32)]
+    fn argmax_as(
+        &self,
+        #[arg(default = -1)] axis: isize,
+        #[arg(options, from = ReduceOptions)] keepdim: bool,
+    ) -> Result<Self> {
+        let indices = self.argmax(axis)?;
+        if keepdim { indices.unsqueeze(axis) } else { Ok(indices) }
+    }
+
+    /// The `i32` index of the smallest value along an axis: the first of equal ones, or the first NaN.
+    #[op(name = "argmin", gives = I32)]
+    fn argmin_as(
+        &self,
+        #[arg(default = -1)] axis: isize,
+        #[arg(options, from = ReduceOptions)] keepdim: bool,
+    ) -> Result<Self> {
+        let indices = self.argmin(axis)?;
+        if keepdim { indices.unsqueeze(axis) } else { Ok(indices) }
+    }
+
+    /// The `i32` indices that sort an axis.
+    #[op(name = "argsort", ggml = "ARGSORT", gives = I32)]
+    pub fn argsort_along(
+        &self,
+        #[arg(default = -1)] axis: isize,
+        #[arg(option, default)] descending: bool,
+    ) -> Result<Self> {
+        self.leading_indices("argsort", resolve_axis("argsort", axis, self.rank())?, None, descending)
+    }
+
+    /// Sorts an axis.
+    #[op(name = "sort")]
+    pub fn sort_along(
+        &self,
+        #[arg(default = -1)] axis: isize,
+        #[arg(option, default)] descending: bool,
+    ) -> Result<Sorted> {
+        self.leading("sort", axis, None, descending)
+    }
+
+    /// The `k` largest values along an axis, largest first; or the smallest, smallest first.
+    #[op(name = "topK", alias = "topk", ggml = "TOP_K")]
+    pub fn top_k_along(
+        &self,
+        k: usize,
+        #[arg(default = -1)] axis: isize,
+        #[arg(option, default = true)] largest: bool,
+    ) -> Result<Sorted> {
+        self.leading("topK", axis, Some(k), largest)
+    }
+
+    /// The `k`th smallest value along an axis, counted from 1.
+    #[op(alias = "kthvalue")]
+    pub fn kth_value(
+        &self,
+        k: usize,
+        #[arg(default = -1)] axis: isize,
+        #[arg(options, from = ReduceOptions)] keepdim: bool,
+    ) -> Result<Sorted> {
+        const OP: &str = "kthValue";
+        ensure!(k > 0, InvalidArgument, "{OP}: k counts from 1");
+        let axis = resolve_axis(OP, axis, self.rank())?;
+        self.found_at(OP, axis, &self.leading_indices(OP, axis, Some(k), false)?.narrowed(axis, k - 1, 1), keepdim)
+    }
+
+    /// The middle value along an axis, and of two the lower; NaN if there is one. With no axis, just the value.
+    #[op(overloaded)]
+    pub fn median(&self, axis: isize, #[arg(options, from = ReduceOptions)] keepdim: bool) -> Result<Sorted> {
+        const OP: &str = "median";
+        let index = resolve_axis(OP, axis, self.rank())?;
+        let (largest, order) = (self.first_largest(OP, axis)?.raised(index), self.argsort_along(axis, false)?);
+        let middle = order.narrowed(index, (self.shape()[index] - 1) / 2, 1);
+        let indices = largest.where_or(&self.pick(OP, index, &largest, false)?.is_nan()?, &middle)?;
+        self.found_at(OP, index, &indices, keepdim)
+    }
+
+    /// The value below which a share `q` lies, along an axis or of all, with straight lines between neighbours.
+    #[op(gives = Float)]
+    pub fn quantile(
+        &self,
+        q: f64,
+        axis: Option<isize>,
+        #[arg(options, from = ReduceOptions)] keepdim: bool,
+    ) -> Result<Self> {
+        const OP: &str = "quantile";
+        let Some(axis) = axis else {
+            return self
+                .flattened()?
+                .quantile(q, Some(0), false)?
+                .reshaped(&vec![1; if keepdim { self.rank() } else { 0 }]);
+        };
+        let (sorted, index) = (self.leading(OP, axis, None, false)?.values, resolve_axis(OP, axis, self.rank())?);
+        let last = self.shape()[index] as f64 - 1.0;
+        ensure!(
+            (0.0..=1.0).contains(&q) && last >= 0.0,
+            InvalidArgument,
+            "{OP}: q must be from 0 to 1 and the axis not empty, but they are {q} and {axis} of {:?}",
+            self.shape()
+        );
+        let [below, above, largest] =
+            [(q * last).floor(), (q * last).ceil(), last].map(|at| sorted.at(index, at as usize));
+        let quantile = below.lerp(&above, (q * last).fract())?.masked_fill(&largest.is_nan()?, f64::NAN)?;
+        Ok(if keepdim { quantile.raised(index) } else { quantile })
+    }
+
+    /// The `i32` index of the largest value along an axis: the first of equal ones, or the first NaN.
+    pub fn argmax(&self, axis: isize) -> Result<Self> {
         self.first_largest("argmax", axis)
     }
 
     /// The `i32` index of the smallest value along an axis: the first of equal ones, or the first NaN.
-    #[op]
-    pub fn argmin(&self, #[arg(default = -1)] axis: isize) -> Result<Self> {
+    pub fn argmin(&self, axis: isize) -> Result<Self> {
         // Unlike negation, `-1 - x` reverses the order of every integer type.
-        let reversed = |x: Expr| if self.dtype().is_whole() { Expr::from(-1) - x } else { x.apply(Unary::Neg) };
+        let reversed = |x: Expr| if self.dtype().is_whole() { Expr::from(-1) - x } else { -x };
         self.unary("argmin", number_type, &reversed)?.first_largest("argmin", axis)
     }
 
     /// The `i32` indices that sort each row of the last axis.
-    #[op(ggml = "ARGSORT")]
-    pub fn argsort(&self, #[arg(option, default)] descending: bool) -> Result<Self> {
-        self.leading_indices("argsort", self.width(), descending)
+    pub fn argsort(&self, descending: bool) -> Result<Self> {
+        self.argsort_along(-1, descending)
     }
 
     /// Sorts each row of the last axis.
-    #[op]
-    pub fn sort(&self, #[arg(option, default)] descending: bool) -> Result<Sorted> {
-        self.leading("sort", self.width(), descending)
+    pub fn sort(&self, descending: bool) -> Result<Sorted> {
+        self.sort_along(-1, descending)
     }
 
     /// The `k` largest values of each row of the last axis, largest first.
-    #[op(ggml = "TOP_K")]
     pub fn top_k(&self, k: usize) -> Result<Sorted> {
-        ensure!(k <= self.width(), InvalidArgument, "topK: k is {k}, more than the last axis of {:?}", self.shape());
-        self.leading("topK", k, true)
-    }
-
-    /// One `i32` index drawn from each row of logits. The last axis of the result has size 1.
-    ///
-    /// `settings` holds the temperature (0 is greedy), top-k (0 is off), top-p and min-p, which apply in that order
-    /// and keep all ties. `step` holds a seed and a counter, which decide the draw. Both are tensors so that one plan
-    /// serves every setting. NaN and `-inf` are never drawn; a row of nothing else gives 0.
-    /// Either may have a row for each row of logits. A row with a step of its own draws what it would draw alone.
-    #[op]
-    pub fn sample(&self, settings: &Tensor, step: &Tensor) -> Result<Self> {
-        check_indices("sample", step)?;
-        let for_each_row = |count| [self.outer_shape(1), &[count]].concat();
-        let fits = |given: &Tensor, count| given.shape() == [count] || given.shape() == for_each_row(count);
-        ensure!(
-            self.rank() > 0 && self.width() > 0 && fits(settings, 4) && fits(step, 2),
-            InvalidArgument,
-            "sample: needs rows of logits, settings of shape [4] and a step of shape [2], or those for each row, not {:?}, {:?} and {:?}",
-            self.shape(),
-            settings.shape(),
-            step.shape()
-        );
-        let settings = settings.broadcast("sample", &for_each_row(4))?;
-        self.runtime().apply("sample", Primitive::Sample, &[self, &settings, step], &for_each_row(1), DType::I32)
+        self.top_k_along(k, -1, true)
     }
 
     fn first_largest(&self, op: &'static str, axis: isize) -> Result<Self> {
@@ -82,15 +162,29 @@ impl Tensor {
         self.runtime().apply(op, Primitive::ArgMax { axis }, &[self], &shape, DType::I32)
     }
 
-    fn leading(&self, op: &'static str, count: usize, descending: bool) -> Result<Sorted> {
-        let indices = self.leading_indices(op, count, descending)?;
-        Ok(Sorted { values: self.pick(op, self.rank() - 1, &indices, false)?, indices })
+    fn leading(&self, op: &'static str, axis: isize, count: Option<usize>, descending: bool) -> Result<Sorted> {
+        let axis = resolve_axis(op, axis, self.rank())?;
+        self.found_at(op, axis, &self.leading_indices(op, axis, count, descending)?, true)
     }
 
-    /// The first `count` indices of each row's order.
-    fn leading_indices(&self, op: &'static str, count: usize, descending: bool) -> Result<Self> {
-        ensure!(self.rank() > 0, InvalidArgument, "{op}: a scalar has no last axis");
-        let shape = [self.outer_shape(1), &[count]].concat();
-        self.runtime().apply(op, Primitive::ArgSort { descending }, &[self], &shape, DType::I32)
+    /// The first `count` indices of the order along an axis, or all.
+    fn leading_indices(&self, op: &'static str, axis: usize, count: Option<usize>, descending: bool) -> Result<Self> {
+        let (last, shape) = (self.rank() - 1, self.shape());
+        let (rows, count) = (self.swapped(axis, last), count.unwrap_or(shape[axis]));
+        ensure!(count <= shape[axis], InvalidArgument, "{op}: k is {count}, more than axis {axis} of {shape:?}");
+        let order = self.runtime().apply(
+            op,
+            Primitive::ArgSort { descending },
+            &[&rows],
+            &rows.shape_with(last, count),
+            DType::I32,
+        )?;
+        order.swapped(axis, last).contiguous()
+    }
+
+    /// The values at some indices. Without `keepdim` there is one along the axis, which goes.
+    pub(super) fn found_at(&self, op: &'static str, axis: usize, indices: &Self, keepdim: bool) -> Result<Sorted> {
+        let shaped = |x: &Self| if keepdim { x.clone() } else { x.at(axis, 0) };
+        Ok(Sorted { values: shaped(&self.pick(op, axis, indices, false)?), indices: shaped(indices) })
     }
 }

@@ -17,7 +17,10 @@ impl Runtime {
         }
         // Fills take no memory until they are evaluated, and these never are.
         let placeholders = operands.iter().map(|it| it.map(|(shape, dtype)| self.zeros(shape, dtype)).transpose());
-        match placeholders.collect::<Result<Vec<_>>>().and_then(|tensors| call(self, op, &tensors, settings)) {
+        match placeholders
+            .collect::<Result<Vec<_>>>()
+            .and_then(|tensors| self.without_draws(|| call(self, op, &tensors, settings)))
+        {
             Err(error) if error.code() == ErrorCode::Unsupported => Ok(false),
             outcome => outcome.map(|_| true),
         }

@@ -2,11 +2,12 @@
 
 use weftml_macros::{Options, ops};
 
-use super::argument::Sizes;
-use super::operands::{float_type, plain_type};
-use crate::Tensor;
+use super::Setting;
+use super::argument::{Sizes, settings, size};
+use super::operands::{float_type, number_type, plain_type};
 use crate::error::{Result, ensure};
-use crate::graph::{Geometry, MAX_ELEMENTS, Pooling, Primitive, check_shape};
+use crate::graph::{Edge, Fold, Geometry, MAX_ELEMENTS, Number, Pooling, Primitive, check_shape};
+use crate::{DType, Tensor};
 
 /// How a window slides. Each list has one size for every axis, or one for all, or none for the default.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -18,6 +19,10 @@ pub struct Sliding {
     pub padding: Vec<usize>,
     /// The step between a window's taps; 1 by default.
     pub dilation: Vec<usize>,
+    /// For a convolution, in place of `padding`: pads so that the result has the input's size.
+    pub keeps_size: bool,
+    /// For pooling: keeps a last window that hangs over the end.
+    pub ceil_mode: bool,
 }
 
 /// How a window slides.
@@ -26,9 +31,9 @@ pub(super) struct SlidingOptions {
     /// The step between windows. Defaults to 1, and for pooling to the window's size.
     #[arg(default)]
     stride: Sizes,
-    /// Added at both ends. Defaults to 0.
+    /// Added at both ends. Defaults to 0, as `'valid'` is. For a convolution, `'same'` keeps the input's size.
     #[arg(default)]
-    padding: Sizes,
+    padding: Padding,
     /// The step between a window's taps. Defaults to 1.
     #[arg(default)]
     dilation: Sizes,
@@ -36,8 +41,29 @@ pub(super) struct SlidingOptions {
 
 impl From<SlidingOptions> for Sliding {
     fn from(SlidingOptions { stride, padding, dilation }: SlidingOptions) -> Self {
-        Self { stride: stride.into(), padding: padding.into(), dilation: dilation.into() }
+        let Padding { sizes: padding, keeps_size } = padding;
+        Self { stride: stride.into(), padding, dilation: dilation.into(), keeps_size, ceil_mode: false }
     }
+}
+
+#[derive(Default)]
+struct Padding {
+    sizes: Vec<usize>,
+    keeps_size: bool,
+}
+
+impl Padding {
+    fn of(numbers: &[f64]) -> Option<Self> {
+        Some(Self { sizes: numbers.iter().map(size).collect::<Option<_>>()?, keeps_size: false })
+    }
+}
+
+settings! {
+    Padding, "Sizes | 'same' | 'valid'", "whole numbers from 0, same or valid",
+        Setting::Number(number) => Padding::of(&[*number]),
+        Setting::Numbers(list) => Padding::of(list),
+        Setting::Text(name) => matches!(&name[..], "same" | "valid")
+            .then(|| Padding { sizes: Vec::new(), keeps_size: name == "same" });
 }
 
 /// Options of pooling and `unfold`.
@@ -49,47 +75,75 @@ struct WindowOptions {
     sliding: Sliding,
 }
 
+/// Options of pooling.
+#[derive(Options)]
+struct PoolOptions {
+    #[arg(options)]
+    window: WindowOptions,
+    /// Keeps a last window that hangs over the end.
+    #[arg(default)]
+    ceil_mode: bool,
+}
+
 /// Options of average pooling.
 #[derive(Options)]
 struct AvgPoolOptions {
     #[arg(options)]
-    window: WindowOptions,
+    pool: PoolOptions,
     /// Whether padding counts as zeros.
     #[arg(default = true)]
     count_include_pad: bool,
 }
 
 /// Pooling.
-#[ops]
+#[ops(gives = Same)]
 impl Tensor {
     /// The largest value of each window of `[batch, channels, length]`.
     #[op(name = "maxPool1d", ggml = "POOL_1D")]
-    fn max_pool1d_as(&self, #[arg(options)] window: WindowOptions) -> Result<Self> {
-        self.max_pool1d(&window.kernel_size, &window.sliding)
+    fn max_pool1d_as(&self, #[arg(options)] options: PoolOptions) -> Result<Self> {
+        self.pool_as("maxPool1d", 1, options, Pooling::Max)
     }
 
     /// The largest value of each window of `[batch, channels, height, width]`.
     #[op(name = "maxPool2d", ggml = "POOL_2D")]
-    fn max_pool2d_as(&self, #[arg(options)] window: WindowOptions) -> Result<Self> {
-        self.max_pool2d(&window.kernel_size, &window.sliding)
+    fn max_pool2d_as(&self, #[arg(options)] options: PoolOptions) -> Result<Self> {
+        self.pool_as("maxPool2d", 2, options, Pooling::Max)
+    }
+
+    /// The largest value of each window of `[batch, channels, depth, height, width]`.
+    #[op(name = "maxPool3d")]
+    fn max_pool3d_as(&self, #[arg(options)] options: PoolOptions) -> Result<Self> {
+        self.pool_as("maxPool3d", 3, options, Pooling::Max)
     }
 
     /// The mean of each window of `[batch, channels, length]`.
-    #[op(name = "avgPool1d", ggml = "POOL_1D")]
+    #[op(name = "avgPool1d", ggml = "POOL_1D", gives = Float)]
     fn avg_pool1d_as(&self, #[arg(options)] options: AvgPoolOptions) -> Result<Self> {
-        self.avg_pool1d(&options.window.kernel_size, &options.window.sliding, options.count_include_pad)
+        self.pool_as("avgPool1d", 1, options.pool, Pooling::Mean { counts_padding: options.count_include_pad })
     }
 
     /// The mean of each window of `[batch, channels, height, width]`.
-    #[op(name = "avgPool2d", ggml = "POOL_2D")]
+    #[op(name = "avgPool2d", ggml = "POOL_2D", gives = Float)]
     fn avg_pool2d_as(&self, #[arg(options)] options: AvgPoolOptions) -> Result<Self> {
-        self.avg_pool2d(&options.window.kernel_size, &options.window.sliding, options.count_include_pad)
+        self.pool_as("avgPool2d", 2, options.pool, Pooling::Mean { counts_padding: options.count_include_pad })
+    }
+
+    /// The mean of each window of `[batch, channels, depth, height, width]`.
+    #[op(name = "avgPool3d", gives = Float)]
+    fn avg_pool3d_as(&self, #[arg(options)] options: AvgPoolOptions) -> Result<Self> {
+        self.pool_as("avgPool3d", 3, options.pool, Pooling::Mean { counts_padding: options.count_include_pad })
     }
 
     /// im2col: each window over one to three spatial axes becomes a column of `[batch, channels * taps, windows]`.
-    #[op(name = "unfold", ggml = "IM2COL")]
+    #[op(name = "unfold", ggml = "IM2COL, IM2COL_3D")]
     fn unfold_as(&self, #[arg(options)] window: WindowOptions) -> Result<Self> {
         self.unfold(&window.kernel_size, &window.sliding)
+    }
+
+    /// col2im: adds the columns that `unfold` gives back into a picture of `outputSize`.
+    #[op(name = "fold", ggml = "IM2COL_BACK", gives = Promoted)]
+    fn fold_as(&self, output_size: &[usize], #[arg(options)] window: WindowOptions) -> Result<Self> {
+        self.fold(output_size, &window.kernel_size, &window.sliding)
     }
 
     /// The largest value of each window of `[batch, channels, length]`.
@@ -114,9 +168,27 @@ impl Tensor {
 
     /// im2col: each window over one to three spatial axes becomes a column of `[batch, channels * taps, windows]`.
     pub fn unfold(&self, kernel: &[usize], sliding: &Sliding) -> Result<Self> {
-        let geometry = placed_geometry("unfold", self, self.rank().clamp(3, 5) - 2, kernel, sliding)?;
+        let geometry = placed_geometry("unfold", self.shape(), self.rank().clamp(3, 5) - 2, kernel, sliding)?;
         let shape = [self.shape()[0], self.shape()[1].saturating_mul(geometry.tap_count()), geometry.place_count()];
         self.runtime().apply("unfold", Primitive::Unfold { geometry }, &[self], &shape, plain_type(self.dtype()))
+    }
+
+    /// col2im: adds the columns that `unfold` gives back into a picture of `size`.
+    pub fn fold(&self, size: &[usize], kernel: &[usize], sliding: &Sliding) -> Result<Self> {
+        let geometry = placed_geometry("fold", &[&[1, 1], size].concat(), size.len().clamp(1, 3), kernel, sliding)?;
+        let (shape, taps, places) = (self.shape(), geometry.tap_count(), geometry.place_count());
+        ensure!(
+            shape.len() == 3 && shape[1].is_multiple_of(taps) && shape[2] == places,
+            InvalidArgument,
+            "fold: shape {shape:?} must be [batch, channels * {taps}, {places}]"
+        );
+        let shape = [&[shape[0], shape[1] / taps], size].concat();
+        self.runtime().apply("fold", Primitive::OverlapAdd { geometry }, &[self], &shape, number_type(self.dtype()))
+    }
+
+    fn pool_as(&self, op: &'static str, axes: usize, options: PoolOptions, pooling: Pooling) -> Result<Self> {
+        let PoolOptions { window: WindowOptions { kernel_size, sliding }, ceil_mode } = options;
+        self.pool(op, axes, &kernel_size, &Sliding { ceil_mode, ..sliding }, pooling)
     }
 
     fn pool(
@@ -128,16 +200,41 @@ impl Tensor {
         pooling: Pooling,
     ) -> Result<Self> {
         let stride = if sliding.stride.is_empty() { kernel.to_vec() } else { sliding.stride.clone() };
-        let geometry = placed_geometry(op, self, axes, kernel, &Sliding { stride, ..sliding.clone() })?;
+        let plain = Sliding { stride, ceil_mode: false, ..sliding.clone() };
+        let geometry = unplaced_geometry(op, self.shape(), axes, kernel, &plain)?;
         ensure!(
             (0..axes).all(|axis| 2 * geometry.padding[axis] as i64 <= geometry.span(axis)),
             InvalidArgument,
             "{op}: padding {:?} must be at most half of the window {kernel:?}",
             sliding.padding
         );
-        let shape = [&self.shape()[..2], &geometry.places].concat();
         let dtype = if pooling == Pooling::Max { plain_type(self.dtype()) } else { float_type(self.dtype()) };
-        self.runtime().apply(op, Primitive::Pool { geometry, pooling }, &[self], &shape, dtype)
+        let pool = |x: &Self, sliding: &Sliding, dtype| {
+            let geometry = placed_geometry(op, x.shape(), axes, kernel, sliding)?;
+            let shape = [&x.shape()[..2], &geometry.places].concat();
+            x.runtime().apply(op, Primitive::Pool { geometry, pooling }, &[x], &shape, dtype)
+        };
+        if !sliding.ceil_mode {
+            return pool(self, &plain, dtype);
+        }
+        // The ends are padded with values that change no result, and a mean is divided by the share that counts.
+        let unpadded = Sliding { padding: Vec::new(), ..plain };
+        let pool_padded = |x: Self, margin: &[usize], fill| {
+            let padded = (0..axes).try_fold(x, |x, axis| {
+                let len = geometry.len_with_last_window(axis).min(MAX_ELEMENTS as i64 + 1) as usize;
+                x.shifted(op, axis + 2, margin[axis] as i64, len, Edge::Constant(fill))
+            })?;
+            pool(&padded, &unpadded, padded.dtype())
+        };
+        let Pooling::Mean { counts_padding } = pooling else {
+            return pool_padded(self.as_type(op, dtype)?, &geometry.padding, Fold::Max.identity(dtype));
+        };
+        let margin = if counts_padding { vec![0; axes] } else { geometry.padding.clone() };
+        let counted =
+            (0..axes).map(|axis| geometry.size[axis].saturating_add(2 * (geometry.padding[axis] - margin[axis])));
+        let counted = self.runtime().ones(&[1, 1].into_iter().chain(counted).collect::<Vec<_>>(), DType::F32)?;
+        let mean = pool_padded(self.as_type(op, DType::F32)?, &geometry.padding, Number::ZERO)?;
+        mean.div(&pool_padded(counted, &margin, Number::ZERO)?)?.as_type(op, dtype)
     }
 }
 
@@ -154,12 +251,17 @@ pub(super) fn per_axis(op: &str, key: &str, given: &[usize], axes: usize, least:
 /// With `size` and `places` both the input's.
 pub(super) fn unplaced_geometry(
     op: &str,
-    x: &Tensor,
+    shape: &[usize],
     axes: usize,
     kernel: &[usize],
     sliding: &Sliding,
 ) -> Result<Box<Geometry>> {
-    let shape = x.shape();
+    ensure!(
+        !sliding.keeps_size,
+        InvalidArgument,
+        "{op}: padding 'same' is only for convolutions that are not transposed"
+    );
+    ensure!(!sliding.ceil_mode, InvalidArgument, "{op}: ceilMode is only for pooling");
     ensure!(
         shape.len() == axes + 2 && !shape[2..].contains(&0),
         InvalidArgument,
@@ -180,20 +282,19 @@ pub(super) fn unplaced_geometry(
 
 pub(super) fn placed_geometry(
     op: &str,
-    x: &Tensor,
+    shape: &[usize],
     axes: usize,
     kernel: &[usize],
     sliding: &Sliding,
 ) -> Result<Box<Geometry>> {
-    let mut geometry = unplaced_geometry(op, x, axes, kernel, sliding)?;
+    let mut geometry = unplaced_geometry(op, shape, axes, kernel, sliding)?;
     for axis in 0..axes {
         let (padded, span) = (geometry.size[axis] as i64 + 2 * geometry.padding[axis] as i64, geometry.span(axis));
         ensure!(
             (span..=MAX_ELEMENTS as i64).contains(&padded),
             InvalidArgument,
-            "{op}: a window that spans {span} does not fit axis {} of {:?}, padded to {padded}",
-            axis + 2,
-            x.shape()
+            "{op}: a window that spans {span} does not fit axis {} of {shape:?}, padded to {padded}",
+            axis + 2
         );
         geometry.places[axis] = (padded - span) as usize / geometry.stride[axis] + 1;
     }

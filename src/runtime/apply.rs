@@ -6,7 +6,7 @@ use super::node::{Node, State, View};
 use super::{Runtime, Tensor};
 use crate::DType;
 use crate::error::{Result, ensure};
-use crate::graph::{Op, Primitive, Type, check_shape};
+use crate::graph::{Layout, Op, Primitive, Type, check_shape};
 
 impl Runtime {
     /// A new tensor. `name` is that of the public op.
@@ -20,8 +20,9 @@ impl Runtime {
     ) -> Result<Tensor> {
         let views = self.views(name, inputs)?;
         check_shape(name, shape)?;
-        let node = self.lazy_node(Op { name, primitive }, views, Rc::new(Type::new(shape, dtype)))?;
-        Ok(Tensor::of_node(self, node))
+        let op = Rc::new(Op { name, primitive });
+        let node = self.lazy_node(op.clone(), views, Rc::new(Type::new(shape, dtype)))?;
+        Ok(self.tracked(&op, inputs, Tensor::of_node(self, node)))
     }
 
     pub(super) fn check_owns(&self, op: &str, tensor: &Tensor) -> Result<()> {
@@ -34,10 +35,10 @@ impl Runtime {
         inputs.iter().map(|input| self.check_owns(op, input).and_then(|()| input.view(op))).collect()
     }
 
-    fn lazy_node(&self, op: Op, views: Vec<View>, ty: Rc<Type>) -> Result<Rc<Node>> {
+    fn lazy_node(&self, op: Rc<Op>, views: Vec<View>, ty: Rc<Type>) -> Result<Rc<Node>> {
         let inputs: Vec<_> = views.iter().map(|view| (&*view.node.ty, &view.window)).collect();
         self.0.backend.supports(&op, &inputs, &ty)?;
-        Ok(Node::new(self.tick(), ty, State::Lazy(Rc::new(op), views)))
+        Ok(Node::new(self.tick(), ty, State::Lazy(op, views)))
     }
 }
 
@@ -55,6 +56,30 @@ impl Tensor {
     /// Applies a primitive that stores into this view, and gives this handle.
     pub(crate) fn write(&self, name: &'static str, primitive: Primitive, others: &[&Tensor]) -> Result<Self> {
         ensure!(
+            !self.runtime.is_recording(),
+            InvalidArgument,
+            "{name}: a write in place has no gradient, so it cannot be inside grad; use sliceScatter, scatter or where, or write outside"
+        );
+        self.store(Rc::new(Op { name, primitive }), others)?;
+        Ok(self.clone())
+    }
+
+    /// Updates a statistic, which no gradient concerns, even inside `grad`.
+    pub(crate) fn update(&self, name: &'static str, source: &Tensor) -> Result<()> {
+        self.store(Rc::new(Op { name, primitive: Primitive::Write }), &[source])
+    }
+
+    /// This new tensor, of which no one else has a handle, once `source` has replaced a view of it.
+    pub(crate) fn with_part(self, name: &'static str, part: Layout, source: &Tensor) -> Result<Self> {
+        let (op, target) = (Rc::new(Op { name, primitive: Primitive::Write }), self.with_layout(part));
+        target.store(op.clone(), &[source])?;
+        // To the tape, it is a function of the whole, the source, and a view that only says where.
+        Ok(target.runtime.tracked(&op, &[&self.clone(), source, &target.untracked()], self))
+    }
+
+    fn store(&self, op: Rc<Op>, others: &[&Tensor]) -> Result<()> {
+        let name = op.name;
+        ensure!(
             self.origin != super::Origin::CopyingReshape,
             InvalidArgument,
             "{name}: the target comes from a reshape that had to copy, so the write would not reach its base; write to the base, or clone it"
@@ -66,9 +91,9 @@ impl Tensor {
         );
         let views = self.runtime.views(name, &[&[self], others].concat())?;
         let old = views[0].node.clone();
-        let node = self.runtime.lazy_node(Op { name, primitive }, views, old.ty.clone())?;
+        let node = self.runtime.lazy_node(op, views, old.ty.clone())?;
         old.superseded.set(true);
         self.runtime.storage_in_effect(name, &self.storage)?.version.replace(node);
-        Ok(self.clone())
+        Ok(())
     }
 }

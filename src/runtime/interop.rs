@@ -26,4 +26,10 @@ impl Tensor {
         let place = locate(self)?;
         if place.can_be_bound() { Ok(place) } else { locate(&self.copied(OP)?) }
     }
+
+    /// Lets the page fill this new tensor's buffer, with commands that the GPU may refuse.
+    pub(crate) fn entrust(&self, op: &'static str, fill: impl FnOnce()) -> Result<()> {
+        self.runtime.webgpu()?.entrust(op, &self.stored_as(op, self.dtype())?.0, fill);
+        Ok(())
+    }
 }

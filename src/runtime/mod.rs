@@ -1,4 +1,4 @@
-//! Tensor handles, their versioned storage, the order of evaluation, tracing and the plan cache.
+//! Tensor handles, their versioned storage, the order of evaluation, tracing, the tape of gradients and the plan cache.
 
 mod apply;
 mod element;
@@ -8,8 +8,10 @@ mod interop;
 mod node;
 mod read;
 mod replay;
+mod seed;
 mod storage;
 mod subgraph;
+mod tape;
 mod tensor;
 mod trace;
 mod upload;
@@ -24,6 +26,8 @@ pub use tensor::Tensor;
 pub use upload::Upload;
 
 pub(crate) use self::replay::Replay;
+use self::seed::Seed;
+pub(crate) use self::tape::{Entry, Recording};
 use self::tensor::Origin;
 use crate::backend::cpu::{Cpu, Host};
 use crate::backend::webgpu::WebGpu;
@@ -46,6 +50,8 @@ struct Shared {
     clock: Cell<u64>,
     plans: RefCell<Lru<Rc<Program>, Rc<dyn Plan>, PLAN_CACHE_VALUES>>,
     trace: RefCell<Option<trace::Trace>>,
+    tape: RefCell<tape::Tape>,
+    seed: Cell<Seed>,
 }
 
 impl Runtime {
@@ -92,7 +98,14 @@ impl Runtime {
 
     pub(crate) fn over(backend: impl Backend) -> Self {
         let backend = Box::new(backend);
-        Self(Rc::new(Shared { backend, clock: Cell::new(0), plans: RefCell::default(), trace: RefCell::default() }))
+        Self(Rc::new(Shared {
+            backend,
+            clock: Cell::new(0),
+            plans: RefCell::default(),
+            trace: RefCell::default(),
+            tape: RefCell::default(),
+            seed: Cell::new(Seed::arbitrary()),
+        }))
     }
 
     /// The device, and the features and limits in use.

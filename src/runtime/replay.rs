@@ -64,7 +64,7 @@ impl Replay {
         for argument in arguments {
             self.runtime.check_owns("compile", argument)?;
         }
-        if self.runtime.is_tracing() {
+        if self.runtime.is_tracing() || self.runtime.is_recording() {
             return function(arguments);
         }
 
@@ -121,6 +121,7 @@ impl Replay {
     }
 
     fn run(&self, traced: &Traced, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
+        traced.draws.iter().try_for_each(|draws| self.runtime.renew(draws))?;
         let inputs: Vec<_> = traced.inputs.iter().map(|(source, _)| storage_of(source, arguments).node()).collect();
         let written = inputs.iter().zip(&traced.inputs).filter(|(_, (_, writes))| *writes);
         self.runtime.evaluate(&inputs, &written.map(|(node, _)| node.clone()).collect::<Vec<_>>())?;
@@ -138,7 +139,13 @@ impl Replay {
                     )
                 }),
             };
-            Tensor { runtime: self.runtime.clone(), storage: storage.clone(), window: window.clone(), origin: *origin }
+            Tensor {
+                runtime: self.runtime.clone(),
+                storage: storage.clone(),
+                window: window.clone(),
+                origin: *origin,
+                mark: None,
+            }
         });
         Ok(results.collect())
     }
@@ -151,15 +158,11 @@ fn storage_of<'a>(source: &'a Source, arguments: &'a [Tensor]) -> &'a Rc<Storage
     }
 }
 
-fn is_whole(tensor: &Tensor) -> bool {
-    tensor.window.layout.is_whole(tensor.storage.node().ty.len())
-}
-
 /// Blocks, and views larger than a binding, stay as they are: they are weights, too large to copy at each call.
 fn whole_or_copy(tensor: &Tensor) -> Result<Tensor> {
     tensor.runtime.storage_in_effect("compile", &tensor.storage)?;
     let is_large = tensor.dtype().file_row_bytes(tensor.len()) > tensor.runtime.info().capabilities.max_binding_bytes;
-    if is_large || tensor.dtype().is_quantized() || is_whole(tensor) {
+    if is_large || tensor.dtype().is_quantized() || tensor.is_whole() {
         return Ok(tensor.clone());
     }
     Ok(Tensor { origin: tensor.origin, ..tensor.copied("compile")? })
@@ -168,7 +171,7 @@ fn whole_or_copy(tensor: &Tensor) -> Result<Tensor> {
 /// Equal for all whole tensors of a shape, whose axes of size 1 may have any strides.
 fn plain_window(tensor: &Tensor) -> Window {
     let mut window = tensor.window.clone();
-    if is_whole(tensor) {
+    if tensor.is_whole() {
         window.layout = Layout::dense(tensor.shape());
     }
     window

@@ -18,6 +18,8 @@ pub struct Tensor {
     pub(super) storage: Rc<Storage>,
     pub(crate) window: Window,
     pub(super) origin: Origin,
+    /// Names the entry of the tape that made its storage, while a gradient is being taken.
+    pub(super) mark: Option<u64>,
 }
 
 /// Where a tensor comes from, in so far as that changes what it does. Its views inherit this.
@@ -78,7 +80,18 @@ impl Tensor {
 
     pub(super) fn whole(runtime: &Runtime, storage: Rc<Storage>) -> Self {
         let ty = storage.node().ty.clone();
-        Self { runtime: runtime.clone(), storage, window: Window::dense(&ty.shape, ty.dtype), origin: Origin::Ordinary }
+        Self {
+            runtime: runtime.clone(),
+            storage,
+            window: Window::dense(&ty.shape, ty.dtype),
+            origin: Origin::Ordinary,
+            mark: None,
+        }
+    }
+
+    /// Whether it is all of its storage, in order.
+    pub(crate) fn is_whole(&self) -> bool {
+        self.window.layout.is_whole(self.storage.node().ty.len())
     }
 
     pub(super) fn of_node(runtime: &Runtime, node: Rc<Node>) -> Self {

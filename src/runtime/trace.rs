@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::node::{Node, State};
+use super::seed::Draws;
 use super::storage::Storage;
 use super::subgraph::Subgraph;
 use super::{Origin, Runtime, Tensor};
@@ -50,6 +51,7 @@ pub struct Trace {
     placeholders: Vec<Placeholder>,
     /// Indices into `placeholders`, by the address of the captured storage.
     captured: HashMap<*const Storage, usize>,
+    pub draws: Option<Draws>,
 }
 
 impl Trace {
@@ -66,6 +68,7 @@ pub struct Traced {
     /// The plan's inputs, each with whether the plan writes to it.
     pub inputs: Vec<(Source, bool)>,
     pub results: Vec<(Outcome, Window, Origin)>,
+    pub draws: Option<Draws>,
     _fixed_arguments: Vec<Rc<Storage>>,
 }
 
@@ -104,7 +107,7 @@ impl Runtime {
         arguments: &[Tensor],
         function: &mut TracedFunction,
     ) -> Result<Compiling> {
-        let mut trace = Trace { id: self.tick(), placeholders: Vec::new(), captured: HashMap::new() };
+        let mut trace = Trace { id: self.tick(), placeholders: Vec::new(), captured: HashMap::new(), draws: None };
         let (mut given, mut fixed): (Vec<Tensor>, _) = (Vec::new(), Vec::new());
         for (index, ((window, origin, backing), argument)) in signature.iter().zip(arguments).enumerate() {
             let storage = match backing {
@@ -115,7 +118,7 @@ impl Runtime {
                     argument.storage.clone()
                 }
             };
-            given.push(Tensor { runtime: self.clone(), storage, window: window.clone(), origin: *origin });
+            given.push(Tensor { runtime: self.clone(), storage, window: window.clone(), origin: *origin, mark: None });
         }
 
         let id = trace.id;
@@ -131,10 +134,10 @@ impl Runtime {
                 "compile: a result comes from an earlier trace"
             );
         }
-        Ok(self.plan_trace(&trace, &returned, fixed))
+        Ok(self.plan_trace(trace, &returned, fixed))
     }
 
-    fn plan_trace(&self, trace: &Trace, returned: &[Tensor], fixed: Vec<Rc<Storage>>) -> Compiling {
+    fn plan_trace(&self, trace: Trace, returned: &[Tensor], fixed: Vec<Rc<Storage>>) -> Compiling {
         let mut roots: Vec<Rc<Node>> = Vec::new();
         let mut outcome = |storage: &Rc<Storage>| {
             match trace.placeholders.iter().find(|it| Rc::ptr_eq(&it.storage, storage)) {
@@ -159,6 +162,7 @@ impl Runtime {
         let inputs = trace.placeholders.iter().filter(|it| is_input(&it.node));
         let inputs = inputs.map(|it| (it.source.clone(), it.node.superseded.get())).collect();
         let compiling = self.0.backend.compile(Rc::new(program));
-        compiling.map(|plan| Ok(Traced { plan: plan?, inputs, results, _fixed_arguments: fixed }))
+        let draws = trace.draws;
+        compiling.map(|plan| Ok(Traced { plan: plan?, inputs, results, draws, _fixed_arguments: fixed }))
     }
 }

@@ -7,6 +7,7 @@ use crate::graph::{Layout, Window, check_shape};
 impl Tensor {
     /// `reshape` at any rank.
     pub(crate) fn reshaped(&self, shape: &[usize]) -> Result<Self> {
+        check_shape("reshape", shape)?;
         let len: usize = shape.iter().product();
         ensure!(
             len == self.len(),
@@ -36,9 +37,51 @@ impl Tensor {
         self.with_layout(self.window.layout.sliced(axis, start, count, 1))
     }
 
+    /// `permute` for axes that are known to be right.
+    pub(crate) fn permuted(&self, axes: &[usize]) -> Self {
+        self.with_layout(self.window.layout.permuted(axes))
+    }
+
+    /// With two axes swapped, which it must have.
+    pub(crate) fn swapped(&self, a: usize, b: usize) -> Self {
+        self.with_layout(self.window.layout.transposed(a, b))
+    }
+
+    /// With each matrix transposed.
+    pub(crate) fn transposed(&self) -> Self {
+        self.swapped(self.rank() - 2, self.rank() - 1)
+    }
+
+    pub(crate) fn flattened(&self) -> Result<Self> {
+        self.reshaped(&[self.len()])
+    }
+
+    /// With a new axis of size 1.
+    pub(crate) fn raised(&self, axis: usize) -> Self {
+        let mut layout = self.window.layout.clone();
+        layout.shape.insert(axis, 1);
+        layout.strides.insert(axis, 0);
+        self.with_layout(layout)
+    }
+
+    /// One slice of an axis, without that axis. The index must lie within it.
+    pub(crate) fn at(&self, axis: usize, index: usize) -> Self {
+        let mut layout = self.window.layout.sliced(axis, index, 1, 1);
+        layout.shape.remove(axis);
+        layout.strides.remove(axis);
+        self.with_layout(layout)
+    }
+
+    /// Its shape, but for the size of one axis.
+    pub(crate) fn shape_with(&self, axis: usize, size: usize) -> Vec<usize> {
+        let mut shape = self.shape().to_vec();
+        shape[axis] = size;
+        shape
+    }
+
     /// Any other view of the same storage. The caller keeps it within bounds.
     pub(crate) fn with_layout(&self, layout: Layout) -> Self {
         let window = Window { layout, ..self.window };
-        Self { window, runtime: self.runtime.clone(), storage: self.storage.clone(), origin: self.origin }
+        Self { window, runtime: self.runtime.clone(), storage: self.storage.clone(), ..*self }
     }
 }

@@ -3,6 +3,7 @@
 //! Every method takes `&self` and holds no borrow across an `await` or a call into JavaScript, so any of them may be
 //! called while another is pending.
 
+mod foreign;
 mod model;
 mod model_loader;
 mod replay;

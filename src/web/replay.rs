@@ -1,4 +1,4 @@
-//! Compiled functions whose bodies are JavaScript.
+//! Functions whose bodies are JavaScript: compiled ones, and those that gradients are taken of.
 
 use std::rc::Rc;
 
@@ -7,7 +7,7 @@ use wasm_bindgen::prelude::*;
 
 use super::Session;
 use crate::Tensor;
-use crate::error::{Result, error};
+use crate::error::{Error, Result, error};
 use crate::runtime::Replay;
 
 #[wasm_bindgen]
@@ -27,17 +27,31 @@ impl Session {
         Ok(self.keep(self.runtime().tensor(&[value], &[])?.into_number()))
     }
 
-    /// `trace` takes over the ids that it is given, and hands over those that it returns. It returns none if it failed.
     pub fn replay(&self, id: u32, arguments: &[u32], trace: &Function) -> Result<Vec<u32>> {
         let replay = self.replays.with(id, |replay| replay.clone())?;
-        let mut body = |placeholders: &[Tensor]| {
-            let ids = Uint32Array::from(self.keep_all(placeholders.iter().cloned()).as_slice());
-            let returned = trace.call1(&JsValue::NULL, &ids).and_then(JsCast::dyn_into::<Uint32Array>);
-            let ids = returned.map_err(|_| error!(InvalidArgument, "compile: the function failed"))?.to_vec();
-            let results = self.tensors(&ids);
-            ids.iter().for_each(|&id| self.release(id));
-            results
-        };
-        Ok(self.keep_all(replay.call(&self.tensors(arguments)?, &mut body)?))
+        Ok(self.keep_all(replay.call(&self.tensors(arguments)?, &mut |tensors| self.call_back(trace, tensors))?))
     }
+
+    /// Gives the value, and then each gradient.
+    #[wasm_bindgen(js_name = valueAndGrad)]
+    pub fn value_and_grad(&self, tensors: &[u32], function: &Function) -> Result<Vec<u32>> {
+        let body = |tensors: &[Tensor]| self.call_back(function, tensors)?.pop().ok_or_else(failed);
+        let (value, gradients) = self.runtime().value_and_grad(&self.tensors(tensors)?, body)?;
+        Ok(self.keep_all([value].into_iter().chain(gradients)))
+    }
+
+    /// The function takes over the ids that it is given, and hands over those that it returns. It returns none if it failed.
+    fn call_back(&self, function: &Function, tensors: &[Tensor]) -> Result<Vec<Tensor>> {
+        let ids = Uint32Array::from(self.keep_all(tensors.iter().cloned()).as_slice());
+        let returned = function.call1(&JsValue::NULL, &ids).and_then(JsCast::dyn_into::<Uint32Array>);
+        let ids = returned.map_err(|_| failed())?.to_vec();
+        let results = self.tensors(&ids);
+        ids.iter().for_each(|&id| self.release(id));
+        results
+    }
+}
+
+/// JavaScript throws its own error in place of this one.
+fn failed() -> Error {
+    error!(InvalidArgument, "the function failed")
 }

@@ -143,6 +143,11 @@ impl Session {
         self.keep_operand(value.into(), beside)
     }
 
+    #[wasm_bindgen(js_name = manualSeed)]
+    pub fn manual_seed(&self, seed: u64) -> Result<()> {
+        self.runtime.manual_seed(seed)
+    }
+
     /// A second id for a tensor.
     pub fn duplicate(&self, id: u32) -> Result<u32> {
         Ok(self.keep(self.tensor(id)?))

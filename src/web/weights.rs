@@ -41,6 +41,12 @@ pub fn parse_header(is_gguf: bool, bytes: &[u8], file_size: Option<f64>) -> Resu
     Ok(array([array(metadata), array(tensors)]))
 }
 
+/// The number under which GGUF files store a type, if they have it.
+#[wasm_bindgen(js_name = ggmlId)]
+pub fn ggml_id(dtype: &str) -> Result<Option<u32>> {
+    Ok(dtype_named(dtype)?.ggml_id())
+}
+
 #[wasm_bindgen]
 extern "C" {
     /// See `js/files/staging.ts`.

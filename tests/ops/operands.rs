@@ -23,7 +23,10 @@ fn operand(text: &str, seed: usize, n: usize) -> Array {
         (None, DType::I8 | DType::I32 | DType::I64) => (-9.0, 10.0),
         (None, _) => (-2.0, 2.0),
     };
-    let values = indices.map(|i| low + (high - low) * noise(seed, i));
+    let (extra, width) =
+        (fill.strip_prefix('+').map_or(0.0, |it| it.parse().unwrap()), shape.last().copied().unwrap_or(1));
+    let on_diagonal = |i: usize| if extra != 0.0 && i / width % width == i % width { extra } else { 0.0 };
+    let values = indices.map(|i| low + (high - low) * noise(seed, i) + on_diagonal(i));
     Array::new(&shape, dtype, values.map(|x| if dtype.is_float() { round_to(dtype, x) } else { x.floor() }).collect())
 }
 

@@ -34,20 +34,21 @@ fn the_reference_agrees_with_pytorch_and_libggml() {
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
-/// Ops with no rows: the layouts are made of the views, fills are `full`, and the sampler's results are random.
-const TESTED_OTHERWISE: [&str; 8] = ["reshape", "transpose", "permute", "slice", "expand", "zeros", "ones", "sample"];
+/// Ops with no rows: the layouts are made of the views, fills are `full`, and some results are random.
+const TESTED_OTHERWISE: &str = "reshape transpose permute slice zeros ones detach \
+    sample rand randn randLike randnLike randint randperm dropout bernoulli multinomial";
 
 #[test]
 fn every_op_has_rows() {
     let cases = cases();
-    for op in weftml::by_name::names().filter(|op| !TESTED_OTHERWISE.contains(op)) {
+    for op in weftml::by_name::names().filter(|op| !TESTED_OTHERWISE.split(' ').any(|it| it == *op)) {
         assert!(cases.iter().any(|case| case.op == op), "no row calls {op}");
     }
 }
 
 #[test]
 fn every_op_is_pinned() {
-    for case in cases() {
+    for case in cases().into_iter().filter(Case::has_reference) {
         let is_pinned = DIGESTS.lines().any(|line| line.split(' ').next() == Some(&case.op));
         assert!(is_pinned, "add {} to scripts/fixtures/references.py and run it", case.op);
     }

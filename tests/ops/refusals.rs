@@ -14,7 +14,7 @@ const REFUSALS: &[(&str, ErrorCode, &str)] = &[
     ("arange end=200 dtype=i8", InvalidArgument, "cannot hold"),
     ("pad f32[3] padding=1,0 mode=reflect value=2", InvalidArgument, "value"),
     ("rope f32[1,2] i32[1] yarnBetaFast=3", InvalidArgument, "yarnContext"),
-    ("topK f32[3] k=1 largest=false", InvalidArgument, "unknown option largest"),
+    ("topK f32[3] k=1 biggest=false", InvalidArgument, "unknown option biggest"),
     ("relu f32[3] f32[3]", InvalidArgument, "too many tensors"),
     ("gelu f32[2] approximate=fast", InvalidArgument, "none, tanh, quick"),
     ("swiglu f32[3]", InvalidArgument, "even"),

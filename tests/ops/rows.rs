@@ -4,7 +4,7 @@ use crate::accuracy::Tolerance;
 use crate::array::Array;
 use crate::placing::{Layout, Placed};
 use crate::table::{Case, cases};
-use crate::{Outcome, is_full, open, reference};
+use crate::{Outcome, is_full, open, pytorch, reference};
 use std::collections::HashSet;
 use weftml::{DType, Runtime, Tensor, by_name};
 
@@ -45,17 +45,19 @@ gpu_test! {
 
 /// One layout, which differs from run to run. A quick run in Chrome gives each row all features or none. Natively it
 /// gives the other of the two to the products of block types, which have the fast path, and to a sample of the rest.
+/// Of the rows from PyTorch, most of which are compositions, each takes a sample.
 fn layouts_of_row(number: usize, case: &Case, run: usize) -> Vec<Layout> {
     let target = usize::from(cfg!(target_arch = "wasm32"));
     let has_fast_path =
         case.op.starts_with("linear") && case.inputs(3).iter().flatten().any(|input| input.dtype.is_quantized());
     let is_quick = (number + run + target).is_multiple_of(2) && (target == 1 || has_fast_path || number % 8 < 2);
+    let is_quick = is_quick && (case.has_reference() || number % 8 < 2);
     let is_taken = is_quick || is_full() || filter().is_some();
     is_taken.then_some(LAYOUTS[(number / 2 + number / 8 + number % 2 + target + 2 * run) % 4]).into_iter().collect()
 }
 
 /// `WEFT_ROWS=text` keeps only the rows that hold the text.
-fn filter() -> Option<String> {
+pub fn filter() -> Option<String> {
     crate::variable("WEFT_ROWS")
 }
 
@@ -66,6 +68,11 @@ pub async fn run_table(rt: &Runtime, choose: &mut dyn FnMut(usize, &Case) -> Vec
         let mut layouts = choose(number, case);
         if case.is_about_sizes {
             layouts = vec![Layout::Contiguous; layouts.len().min(1)];
+        }
+        if !case.has_reference() {
+            // Operands that share a storage have other values than PyTorch was given.
+            let apart = |layout| if LAYOUTS[..3].contains(&layout) { layout } else { Layout::Strided };
+            layouts = layouts.into_iter().map(apart).collect();
         }
         layouts.extend((case.can_be_empty() && !layouts.is_empty()).then_some(Layout::Empty));
         for layout in layouts {
@@ -91,7 +98,7 @@ fn starts(case: &Case, sharers: &[(usize, Array)], layout: Layout) -> (Vec<usize
 }
 
 /// Uploads the operands that are tensors. Aliasing changes their values, so `inputs` is updated.
-fn place(rt: &Runtime, case: &Case, inputs: &mut [Option<Array>], layout: Layout) -> Outcome<Vec<Option<Placed>>> {
+pub fn place(rt: &Runtime, case: &Case, inputs: &mut [Option<Array>], layout: Layout) -> Outcome<Vec<Option<Placed>>> {
     let mut placed = vec![None; inputs.len()];
     let tensors = (0..inputs.len()).filter(|&i| !case.is_number(i)).filter_map(|i| Some((i, inputs[i].clone()?)));
     let tensors: Vec<(usize, Array)> = tensors.collect();
@@ -111,17 +118,34 @@ fn place(rt: &Runtime, case: &Case, inputs: &mut [Option<Array>], layout: Layout
     Ok(placed)
 }
 
-pub async fn run(rt: &Runtime, case: &Case, layout: Layout) -> Outcome {
-    let mut inputs = case.inputs(if layout == Layout::Empty { 0 } else { 3 });
-    let placed = place(rt, case, &mut inputs, layout)?;
+/// Each operand as an op takes it.
+pub fn operands(
+    rt: &Runtime,
+    placed: &[Option<Placed>],
+    inputs: &[Option<Array>],
+) -> weftml::Result<Vec<Option<Tensor>>> {
     let operand = |i: usize| match (&placed[i], &inputs[i]) {
         (None, Some(number)) => {
             rt.number(number.values[0], inputs[0].as_ref().map_or(DType::F32, |x| x.dtype)).map(Some)
         }
         (placed, _) => Ok(placed.as_ref().map(|it| it.view.clone())),
     };
-    let tensors: Vec<Option<Tensor>> = (0..inputs.len()).map(operand).collect::<weftml::Result<_>>()?;
-    let results = by_name::call(rt, &case.op, &tensors, case.settings())?;
+    (0..inputs.len()).map(operand).collect()
+}
+
+pub fn results(rt: &Runtime, case: &Case, operands: &[Option<Tensor>]) -> weftml::Result<Vec<Tensor>> {
+    let results = by_name::call(rt, &case.op, operands, case.settings())?;
+    if case.has_open_signs { results.iter().map(Tensor::abs).collect() } else { Ok(results) }
+}
+
+pub async fn run(rt: &Runtime, case: &Case, layout: Layout) -> Outcome {
+    let n = if layout == Layout::Empty { 0 } else { 3 };
+    let mut inputs = case.inputs(n);
+    let placed = place(rt, case, &mut inputs, layout)?;
+    let results = results(rt, case, &operands(rt, &placed, &inputs)?)?;
+    if !case.has_reference() {
+        return pytorch::check(case, n, &inputs, &results).await;
+    }
     let expected = reference::evaluate(case, &inputs);
     assert_eq!(results.len(), expected.len(), "{}", case.text);
 

@@ -5,6 +5,9 @@
 //! log f32[8]~0.1..4                               random values in a range (floats default to -2..2)
 //! pow f32[3]=-2,-1.5,0 2                          given values, repeated to fill the shape; a number operand
 //! {abs|neg} {f32|i32}[8]                          one row for each combination; `{blocks}` is every block type
+//! cholesky f32[4,4]+9                             random values, and so much more on the diagonal
+//! eigh f32[4,4] @abs                              only the sizes of the results count
+//! svdvals f32[2,2]=1 @values                       the gradient is not defined here, or `f32` cannot find it
 //! argsort f32[2049] @sizes                        a row about sizes: contiguous only, which saves pipelines
 //! ```
 
@@ -23,6 +26,16 @@ pub const FILES: [(&str, &str); 9] = [
     ("Images", include_str!("cases/image.txt")),
 ];
 
+/// The rows whose results are PyTorch's own, as `fixtures/pytorch.txt` holds them. The others have an `f64` reference.
+const PYTORCH_FILES: [&str; 5] = [
+    include_str!("cases/pytorch/elementwise.txt"),
+    include_str!("cases/pytorch/indexing.txt"),
+    include_str!("cases/pytorch/layers.txt"),
+    include_str!("cases/pytorch/linear_algebra.txt"),
+    include_str!("cases/pytorch/signals.txt"),
+];
+const FROM_PYTORCH: &str = "From PyTorch";
+
 #[derive(Clone, Debug, Default)]
 pub struct Case {
     pub family: &'static str,
@@ -31,6 +44,8 @@ pub struct Case {
     pub operands: Vec<String>,
     pub settings: Vec<(String, String)>,
     pub is_about_sizes: bool,
+    pub has_open_signs: bool,
+    pub lacks_gradient: bool,
 }
 
 fn expand(line: &str) -> Vec<String> {
@@ -45,7 +60,7 @@ fn expand(line: &str) -> Vec<String> {
 
 pub fn cases() -> Vec<Case> {
     let mut cases = Vec::new();
-    for (family, file) in FILES {
+    for (family, file) in FILES.into_iter().chain(PYTORCH_FILES.map(|file| (FROM_PYTORCH, file))) {
         for line in file.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
             cases.extend(expand(line).iter().map(|row| Case { family, ..Case::parse(row) }));
         }
@@ -73,10 +88,16 @@ impl Case {
             match word.split_once('=') {
                 Some((key, value)) if !key.contains('[') => case.settings.push((key.to_owned(), value.to_owned())),
                 _ if word == "@sizes" => case.is_about_sizes = true,
+                _ if word == "@abs" => case.has_open_signs = true,
+                _ if word == "@values" => case.lacks_gradient = true,
                 _ => case.operands.push(word.to_owned()),
             }
         }
         case
+    }
+
+    pub fn has_reference(&self) -> bool {
+        self.family != FROM_PYTORCH
     }
 
     pub fn is_number(&self, operand: usize) -> bool {

@@ -35,11 +35,12 @@ pub enum Operation {
 
     Neg, Abs, Sign, Floor, Ceil, Trunc, RoundEven, RoundAway,
     Sqrt, Exp, Expm1, Log, Log1p, Sin, Cos, Erf, Tanh, Sigmoid, Softplus, Gelu, GeluTanh,
-    Add, Sub, Mul, Div, FloorDiv, Remainder, Min, Max, Pow,
+    Add, Sub, Mul, Div, FloorDiv, Remainder, Min, Max, Pow, Atan2,
     Equal, NotEqual, Less, LessOrEqual,
 
     IntNeg, IntAbs, IntSign,
     IntAdd, IntSub, IntMul, IntFloorDiv, IntRemainder, IntMin, IntMax,
+    IntAnd, IntOr, IntXor, IntShiftLeft, IntShiftRight,
     IntEqual, IntNotEqual, IntLess, IntLessOrEqual,
 }
 
@@ -196,6 +197,7 @@ impl<'a> Step<'a> {
             Min => self.binary(f32::smaller),
             Max => self.binary(f32::larger),
             Pow => self.binary(libm::powf),
+            Atan2 => self.binary(libm::atan2f),
             Equal => self.binary(|a: f32, b| i64::from(a == b)),
             NotEqual => self.binary(|a: f32, b| i64::from(a != b)),
             Less => self.binary(|a: f32, b| i64::from(a < b)),
@@ -211,6 +213,11 @@ impl<'a> Step<'a> {
             IntRemainder => self.binary(|a, b| divide_integers(a, b).1),
             IntMin => self.binary(i64::smaller),
             IntMax => self.binary(i64::larger),
+            IntAnd => self.binary(|a: i64, b| a & b),
+            IntOr => self.binary(|a: i64, b| a | b),
+            IntXor => self.binary(|a: i64, b| a ^ b),
+            IntShiftLeft => self.binary(|a: i64, b| a.wrapping_shl(b as u32)),
+            IntShiftRight => self.binary(|a: i64, b| a.wrapping_shr(b as u32)),
             IntEqual => self.binary(|a: i64, b| i64::from(a == b)),
             IntNotEqual => self.binary(|a: i64, b| i64::from(a != b)),
             IntLess => self.binary(|a: i64, b| i64::from(a < b)),

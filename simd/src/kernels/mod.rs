@@ -1,18 +1,22 @@
 //! The kernels. Each is a struct of views and sizes, whose comments give the shape in which it reads each view.
 
 mod attention;
+mod fourier;
 mod indexing;
 mod map;
 mod matmul;
 mod matvec;
 mod norm;
 mod order;
+mod orthogonalize;
 mod panels;
+mod random;
 mod recurrence;
 mod reduce;
 mod resample;
 mod rotate;
 mod sample;
+mod scatter;
 mod shift;
 mod solve;
 mod windows;
@@ -20,18 +24,22 @@ mod windows;
 use core::ops::Range;
 
 pub use self::attention::Attention;
+pub use self::fourier::Fourier;
 pub use self::indexing::{Gather, GetRows, SetRows};
 pub use self::map::{Instruction, Map, Operation};
 pub use self::matmul::MatMul;
 pub use self::matvec::{MatVec, Round};
 pub use self::norm::{Normalize, Softmax};
 pub use self::order::{ArgMax, ArgSort};
+pub use self::orthogonalize::Orthogonalize;
 pub use self::panels::RightSide;
+pub use self::random::Random;
 pub use self::recurrence::Recurrence;
-pub use self::reduce::{CumSum, Fold, Reduce};
+pub use self::reduce::{Fold, Reduce, Scan};
 pub use self::resample::{Filter, Resample};
 pub use self::rotate::Rotate;
 pub use self::sample::Sample;
+pub use self::scatter::Scatter;
 pub use self::shift::{Edge, Shift};
 pub use self::solve::Solve;
 pub use self::windows::{OverlapAdd, Pool, Pooling, Unfold};
@@ -156,6 +164,31 @@ macro_rules! launches {
 }
 
 launches!(
-    ArgMax, ArgSort, Attention, CumSum, Gather, GetRows, Map, MatMul, MatVec, Normalize, OverlapAdd, Pool, Recurrence,
-    Reduce, Resample, Rotate, Round, Sample, SetRows, Shift, Softmax, Solve, Unfold
+    ArgMax,
+    ArgSort,
+    Attention,
+    Fourier,
+    Gather,
+    GetRows,
+    Map,
+    MatMul,
+    MatVec,
+    Normalize,
+    Orthogonalize,
+    OverlapAdd,
+    Pool,
+    Random,
+    Recurrence,
+    Reduce,
+    Resample,
+    Rotate,
+    Round,
+    Sample,
+    Scan,
+    Scatter,
+    SetRows,
+    Shift,
+    Softmax,
+    Solve,
+    Unfold
 );

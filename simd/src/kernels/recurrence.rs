@@ -20,6 +20,9 @@ pub struct Recurrence {
     pub decay: View,
     /// `[sequences, tokens, heads]`.
     pub rate: View,
+    /// Like `key`, or both absent. A row also gains `update` times what `probe` read from it before it decayed.
+    pub probe: View,
+    pub update: View,
     /// The outputs in the shape of `x`, and then the last state.
     pub out: View,
     pub sequences: usize,
@@ -46,7 +49,8 @@ impl Kernel for Recurrence {
         let [x, keys, queries, initial, decays, rates, out] =
             [&self.x, &self.key, &self.query, &self.state, &self.decay, &self.rate, &self.out]
                 .map(|view| view.open(task.memory));
-        let [state, line, key, query, decay] = self.arrays().map(|len| task.workspace.take::<f32>(len));
+        let low_rank = self.probe.open_if_present(task.memory).zip(self.update.open_if_present(task.memory));
+        let [state, line, key, query, decay, probe, update] = self.arrays().map(|len| task.workspace.take::<f32>(len));
         for item in task.items.clone() {
             let (sequence, head) = (item / self.heads, item % self.heads);
             initial.read(item * state.len(), state);
@@ -57,12 +61,20 @@ impl Kernel for Recurrence {
                 keys.read(shared * self.width, key);
                 queries.read(shared * self.width, query);
                 decays.read(own * self.width, decay);
+                if let Some((probes, updates)) = low_rank {
+                    probes.read(shared * self.width, probe);
+                    updates.read(shared * self.width, update);
+                }
                 let rate = rates.get::<f32>(own);
                 for (nth, value) in line.iter_mut().enumerate() {
                     let row = &mut state[nth * self.width..][..self.width];
+                    let probed = low_rank.map(|_| math::dot(row, probe));
                     row.iter_mut().zip(&*decay).for_each(|(it, decay)| *it *= decay);
                     let predicted = if self.delta { math::dot(row, key) } else { 0.0 };
                     math::add_scaled(row, (*value - predicted) * rate, key);
+                    if let Some(probed) = probed {
+                        math::add_scaled(row, probed, update);
+                    }
                     *value = math::dot(row, query) * self.scale;
                 }
                 out.write(own * self.rows, line);
@@ -73,8 +85,8 @@ impl Kernel for Recurrence {
 }
 
 impl Recurrence {
-    /// The lengths of a head's state, and of a token's input, key, query and decay.
-    fn arrays(&self) -> [usize; 5] {
-        [self.rows * self.width, self.rows, self.width, self.width, self.width]
+    /// The lengths of a head's state, and of a token's input, key, query, decay, probe and update.
+    fn arrays(&self) -> [usize; 7] {
+        [self.rows * self.width, self.rows, self.width, self.width, self.width, self.width, self.width]
     }
 }

@@ -1,11 +1,11 @@
-//! Reductions and running sums of rows.
+//! Reductions of rows, and their running forms.
 
 use core::ops::Range;
 
 use super::{Kernel, TILE, Task, pieces};
 use crate::lane::{Lane, in_lane_of};
 use crate::view::Elements;
-use crate::{View, math};
+use crate::{Format, View, math};
 
 #[derive(Clone, Copy, Debug)]
 #[repr(u32)]
@@ -14,6 +14,27 @@ pub enum Fold {
     Product,
     Max,
     Min,
+}
+
+impl Fold {
+    fn identity<T: Lane>(self, format: Format) -> T {
+        match self {
+            Self::Sum => T::default(),
+            Self::Product => T::from_i64(1),
+            Self::Max => T::extremes(format)[0],
+            Self::Min => T::extremes(format)[1],
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn combine<T: Lane>(self, a: T, b: T) -> T {
+        match self {
+            Self::Sum => a.plus(b),
+            Self::Product => a.times(b),
+            Self::Max => a.larger(b),
+            Self::Min => a.smaller(b),
+        }
+    }
 }
 
 /// An item is a row.
@@ -58,12 +79,12 @@ impl Reduce {
     }
 
     fn fold_values<T: Lane>(&self, values: &[T]) -> T {
-        let [lowest, highest] = T::extremes(self.out.format);
+        let identity = self.fold.identity(self.out.format);
         match self.fold {
-            Fold::Sum => math::fold(values, T::default(), T::plus),
-            Fold::Product => math::fold(values, T::from_i64(1), T::times),
-            Fold::Max => math::fold(values, lowest, T::larger),
-            Fold::Min => math::fold(values, highest, T::smaller),
+            Fold::Sum => math::fold(values, identity, T::plus),
+            Fold::Product => math::fold(values, identity, T::times),
+            Fold::Max => math::fold(values, identity, T::larger),
+            Fold::Min => math::fold(values, identity, T::smaller),
         }
     }
 }
@@ -71,15 +92,16 @@ impl Reduce {
 /// An item is a row.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct CumSum {
+pub struct Scan {
     /// `[rows, width]`, as is `out`.
     pub x: View,
     pub out: View,
     pub rows: usize,
     pub width: usize,
+    pub fold: Fold,
 }
 
-impl Kernel for CumSum {
+impl Kernel for Scan {
     fn items(&self) -> usize {
         self.rows
     }
@@ -89,20 +111,21 @@ impl Kernel for CumSum {
     }
 }
 
-impl CumSum {
+impl Scan {
     fn scan<T: Lane>(&self, task: &mut Task) {
         let ([x, out], mut tile) = ([&self.x, &self.out].map(|view| view.open(task.memory)), [T::default(); TILE]);
+        let (fold, identity) = (self.fold, self.fold.identity::<T>(self.out.format));
         for row in task.items.clone() {
-            let mut carry = T::default();
+            let mut carry = identity;
             for part in pieces(row * self.width..(row + 1) * self.width, TILE) {
-                // Each tile sums from zero, so that small values are not lost against a large carry.
-                let (tile, mut sum) = (&mut tile[..part.len()], T::default());
+                // Each tile starts afresh, so that small values are not lost against a large carry.
+                let (tile, mut sum) = (&mut tile[..part.len()], identity);
                 x.read(part.start, tile);
                 for value in tile.iter_mut() {
-                    sum = sum.plus(*value);
-                    *value = carry.plus(sum);
+                    sum = fold.combine(sum, *value);
+                    *value = fold.combine(carry, sum);
                 }
-                carry = carry.plus(sum);
+                carry = fold.combine(carry, sum);
                 out.write(part.start, tile);
             }
         }

@@ -54,6 +54,11 @@ impl WebGpu {
         &self.gpu.device
     }
 
+    /// Lets the page fill a value that fits one binding.
+    pub fn entrust(&self, op: &'static str, memory: &Memory, fill: impl FnOnce()) {
+        self.gpu.entrust(op, &segments_of(memory)[0].holder, fill);
+    }
+
     /// Where a view of a plain type lies, whose elements are in order.
     pub fn buffer(&self, memory: &Memory, window: &Window) -> Result<TensorBuffer> {
         let [(allocation, bytes)] = &segments::byte_ranges(segments_of(memory), window)[..] else {

@@ -14,7 +14,9 @@ pub fn with_tables(page: &str) -> String {
         for op in family.ops {
             let signature = (op.describe)();
             let summary = signature.doc.split("\n\n").next().unwrap().replace('\n', " ");
-            text += &format!("| `{}({})` | {summary} | {} |\n", op.name, arguments(&signature), signature.ggml);
+            let (arguments, ggml) = (arguments(&signature), signature.ggml);
+            let aliases: String = signature.aliases().map(|alias| format!(", `{alias}`")).collect();
+            text += &format!("| `{}({arguments})`{aliases} | {summary} | {ggml} |\n", op.name);
         }
     }
     text

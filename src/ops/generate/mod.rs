@@ -3,6 +3,7 @@
 //! It runs as a test, which fails when those files are stale. With `WEFT_UPDATE=1` it rewrites them.
 
 mod manual;
+mod tests;
 mod typescript;
 
 use std::fs;
@@ -24,10 +25,44 @@ pub struct About {
 pub struct Signature {
     pub doc: &'static str,
     pub ggml: &'static str,
+    pub aliases: &'static str,
+    pub gives: Gives,
     pub writes: bool,
+    pub has_overloads: bool,
+    /// Whether it gives any number of tensors.
+    pub is_list: bool,
     pub parameters: Vec<Parameter>,
     /// `None` for one tensor.
     pub results: Option<Interface>,
+}
+
+/// What is known of the array that reading a result gives, unless the op takes a `dtype`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Gives {
+    /// That of the tensor whose method it is.
+    Same,
+    /// Floats, if that tensor has floats.
+    Promoted,
+    Float,
+    Bool,
+    I32,
+    I64,
+    Any,
+}
+
+impl Gives {
+    /// In terms of `V`, the array of the tensor whose method it is.
+    fn typescript(self) -> &'static str {
+        match self {
+            Self::Same => "Tensor<V>",
+            Self::Promoted => "Tensor<Promoted<V>>",
+            Self::Float => "Tensor<Floats>",
+            Self::Bool => "Tensor<Bytes>",
+            Self::I32 => "Tensor<Ints>",
+            Self::I64 => "Tensor<Longs>",
+            Self::Any => "Tensor",
+        }
+    }
 }
 
 pub enum Parameter {
@@ -60,8 +95,8 @@ pub enum Kind {
 }
 
 impl Parameter {
-    pub fn tensor(name: &'static str, doc: &'static str) -> Self {
-        Self::Option(Field { name, doc, kind: Kind::Tensor("Tensor"), is_optional: false, default: "" })
+    pub fn result(name: &'static str, doc: &'static str, gives: Gives) -> Self {
+        Self::Option(Field { name, doc, kind: Kind::Tensor(gives.typescript()), is_optional: false, default: "" })
     }
 }
 
@@ -76,6 +111,14 @@ fn options(parameters: &[Parameter]) -> Vec<&Field> {
 }
 
 impl Signature {
+    fn aliases(&self) -> impl Iterator<Item = &'static str> + use<> {
+        self.aliases.split(", ").filter(|alias| !alias.is_empty())
+    }
+
+    fn dtype(&self) -> Option<&Field> {
+        self.positional().chain(options(&self.parameters)).find(|field| field.name == "dtype")
+    }
+
     fn positional(&self) -> impl Iterator<Item = &Field> {
         self.parameters.iter().filter_map(|it| if let Parameter::Positional(field) = it { Some(field) } else { None })
     }
@@ -121,22 +164,4 @@ fn the_generated_files_are_current() {
     }
     let stale: Vec<_> = files.iter().map(|(path, _)| path).chain(&strays).collect();
     assert!(stale.is_empty(), "{stale:?} are stale; run `{UPDATE}`");
-}
-
-/// Every op of ggml that Weft promises, among them all of its WebGPU back end's.
-const GGML_OPS: &str = "
-    ABS SGN NEG STEP TANH ELU RELU SIGMOID GELU GELU_QUICK GELU_ERF SILU HARDSWISH HARDSIGMOID EXP EXPM1 SOFTPLUS
-    XIELU FLOOR CEIL ROUND TRUNC REGLU GEGLU SWIGLU SWIGLU_OAI GEGLU_ERF GEGLU_QUICK ADD ADD_ID SUB MUL DIV SQR SQRT
-    LOG SIN COS SUM SUM_ROWS CUMSUM ARGMAX REPEAT CONCAT NORM RMS_NORM L2_NORM MUL_MAT MUL_MAT_ID SCALE SET CPY CONT
-    GET_ROWS SET_ROWS DIAG SOFT_MAX CLAMP IM2COL CONV_2D CONV_2D_DW UPSCALE PAD ARGSORT TOP_K TRI FILL SSM_CONV
-    SSM_SCAN SOLVE_TRI GATED_DELTA_NET ROPE FLASH_ATTN_EXT DUP ADD1 ACC MEAN COUNT_EQUAL GROUP_NORM OUT_PROD
-    DIAG_MASK_INF DIAG_MASK_ZERO CONV_TRANSPOSE_1D CONV_TRANSPOSE_2D CONV_3D POOL_1D POOL_2D PAD_REFLECT_1D ROLL
-    ARANGE TIMESTEP_EMBEDDING LEAKY_RELU CROSS_ENTROPY_LOSS";
-
-#[test]
-fn the_promised_ops_of_ggml_are_declared() {
-    let declarations = FAMILIES.iter().flat_map(|family| family.ops);
-    let declared: Vec<_> = declarations.flat_map(|op| (op.describe)().ggml.split(", ")).collect();
-    let missing: Vec<_> = GGML_OPS.split_whitespace().filter(|name| !declared.contains(name)).collect();
-    assert_eq!((GGML_OPS.split_whitespace().count(), missing), (93, Vec::new()));
 }

@@ -22,7 +22,7 @@ pub fn files() -> Vec<(String, String)> {
     ]);
     let mut files: Vec<_> = FAMILIES.iter().map(|family| (module(family), family_file(family, &mut types))).collect();
     let declarations = types.into_values().collect::<Vec<_>>().join("\n");
-    files.push(("types", format!("import type {{ Tensor }} from '../tensor.js';\n\n{declarations}")));
+    files.push(("types", format!("{}\n{declarations}", imports(&declarations, &[]))));
     files.push(("index", index_file()));
     let banner = format!("// Generated from src/ops by `{UPDATE}`.\n");
     files.into_iter().map(|(name, text)| (format!("{name}.ts"), format!("{banner}{text}"))).collect()
@@ -39,45 +39,91 @@ fn interface_name(family: &Family) -> String {
 
 fn family_file(family: &Family, types: &mut Types) -> String {
     let owner = if family.about.is_on_tensors { "Tensor" } else { "Runtime" };
-    let methods = family.ops.iter().filter_map(|op| method(op.name, owner, &(op.describe)(), types));
-    let methods = methods.collect::<Vec<_>>().join("\n");
-    let code: Vec<_> = methods.lines().filter(|line| !line.trim_start().starts_with(['/', '*'])).collect();
+    let mut methods = Vec::new();
+    for (name, signature) in family.ops.iter().map(|op| (op.name, (op.describe)())) {
+        methods.extend((!signature.has_overloads).then(|| method(name, owner, &signature, types)));
+        let same = |alias| format!("  /** Another name for `{name}`. */\n  {alias}: {owner}['{name}'];\n");
+        methods.extend(signature.aliases().map(same));
+    }
+    let (methods, doc) = (methods.join("\n"), comment(family.about.doc, ""));
+    let imports = imports(&methods, &types.keys().copied().collect::<Vec<_>>());
+    format!("{imports}\n{doc}export interface {} {{\n{methods}}}\n", interface_name(family))
+}
+
+/// What some declarations need, among which are the `named` types.
+fn imports(declarations: &str, named: &[&str]) -> String {
+    let code: Vec<_> = declarations.lines().filter(|line| !line.trim_start().starts_with(['/', '*'])).collect();
     let words: Vec<_> = code.iter().flat_map(|line| line.split(|it: char| !it.is_alphanumeric())).collect();
     let import = |path: &str, names: &[&str]| {
         let used: Vec<_> = names.iter().copied().filter(|name| words.contains(name)).collect();
         if used.is_empty() { String::new() } else { format!("import type {{ {} }} from '{path}';\n", used.join(", ")) }
     };
     let imports = [
-        import("../dtype.js", &["DType", "Shape"]),
+        import(
+            "../dtype.js",
+            &["Bytes", "DType", "Floats", "Ints", "Longs", "Promoted", "Shape", "TensorValues", "ValuesOf"],
+        ),
         import("../runtime.js", &["Runtime"]),
         import("../tensor.js", &["Tensor"]),
-        import("./types.js", &types.keys().copied().collect::<Vec<_>>()),
+        import("./types.js", named),
     ];
-    let doc = comment(family.about.doc, "");
-    format!("{}\n{doc}export interface {} {{\n{methods}}}\n", imports.concat(), interface_name(family))
+    imports.concat()
 }
 
-/// `None` where a required parameter follows an optional one. That takes overloads, which `js/` has to spell out.
-fn method(name: &str, owner: &str, signature: &Signature, types: &mut Types) -> Option<String> {
-    if !signature.positional().is_sorted_by_key(|field| field.is_optional) {
-        return None;
-    }
+/// With an overload for each place at which the options may come early, and then hold the later settings by name.
+fn method(name: &str, owner: &str, signature: &Signature, types: &mut Types) -> String {
     let tags = signature.positional().map(|field| (field.name, explanation(field))).filter(|(_, it)| !it.is_empty());
     let doc = tags.fold(signature.doc.to_owned(), |doc, (name, text)| format!("{doc}\n@param {name} {text}"));
+    let (generics, this, result) = typing(owner, signature, types);
+    let positional: Vec<_> = signature.positional().collect();
+    let is_setting = |field: &Field| matches!(field.kind, Kind::Setting(_));
+    let (interfaces, keys) = members(&signature.parameters, types, "      ");
 
-    let mut parameters = vec![format!("this: {owner}")];
-    parameters.extend(signature.positional().map(declaration));
-    let (mut parts, keys) = members(&signature.parameters, types, "      ");
-    parts.extend((!keys.is_empty()).then(|| format!("{{\n{keys}    }}")));
-    let mark = if options(&signature.parameters).iter().all(|field| field.is_optional) { "?" } else { "" };
-    parameters.extend((!parts.is_empty()).then(|| format!("options{mark}: {}", parts.join(" & "))));
+    let mut text = comment(&doc, "  ");
+    for (given, later) in (0..=positional.len()).rev().map(|count| positional.split_at(count)) {
+        let named: Vec<_> = later.iter().copied().filter(|field| is_setting(field)).collect();
+        let all_keys: Vec<_> = named.iter().copied().chain(options(&signature.parameters)).collect();
+        if !later.is_empty() && (all_keys.is_empty() || later.iter().any(|it| !is_setting(it) && !it.is_optional)) {
+            break;
+        }
+        let mut parameters = vec![format!("this: {this}")];
+        let required = |field: &Field| format!("{}: {}", field.name, typescript(field));
+        let fill = |field: &Field| required(field) + if field.is_optional { " | undefined" } else { "" };
+        parameters.extend(given.iter().map(|field| if later.is_empty() { declaration(field) } else { fill(field) }));
+        let mut parts = interfaces.clone();
+        let named: Vec<_> = named.into_iter().map(declaration).collect();
+        parts.extend((!named.is_empty()).then(|| format!("{{ {} }}", named.join("; "))));
+        parts.extend((!keys.is_empty()).then(|| format!("{{\n{keys}    }}")));
+        let mark = if later.is_empty() && all_keys.iter().all(|field| field.is_optional) { "?" } else { "" };
+        parameters.extend((!parts.is_empty()).then(|| format!("options{mark}: {}", parts.join(" & "))));
 
-    let result = signature.results.as_ref().map_or("Tensor", |results| declare(results, types));
-    let mut text = format!("  {name}({}): {result};\n", parameters.join(", "));
-    if text.trim_end().contains('\n') || text.len() > LINE_WIDTH {
-        text = format!("  {name}(\n    {},\n  ): {result};\n", parameters.join(",\n    "));
+        let line = format!("  {name}{generics}({}): {result};\n", parameters.join(", "));
+        text += &match line.trim_end().contains('\n') || line.len() > LINE_WIDTH {
+            true => format!("  {name}{generics}(\n    {},\n  ): {result};\n", parameters.join(",\n    ")),
+            false => line,
+        };
     }
-    Some(comment(&doc, "  ") + &text)
+    text
+}
+
+/// A method's type parameters, its `this` and its result.
+fn typing(owner: &str, signature: &Signature, types: &mut Types) -> (String, String, String) {
+    let (generics, this, tensor) = match (signature.dtype(), signature.gives.typescript()) {
+        (Some(field), _) => {
+            let default = field.default().unwrap_or("DType".into());
+            (format!("<D extends DType = {default}>"), owner, "Tensor<ValuesOf<D>>")
+        }
+        (None, tensor) if !tensor.contains("<V>") => (String::new(), owner, tensor),
+        (None, tensor) if owner == "Tensor" => ("<V extends ArrayBufferView>".into(), "Tensor<V>", tensor),
+        (None, _) => (String::new(), owner, "Tensor"),
+    };
+    let result = match &signature.results {
+        Some(results) => {
+            tensor.replace("Tensor", declare(results, "<V extends ArrayBufferView = TensorValues>", types))
+        }
+        None => format!("{tensor}{}", if signature.is_list { "[]" } else { "" }),
+    };
+    (generics, this.into(), result)
 }
 
 /// The names of the interfaces among some parameters, and the lines that declare the other keys.
@@ -89,22 +135,30 @@ fn members(parameters: &[Parameter], types: &mut Types, indent: &str) -> (Vec<St
             Parameter::Option(field) => {
                 keys += &format!("{}{indent}{};\n", comment(&explanation(field), indent), declaration(field))
             }
-            Parameter::Options(interface) => interfaces.push(declare(interface, types).into()),
+            Parameter::Options(interface) => interfaces.push(declare(interface, "", types).into()),
         }
     }
     (interfaces, keys)
 }
 
 /// Adds an interface to the named types, and gives its name.
-fn declare(Interface { name, doc, members: parameters }: &Interface, types: &mut Types) -> &'static str {
+fn declare(
+    Interface { name, doc, members: parameters }: &Interface,
+    generics: &str,
+    types: &mut Types,
+) -> &'static str {
     let (bases, keys) = members(parameters, types, "  ");
     let extends = if bases.is_empty() { String::new() } else { format!(" extends {}", bases.join(", ")) };
-    types.insert(name, format!("{}export interface {name}{extends} {{\n{keys}}}\n", comment(doc, "")));
+    types.insert(name, format!("{}export interface {name}{generics}{extends} {{\n{keys}}}\n", comment(doc, "")));
     name
 }
 
 fn declaration(field: &Field) -> String {
-    format!("{}{}: {}", field.name, if field.is_optional { "?" } else { "" }, field.typescript())
+    format!("{}{}: {}", field.name, if field.is_optional { "?" } else { "" }, typescript(field))
+}
+
+fn typescript(field: &Field) -> &'static str {
+    if field.name == "dtype" { "D" } else { field.typescript() }
 }
 
 fn explanation(field: &Field) -> String {
@@ -153,6 +207,8 @@ fn row(name: &str, signature: &Signature) -> String {
         kinds("parameters", signature.positional().collect()),
         kinds("options", options(&signature.parameters)),
         signature.results.as_ref().map(|results| format!("results: [{}]", fields(results).join(", "))),
+        signature.is_list.then(|| "isList: true".into()),
+        (!signature.aliases.is_empty()).then(|| format!("aliases: ['{}']", signature.aliases.replace(", ", "', '"))),
         signature.writes.then(|| "writes: true".into()),
     ];
     let parts: Vec<_> = parts.into_iter().flatten().collect();

@@ -86,7 +86,7 @@ pub fn evaluate(call: &Call) -> Option<Array> {
         "var" => reduce(call, None, float, |line| {
             squares_about(line, mean(line)) / (line.len() as f64 - call.number("correction", 1.0))
         }),
-        "logsumexp" => reduce(call, None, float, |line| line.iter().map(|x| x.exp()).sum::<f64>().ln()),
+        "logSumExp" => reduce(call, None, float, |line| line.iter().map(|x| x.exp()).sum::<f64>().ln()),
         "max" => reduce(call, None, x.dtype, largest),
         "min" => reduce(call, None, x.dtype, smallest),
         "any" => reduce(call, None, DType::Bool, |line| f64::from(line.iter().any(|&x| x != 0.0))),

@@ -143,7 +143,7 @@ impl Builder {
         let elements = std::mem::take(&mut self.elements_read) + out.len() as u64;
         let grain = (MIN_SHARED_ELEMENTS * launch.items() as u64).div_ceil(elements.max(MIN_SHARED_ELEMENTS)) as usize;
         // A table with no rows still has its indices checked.
-        if out.len() > 0 || matches!(launch, Launch::SetRows(_)) {
+        if out.len() > 0 || matches!(launch, Launch::SetRows(_) | Launch::Scatter(_)) {
             self.lowered.steps.push(Step { launch, ops, reads, writes: out.buffer, grain });
         }
         Ok(())

@@ -1,11 +1,11 @@
 //! Launches that move values to other places.
 
-use weftml_simd::{self as simd, Gather, GetRows, SetRows, Shift};
+use weftml_simd::{self as simd, Gather, GetRows, Scatter, SetRows, Shift};
 
 use super::builder::{Builder, Operand};
 use crate::DType;
 use crate::error::Result;
-use crate::graph::Edge;
+use crate::graph::{Edge, Fold};
 
 impl Builder {
     pub fn get_rows(&mut self, table: &Operand, indices: &Operand, out: &Operand) -> Result<()> {
@@ -34,6 +34,13 @@ impl Builder {
         let ([outer, count, inner], size) = (out.around(axis), x.shape[axis]);
         let (x, indices) = (self.read(x)?, self.read(indices)?);
         self.launch(out, |out| Gather { x, indices, out, outer, size, count, inner })
+    }
+
+    pub fn scatter(&mut self, inputs: &[Operand], axis: usize, fold: Fold, out: &Operand) -> Result<()> {
+        let ([outer, size, inner], count) = (out.around(axis), inputs[1].shape[axis]);
+        let [x, indices, source] = [0, 1, 2].map(|input| self.read(&inputs[input]));
+        let (x, indices, source, fold) = (x?, indices?, source?, fold.into());
+        self.launch(out, |out| Scatter { x, indices, source, out, outer, size, count, inner, fold })
     }
 
     pub fn shift(&mut self, x: &Operand, axis: usize, by: i64, edge: Edge, out: &Operand) -> Result<()> {

@@ -210,12 +210,13 @@ impl Code {
     }
 }
 
-/// Maps the functions of an enum to the operations of their names, and some of them to others for integers.
+/// Maps the functions of an enum to operations: those for both kinds of number, for floats, and for integers.
 macro_rules! operation {
-    ($function:ident: $kind:ident, $is_float:ident, $($both:ident $integer:ident),+; $($float:ident)+) => {
+    ($function:ident: $kind:ident, $is_float:ident, $($both:ident $integer:ident),+; $($float:ident)+; $($only:ident $bits:ident),*) => {
         match $function {
             $($kind::$both if $is_float => Operation::$both, $kind::$both => Operation::$integer,)+
             $($kind::$float => Operation::$float,)+
+            $($kind::$only => Operation::$bits,)*
         }
     };
 }
@@ -223,13 +224,14 @@ macro_rules! operation {
 fn unary(function: Unary, is_float: bool) -> Operation {
     operation!(
         function: Unary, is_float, Neg IntNeg, Abs IntAbs, Sign IntSign;
-        Floor Ceil Trunc RoundEven RoundAway Sqrt Exp Expm1 Log Log1p Sin Cos Erf Tanh Sigmoid Softplus Gelu GeluTanh
+        Floor Ceil Trunc RoundEven RoundAway Sqrt Exp Expm1 Log Log1p Sin Cos Erf Tanh Sigmoid Softplus Gelu GeluTanh;
     )
 }
 
 fn binary(function: Binary, is_float: bool) -> Operation {
     operation!(
         function: Binary, is_float, Add IntAdd, Sub IntSub, Mul IntMul, FloorDiv IntFloorDiv, Remainder IntRemainder,
-        Min IntMin, Max IntMax; Div Pow
+        Min IntMin, Max IntMax; Div Pow Atan2;
+        And IntAnd, Or IntOr, Xor IntXor, ShiftLeft IntShiftLeft, ShiftRight IntShiftRight
     )
 }

@@ -15,7 +15,7 @@ use self::builder::{Builder, Operand};
 use self::chain::Chain;
 use self::fuse::Role;
 use super::plan::{Buffer, Lowered};
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::graph::{Expr, Op, Primitive, Program, Read, Type, Window};
 
 pub fn lower(program: &Program, fusion: bool, threads: usize) -> Result<Lowered> {
@@ -76,9 +76,10 @@ impl Builder {
             Primitive::GetRows => self.get_rows(x(), &inputs[1], out),
             Primitive::SetRows => self.set_rows(&inputs[1], &inputs[2], out),
             Primitive::Gather { axis, .. } => self.gather(x(), axis, &inputs[1], out),
+            Primitive::Scatter { axis, fold } => self.scatter(inputs, axis, fold, out),
             Primitive::Shift { axis, by, edge } => self.shift(x(), axis, by, edge, out),
             Primitive::Reduce { fold, ref axes } => self.reduce(x(), fold, axes, out),
-            Primitive::CumSum { axis } => self.cumsum(&x().moved_last(&[axis]), &out.moved_last(&[axis])),
+            Primitive::Scan { axis, fold } => self.scan(&x().moved_last(&[axis]), fold, &out.moved_last(&[axis])),
             Primitive::ArgMax { axis } => self.argmax(&x().moved_last(&[axis]), out),
             Primitive::ArgSort { descending } => self.argsort(x(), descending, out),
             Primitive::Normalize { norm, axis, eps, weighted, biased } => {
@@ -88,21 +89,28 @@ impl Builder {
             }
             Primitive::Softmax { axis, log } => self.softmax(&x().moved_last(&[axis]), log, &out.moved_last(&[axis])),
             Primitive::Sample => self.sample(x(), &inputs[1], &inputs[2], out),
+            Primitive::Random { draw } => self.random(x(), draw, out),
             Primitive::MatMul => self.matmul(x(), &inputs[1], out),
             Primitive::ExpertMatMul => self.matvec(x(), &inputs[1], Some(&inputs[2]), out),
             Primitive::SolveTriangular { upper, unit_diagonal } => {
                 self.solve(x(), &inputs[1], upper, unit_diagonal, out)
             }
+            Primitive::Orthogonalize => self.orthogonalize(x(), out),
+            Primitive::Fourier(transform) => self.fourier(x(), transform, out),
             Primitive::Convolution { ref geometry, groups } => self.convolve(x(), &inputs[1], geometry, groups, out),
             Primitive::TransposedConvolution { ref geometry, groups } => {
                 self.convolve_transposed(x(), &inputs[1], geometry, groups, out)
             }
             Primitive::Pool { ref geometry, pooling } => self.pool(x(), geometry, pooling, out),
             Primitive::Unfold { ref geometry } => self.unfold(x(), geometry, out),
+            Primitive::OverlapAdd { ref geometry } => self.overlap_add(x(), geometry, out),
             Primitive::Resample(resampling) => self.resample(x(), resampling, out),
             Primitive::Rotate(ref rotation) => self.rotate(x(), &inputs[1], rotation, out),
             Primitive::Attention(ref rules) => self.attend(inputs, rules, out),
-            Primitive::Recurrence { delta, scale } => self.recur(inputs, delta, scale.0 as f32, out),
+            Primitive::Recurrence { rule, scale } => self.recur(inputs, rule, scale.0 as f32, out),
+            Primitive::User(_) => {
+                Err(error!(Unsupported, "{}: this runtime is on the CPU, which runs no WGSL", self.name))
+            }
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The choice among the kernels of a matrix product, and triangular systems.
 
-use weftml_simd::{MatMul, MatVec, RightSide, Round, Solve};
+use weftml_simd::{MatMul, MatVec, Orthogonalize, RightSide, Round, Solve};
 
 use super::builder::{Builder, Operand};
 use crate::DType;
@@ -69,5 +69,10 @@ impl Builder {
         let [batches, size, columns] = b.around(b.rank() - 2);
         let (a, b) = (self.read(a)?, self.read(&b.transpose())?);
         self.launch(&out.transpose(), |out| Solve { a, b, out, batches, size, columns, upper, unit_diagonal })
+    }
+
+    pub fn orthogonalize(&mut self, x: &Operand, out: &Operand) -> Result<()> {
+        let ([batches, count, len], x) = (x.around(x.rank() - 2), self.read(x)?);
+        self.launch(out, |out| Orthogonalize { x, out, batches, count, len })
     }
 }

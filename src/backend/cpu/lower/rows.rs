@@ -1,27 +1,45 @@
 //! Launches that take one row of the last axis at a time.
 
-use weftml_simd::{self as simd, ArgMax, ArgSort, CumSum, Normalize, Reduce, Sample, Softmax};
+use weftml_simd::{self as simd, ArgMax, ArgSort, Fourier, Normalize, Random, Reduce, Sample, Scan, Softmax};
 
 use super::builder::{Builder, Operand};
 use crate::error::Result;
-use crate::graph::{Fold, Norm};
+use crate::graph::{Fold, Norm, Transform};
+
+impl From<Fold> for simd::Fold {
+    fn from(fold: Fold) -> Self {
+        match fold {
+            Fold::Sum => Self::Sum,
+            Fold::Product => Self::Product,
+            Fold::Max => Self::Max,
+            Fold::Min => Self::Min,
+        }
+    }
+}
 
 impl Builder {
     pub fn reduce(&mut self, x: &Operand, fold: Fold, axes: &[usize], out: &Operand) -> Result<()> {
-        let fold = match fold {
-            Fold::Sum => simd::Fold::Sum,
-            Fold::Product => simd::Fold::Product,
-            Fold::Max => simd::Fold::Max,
-            Fold::Min => simd::Fold::Min,
-        };
         let (rows, width) = (out.len(), axes.iter().map(|&axis| x.shape[axis]).product());
         let x = self.read(&x.moved_last(axes))?;
-        self.launch(out, |out| Reduce { x, out, rows, width, fold })
+        self.launch(out, |out| Reduce { x, out, rows, width, fold: fold.into() })
     }
 
-    pub fn cumsum(&mut self, x: &Operand, out: &Operand) -> Result<()> {
+    pub fn scan(&mut self, x: &Operand, fold: Fold, out: &Operand) -> Result<()> {
         let (rows, width, x) = (x.row_count(), x.width(), self.read(x)?);
-        self.launch(out, |out| CumSum { x, out, rows, width })
+        self.launch(out, |out| Scan { x, out, rows, width, fold: fold.into() })
+    }
+
+    pub fn fourier(&mut self, x: &Operand, transform: Transform, out: &Operand) -> Result<()> {
+        let (is_real, is_inverse) = (transform == Transform::Real, transform == Transform::Inverse);
+        let [rows, terms, _] = out.around(out.rank() - 2);
+        let len = terms - usize::from(is_real);
+        let (roots, x) = (self.table(&crate::backend::roots_of_unity(2 * len)), self.read(x)?);
+        self.launch(out, |out| Fourier { x, roots, out, rows, len, is_real, is_inverse })
+    }
+
+    pub fn random(&mut self, key: &Operand, draw: u32, out: &Operand) -> Result<()> {
+        let (key, len) = (self.read(key)?, out.len());
+        self.launch(out, |out| Random { key, out, len, draw })
     }
 
     pub fn argmax(&mut self, x: &Operand, out: &Operand) -> Result<()> {

@@ -5,7 +5,7 @@ use weftml_simd::{self as simd, Recurrence, Rotate};
 use super::builder::{Builder, Operand};
 use super::optional;
 use crate::error::Result;
-use crate::graph::{Attention, Real, Rotation};
+use crate::graph::{Attention, Real, Rotation, StateRule};
 
 impl Builder {
     pub fn rotate(&mut self, x: &Operand, positions: &Operand, rotation: &Rotation, out: &Operand) -> Result<()> {
@@ -47,11 +47,12 @@ impl Builder {
         self.launch(&out.with_layout(out.transposed(1, 2)), |out| simd::Attention { out, ..kernel })
     }
 
-    pub fn recur(&mut self, inputs: &[Operand], delta: bool, scale: f32, out: &Operand) -> Result<()> {
+    pub fn recur(&mut self, inputs: &[Operand], rule: StateRule, scale: f32, out: &Operand) -> Result<()> {
         let [sequences, tokens, heads, rows] = std::array::from_fn(|axis| inputs[0].shape[axis]);
         let (key_heads, width) = (inputs[1].shape[2], inputs[1].width());
         let views = inputs.iter().map(|input| self.read(input)).collect::<Result<Vec<_>>>()?;
-        let [x, key, query, state, decay, rate] = std::array::from_fn(|input| views[input]);
+        let [x, key, query, state, decay, rate, probe, update] =
+            std::array::from_fn(|input| views.get(input).copied().unwrap_or(simd::View::ABSENT));
         self.launch(out, |out| Recurrence {
             x,
             key,
@@ -59,6 +60,8 @@ impl Builder {
             state,
             decay,
             rate,
+            probe,
+            update,
             out,
             sequences,
             tokens,
@@ -66,7 +69,7 @@ impl Builder {
             key_heads,
             rows,
             width,
-            delta,
+            delta: rule == StateRule::Delta,
             scale,
         })
     }

@@ -65,7 +65,11 @@ impl Builder {
         let weights = self.for_each_picture(&weight.with_layout(grouped).moved_last(&[1]), x)?;
         let taps = self.temporary(&Type::new(&[x.shape[0], groups, lines, geometry.place_count()], out.dtype()))?;
         self.product(&weights, x, RightSide::Rows, [x.shape[0] * groups, lines, inputs, taps.width()], &taps)?;
-        let (planes, sliding, patches) = (out.shape[0] * out.shape[1], sliding(geometry), self.read(&taps)?);
+        self.overlap_add(&taps, geometry, out)
+    }
+
+    pub fn overlap_add(&mut self, patches: &Operand, geometry: &Geometry, out: &Operand) -> Result<()> {
+        let (planes, sliding, patches) = (out.shape[0] * out.shape[1], sliding(geometry), self.read(patches)?);
         self.launch(out, |out| OverlapAdd { patches, out, planes, sliding })
     }
 

@@ -2,6 +2,7 @@
 //!
 //! A dispatch costs microseconds however small it is, and small launches side by side fill a GPU better.
 
+use super::Form;
 use super::fuse::{Fusion, Group};
 use crate::backend::Capabilities;
 
@@ -33,12 +34,14 @@ impl<'a> Bundle<'a> {
         let ((shader, grid), (other_shader, other_grid)) =
             (fusion.launch(self.groups[0]), fusion.launch(other.groups[0]));
         let mut groups = self.groups.iter().chain(&other.groups);
+        let has_own_shader = groups.clone().any(|group| matches!(fusion.kernel(group.root).form, Form::User(_)));
         let bindings = self.reads.len()
             + other.reads.iter().filter(|memory| !self.reads.contains(memory)).count()
             + self.writes.len()
             + other.writes.len()
             + usize::from(groups.any(|group| group.checks_indices));
         self.groups.len() < MAX_GROUPS
+            && !has_own_shader
             && shader == other_shader
             && grid.threads == other_grid.threads
             && bindings <= capabilities.max_storage_bindings

@@ -88,8 +88,9 @@ pub fn fuse<'a>(graph: &'a KernelGraph, capabilities: &Capabilities, enabled: bo
             (overwritten_by[old], owners[index]) = (Some(index), owners[old]);
             (pinned[old], pinned[index]) = (true, true);
         }
+        let binds_inputs = value.kernel.as_ref().is_some_and(|kernel| matches!(kernel.form, Form::User(_)));
         for read in &value.reads {
-            pinned[read.value] |= read.window.dtype != graph.values[read.value].dtype;
+            pinned[read.value] |= binds_inputs || read.window.dtype != graph.values[read.value].dtype;
         }
     }
     let is_fill = |index: usize| graph.values[index].kernel.as_ref().is_some_and(|it| matches!(it.form, Form::Fill(_)));

@@ -3,7 +3,7 @@
 use super::Scalar;
 use crate::DType;
 use crate::backend::webgpu::shader_file::Shader;
-use crate::graph::{Expr, Number, Read};
+use crate::graph::{Expr, Number, Read, UserKernel};
 
 /// A value that reaches the shader as bits in a uniform, so it never costs a pipeline and may be infinite or NaN.
 #[derive(Clone, Copy, Debug)]
@@ -108,6 +108,8 @@ pub enum Form {
     Launch(&'static Shader, Grid),
     /// A launch that stores into its first input, and stands for the new version of that storage.
     Write(&'static Shader, Grid),
+    /// A write by a whole shader, which has a dispatch to itself. Its inputs are whole values in memory, all different.
+    User(Box<UserKernel>),
 }
 
 #[derive(Clone, Debug)]
@@ -125,7 +127,7 @@ pub struct Kernel {
 
 impl Kernel {
     pub fn is_write(&self) -> bool {
-        matches!(self.form, Form::Write(..))
+        matches!(self.form, Form::Write(..) | Form::User(_))
     }
 
     pub fn is_elementwise(&self) -> bool {

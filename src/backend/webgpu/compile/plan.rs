@@ -37,8 +37,10 @@ pub struct Step {
     pub shader: Rc<str>,
     pub uniform: Vec<u32>,
     pub bindings: Vec<Binding>,
-    pub workgroups: [u32; 2],
+    pub workgroups: [u32; 3],
     pub work: u64,
+    /// For a caller's own shader, the report that stands for its errors.
+    pub foreign: Option<usize>,
 }
 
 impl Step {
@@ -55,7 +57,7 @@ impl Step {
         let part = |first: u32| {
             let count = run.min(groups - first);
             let work = self.work / u64::from(groups) * u64::from(count);
-            let mut part = Self { workgroups: [count, 1], work, ..self.clone() };
+            let mut part = Self { workgroups: [count, 1, 1], work, ..self.clone() };
             part.uniform[0] = first;
             part
         };
@@ -91,7 +93,7 @@ impl Plan {
         let dispatches = self.steps.iter().map(|step| DispatchSummary {
             label: step.label.clone(),
             ops: step.ops.clone(),
-            workgroups: step.workgroups[0] * step.workgroups[1],
+            workgroups: step.workgroups.into_iter().fold(1, u32::saturating_mul),
             bindings: step.bindings.iter().map(summarise).collect(),
             shader: step.shader.to_string(),
         });

@@ -5,6 +5,7 @@
 //! should, but is never missed.
 
 use super::Gpu;
+use super::foreign::Objection;
 use crate::backend::bad_index;
 use crate::backend::webgpu::compile::{REPORT_BYTES, REPORTS, Report, STATUS_BYTES};
 use crate::error::Error;
@@ -20,6 +21,8 @@ pub struct Log {
     /// The ops behind each entry so far.
     ops: Vec<Vec<&'static str>>,
     is_full: bool,
+    /// Entries that stand for foreign work.
+    pub objections: Vec<(Entries, Objection)>,
 }
 
 impl Log {
@@ -38,6 +41,14 @@ impl Log {
             ops.extend(unlisted);
         }
         first
+    }
+
+    /// An entry that no kernel reports to.
+    #[cfg(target_arch = "wasm32")]
+    pub fn reserve_for(&mut self, objection: Objection) -> Entries {
+        let entries = 1 << self.reserve(&[Report { ops: Vec::new(), spoils: Default::default() }]);
+        self.objections.push((entries, objection));
+        entries
     }
 
     /// The entries that hold a bad index, given the log's bytes.

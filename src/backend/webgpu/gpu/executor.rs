@@ -176,9 +176,38 @@ impl Gpu {
     /// `first_entry` is where in the log the plan's reports go, or 0 if they stay in the status buffer.
     fn encode(&self, Plan { steps, checks, .. }: &Plan, states: &[LoadedStep], first_entry: usize) {
         self.counters.update(|stats| stats.dispatches += steps.len() as u64);
+        let mut first = 0;
+        for (index, (step, state)) in steps.iter().zip(states).enumerate() {
+            // A shader that may be invalid would take the rest of its submission with it.
+            let objection = state.pipeline.objection.as_ref().filter(|it| it.peek() != Some(&None));
+            let Some((report, objection)) = step.foreign.zip(objection) else { continue };
+            self.submit_steps(&steps[first..index], &states[first..index], None);
+            first = index + 1;
+            drop(
+                self.in_quarantine(step.ops[0], || {
+                    self.submit_steps(&steps[index..first], &states[index..first], None)
+                }),
+            );
+            self.faults
+                .epoch
+                .borrow()
+                .log
+                .borrow_mut()
+                .objections
+                .push((1 << (first_entry + report), objection.clone()));
+        }
+        self.submit_steps(
+            &steps[first..],
+            &states[first..],
+            (first_entry > 0).then_some((first_entry, checks.reports.len())),
+        );
+    }
+
+    /// Then moves so many reports to the log, from some entry on.
+    fn submit_steps(&self, steps: &[Step], states: &[LoadedStep], mut reports: Option<(usize, usize)>) {
         let mut profile = self.profile.borrow_mut();
         let mut remaining = steps.iter().zip(states).peekable();
-        while remaining.peek().is_some() {
+        while remaining.peek().is_some() || reports.is_some() {
             let mut encoder = self.encoder("plan");
             let mut work = 0;
             while let Some((first, _)) = remaining.peek().filter(|_| work < WORK_PER_SUBMISSION) {
@@ -190,15 +219,15 @@ impl Gpu {
                 for (step, state) in remaining.by_ref() {
                     pass.set_pipeline(&state.pipeline.raw);
                     pass.set_bind_group(0, state.bind_groups.last().map(|(_, bind_group)| bind_group), &[]);
-                    pass.dispatch_workgroups(step.workgroups[0], step.workgroups[1], 1);
+                    pass.dispatch_workgroups(step.workgroups[0], step.workgroups[1], step.workgroups[2]);
                     work += step.work;
                     if timed || work >= WORK_PER_SUBMISSION {
                         break;
                     }
                 }
             }
-            if first_entry > 0 && remaining.peek().is_none() {
-                self.log_reports(&mut encoder, first_entry, checks.reports.len());
+            if let Some((first_entry, count)) = reports.take_if(|_| remaining.peek().is_none()) {
+                self.log_reports(&mut encoder, first_entry, count);
             }
             self.submit(encoder);
         }

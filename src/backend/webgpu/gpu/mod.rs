@@ -5,6 +5,7 @@ mod checks;
 mod device;
 mod executor;
 mod faults;
+mod foreign;
 mod pipelines;
 mod platform;
 mod profile;

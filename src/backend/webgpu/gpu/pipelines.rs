@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use super::Gpu;
+use super::foreign::Objection;
 use crate::backend::Lru;
 use crate::backend::webgpu::compile::Step;
 
@@ -14,13 +15,21 @@ pub type PipelineCache = Lru<Rc<str>, Rc<Pipeline>, MAX_PIPELINES>;
 pub struct Pipeline {
     pub raw: wgpu::ComputePipeline,
     pub layout: wgpu::BindGroupLayout,
+    /// For a caller's own shader.
+    pub objection: Option<Objection>,
 }
 
 impl Gpu {
     pub(super) fn pipeline(&self, step: &Step) -> Rc<Pipeline> {
         let mut cache = self.pipelines.borrow_mut();
         cache.get(&step.shader).unwrap_or_else(|| {
-            let pipeline = Rc::new(self.create_pipeline(step));
+            let pipeline = Rc::new(match step.foreign {
+                None => self.create_pipeline(step),
+                Some(_) => {
+                    let (pipeline, objection) = self.in_quarantine(step.ops[0], || self.create_pipeline(step));
+                    Pipeline { objection: Some(objection), ..pipeline }
+                }
+            });
             cache.insert(step.shader.clone(), pipeline.clone(), 1);
             pipeline
         })
@@ -59,7 +68,7 @@ impl Gpu {
             cache: None,
         });
         self.counters.update(|stats| stats.pipelines_created += 1);
-        Pipeline { raw, layout }
+        Pipeline { raw, layout, objection: None }
     }
 }
 

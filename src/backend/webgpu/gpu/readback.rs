@@ -105,7 +105,11 @@ impl Gpu {
             let unmapped = (!judged.mapped.get()).then(|| super::lost("a read-back failed"));
             let gpu = judged.gpu.faults.loss().map(|reason| super::lost(&reason)).or(refused).or(unmapped);
             let entries = (gpu.is_none() && !log.is_empty()).then(|| judged.view(0..LOG_BYTES).ok()).flatten();
-            Verdict { indices: entries.map(|bytes| log.faults(&bytes)).unwrap_or_default(), gpu }
+            let (bad_indices, mut indices) = (entries.map(|bytes| log.faults(&bytes)).unwrap_or_default(), Vec::new());
+            for (entries, objection) in log.objections {
+                indices.extend(objection.await.map(|error| (entries, error)));
+            }
+            Verdict { indices: [indices, bad_indices].concat(), gpu }
         };
         epoch.verdict.get_or_init(|| verdict.boxed_local().shared());
 

@@ -145,7 +145,11 @@ impl Builder {
     }
 
     /// Stores through the view `target`, in place: blocks as words. `$store4` may be used only wholly inside it.
-    pub fn write(mut self, shader: &'static Shader, grid: Grid, target: &View) -> Result<()> {
+    pub fn write(self, shader: &'static Shader, grid: Grid, target: &View) -> Result<()> {
+        self.finish_write(Form::Write(shader, grid), target)
+    }
+
+    pub fn finish_write(mut self, form: Form, target: &View) -> Result<()> {
         let old = if target.dtype().is_quantized() { target.words()?.read()? } else { target.read()? };
         let mut reads = vec![old];
         for input in &self.inputs {
@@ -153,7 +157,7 @@ impl Builder {
             // Threads would race if one loaded what another stores, so such inputs are copied first.
             reads.push(if read.value == reads[0].value { input.copy()?.read()? } else { read });
         }
-        self.kernel.form = Form::Write(shader, grid);
+        self.kernel.form = form;
         self.kernel.ports.insert(0, Port { name: "target", scalar: Scalar::of(reads[0].window.dtype), fusible: false });
         let Value { dtype, len, .. } = self.lowering.graph.borrow().values[reads[0].value];
         target.supersede(self.lowering.push(Value { kernel: Some(self.kernel), reads, dtype, len }))

@@ -80,7 +80,11 @@ impl View {
         }
         let matrices = weight.reshape(&[groups, inputs, outputs * taps])?.transpose();
         let pixels = self.reshape(&[self.shape[0], groups, inputs, geometry.place_count()])?;
-        let kernel = product(&matrices, &pixels, result.dtype)?.each_window("x", geometry, result.dtype);
+        product(&matrices, &pixels, result.dtype)?.overlap_add(geometry, result)
+    }
+
+    pub fn overlap_add(&self, geometry: &Geometry, result: &Type) -> Result<Self> {
+        let kernel = self.each_window("x", geometry, result.dtype);
         kernel.indexed(shader!("kernels/overlap_add"), &result.shape, result.dtype)
     }
 

@@ -22,6 +22,9 @@ const FEW_OUTPUTS_AND_LONG_ROWS: (usize, usize) = (256, 1 << 14);
 impl View {
     pub fn matmul(&self, other: &Self, dtype: DType, norm: Option<&InputNorm>) -> Result<Self> {
         let weight = other.transpose();
+        if other.rank() == 2 && other.is_segmented() && dtype.is_float() && !weight.has_aligned_rows(1) {
+            return self.matmul_by_segments(other)?.cast(dtype);
+        }
         if other.rank() > 2 || dtype != DType::F32 || !weight.has_aligned_rows(1) {
             let factors = Factors::new(self, other, dtype)?;
             let weight = factors.b.transpose();
@@ -44,6 +47,16 @@ impl View {
         side_by_side(parts.collect::<Result<_>>()?)
     }
 
+    /// For a right side whose rows lie in several segments, as in the gradient of a `linear` with a large weight.
+    fn matmul_by_segments(&self, other: &Self) -> Result<Self> {
+        let (mut parts, mut first) = (Vec::new(), 0);
+        for segment in other.pieces()? {
+            parts.push(product(&self.narrow(self.rank() - 1, first, segment.shape[0]), &segment, DType::F32)?);
+            first += segment.shape[0];
+        }
+        sum_of(parts)
+    }
+
     /// Each segment of the weights gives zeros for the rows that it does not hold.
     pub fn expert_matmul(&self, weights: &Self, ids: &Self, norm: Option<&InputNorm>) -> Result<Self> {
         let (count, outputs) = (weights.shape[0], weights.shape[1]);
@@ -59,9 +72,13 @@ impl View {
             }?);
             first_row += segment.row_count();
         }
-        let first = parts.remove(0);
-        parts.iter().try_fold(first, |sum, part| sum.map(&[part], Expr::Input(0) + Expr::Input(1), DType::F32))
+        sum_of(parts)
     }
+}
+
+fn sum_of(mut parts: Vec<View>) -> Result<View> {
+    let first = parts.remove(0);
+    parts.iter().try_fold(first, |sum, part| sum.map(&[part], Expr::Input(0) + Expr::Input(1), DType::F32))
 }
 
 /// `a·b` for `[..., rows, depth]` and `[..., depth, columns]`.

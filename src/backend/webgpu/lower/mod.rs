@@ -8,25 +8,30 @@ mod builder;
 mod convert;
 mod convolution;
 mod few_tokens;
+mod fourier;
 mod lines;
 mod matmul;
 mod matrices;
 mod matvec;
 mod narrow;
 mod norm;
+mod orthogonalize;
 mod pool;
+mod random;
 mod recurrence;
 mod reduce;
 mod resample;
 mod rotate;
 mod rows;
 mod sample;
+mod scatter;
 mod solve;
 mod sort;
 mod splits;
 mod tiles;
 mod token_tiles;
 mod transpose;
+mod user;
 mod view;
 
 use std::cell::{Cell, RefCell};
@@ -152,10 +157,11 @@ impl Lowering {
             Primitive::Cast => x().coalesced()?.cast(dtype),
             Primitive::GetRows => x().get_rows(&inputs[1], shape),
             Primitive::Gather { axis, checked } => x().gather(axis, &inputs[1], checked, dtype),
+            Primitive::Scatter { axis, fold } => x().scatter(axis, &inputs[1], &inputs[2], fold, dtype),
             Primitive::Concat { axis } => arrange::concat(inputs, axis, dtype),
             Primitive::Shift { axis, by, edge } => x().shift(axis, by, edge, result),
             Primitive::Reduce { fold, ref axes } => x().reduce(fold, axes, dtype),
-            Primitive::CumSum { axis } => x().scan(axis, dtype),
+            Primitive::Scan { axis, fold } => x().scan(axis, fold, dtype),
             Primitive::ArgMax { axis } => x().argmax(axis),
             Primitive::ArgSort { descending } => x().argsort(shape[shape.len() - 1], descending),
             Primitive::Normalize { norm, axis, eps, weighted, biased } => {
@@ -163,19 +169,24 @@ impl Lowering {
             }
             Primitive::Softmax { axis, log } => x().softmax(axis, log, dtype),
             Primitive::Sample => x().sample(&inputs[1], &inputs[2]),
+            Primitive::Random { draw } => x().random(draw, result),
             Primitive::MatMul => x().matmul(&inputs[1], dtype, norm.as_ref()),
             Primitive::ExpertMatMul => x().expert_matmul(&inputs[1], &inputs[2], norm.as_ref()),
             Primitive::SolveTriangular { upper, unit_diagonal } => x().solve(&inputs[1], upper, unit_diagonal),
+            Primitive::Orthogonalize => x().orthogonalize(),
+            Primitive::Fourier(transform) => x().fourier(transform, shape),
             Primitive::Convolution { ref geometry, groups } => x().convolve(&inputs[1], geometry, groups, result),
             Primitive::TransposedConvolution { ref geometry, groups } => {
                 x().convolve_transposed(&inputs[1], geometry, groups, result)
             }
             Primitive::Pool { ref geometry, pooling } => x().pool(geometry, pooling, result),
             Primitive::Unfold { ref geometry } => x().patches(geometry, 0..geometry.place_count(), dtype),
+            Primitive::OverlapAdd { ref geometry } => x().overlap_add(geometry, result),
             Primitive::Resample(resampling) => x().resample(resampling, result),
             Primitive::Rotate(ref rotation) => x().rotate(&inputs[1], rotation, dtype),
             Primitive::Attention(ref rules) => attention::attend(inputs, rules),
-            Primitive::Recurrence { delta, scale } => recurrence::recur(inputs, delta, scale.0 as f32, shape),
+            Primitive::Recurrence { rule, scale } => recurrence::recur(inputs, rule, scale.0 as f32, shape),
+            Primitive::User(ref kernel) => self.user_kernel(kernel, inputs, result),
         }?;
         Ok(if lowered.is_whole() { lowered } else { lowered.cast(dtype)? }.storage())
     }

@@ -5,13 +5,14 @@ use crate::DType;
 use crate::backend::webgpu::compile::Grid;
 use crate::backend::webgpu::shader_file::shader;
 use crate::error::{Result, ensure};
+use crate::graph::StateRule;
 
 /// A thread holds one row of state in its private memory.
 const MAX_STATE_WIDTH: usize = 512;
 /// Threads share nothing, so this is the smallest size that fills a subgroup of any desktop GPU.
 const THREADS: usize = 64;
 
-pub(super) fn recur(inputs: &[View], delta: bool, scale: f32, shape: &[usize]) -> Result<View> {
+pub(super) fn recur(inputs: &[View], rule: StateRule, scale: f32, shape: &[usize]) -> Result<View> {
     let [x, key, query, state, decay, rate] = std::array::from_fn(|input| &inputs[input]);
     let (items, width) = (state.row_count(), key.width());
     ensure!(
@@ -24,8 +25,11 @@ pub(super) fn recur(inputs: &[View], delta: bool, scale: f32, shape: &[usize]) -
     let grid = Grid::new(items.div_ceil(THREADS), THREADS).with_work(3 * x.len() as u64 * width as u64);
     let kernel = x.kernel().input("x", x).input("state", state).input("rate", rate).reread(true);
     let kernel = kernel.input("key", key).reread(true).input("query", query).reread(true);
+    let low_rank = ["probe", "update"].into_iter().zip(&inputs[6..]);
+    let kernel = low_rank.fold(kernel, |kernel, (name, input)| kernel.input(name, input).reread(true));
     (kernel.input("decay", decay).reread(x.width() > 1))
-        .flag("DELTA", delta)
+        .flag("DELTA", rule == StateRule::Delta)
+        .flag("LOW_RANK", rule == StateRule::LowRank)
         .constant("WIDTH", width)
         .constant("VEC4S", width.div_ceil(4))
         .param("scale", scale)

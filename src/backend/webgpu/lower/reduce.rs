@@ -1,24 +1,26 @@
-//! Reductions and running sums.
+//! Reductions, and their running forms.
 
 use super::View;
+use super::builder::Builder;
 use super::lines::{Parts, THREAD_COLUMNS};
 use crate::DType;
 use crate::backend::webgpu::compile::{Param, Scalar};
 use crate::backend::webgpu::shader_file::shader;
 use crate::error::Result;
-use crate::graph::{Fold, Number};
+use crate::graph::Fold;
 
-/// What a fold gives for no values.
 pub(super) fn identity(fold: Fold, dtype: DType) -> Param {
-    let number = match (fold, dtype.range()) {
-        (Fold::Sum, _) => Number::ZERO,
-        (Fold::Product, _) => Number::Integer(1),
-        (Fold::Max, Some(range)) => Number::Integer(*range.start()),
-        (Fold::Min, Some(range)) => Number::Integer(*range.end()),
-        (Fold::Max, None) => Number::real(f32::NEG_INFINITY),
-        (Fold::Min, None) => Number::real(f32::INFINITY),
-    };
-    Param::of(number, Scalar::of(dtype))
+    Param::of(fold.identity(dtype), Scalar::of(dtype))
+}
+
+impl Builder {
+    /// Gives a kernel what `lib/folding.wgsl` needs, and the fold's identity.
+    pub fn folding(self, fold: Fold, dtype: DType) -> Self {
+        (self.flag("SUM", fold == Fold::Sum))
+            .flag("PRODUCT", fold == Fold::Product)
+            .flag("MAX", fold == Fold::Max)
+            .param("identity", identity(fold, dtype))
+    }
 }
 
 impl View {
@@ -43,17 +45,18 @@ impl View {
         self.moved_last(&[axis]).fold_rows(fold, DType::F32)?.reshape(&shape)
     }
 
-    /// Running sums. A long line is cut into parts, each of which starts from the running sum of their totals.
-    pub fn scan(&self, axis: usize, dtype: DType) -> Result<Self> {
+    /// A long line is cut into parts, each of which starts from the running fold of their totals.
+    pub fn scan(&self, axis: usize, fold: Fold, dtype: DType) -> Result<Self> {
         let (rows, inner, scalar) = (self.coalesced()?.moved_last(&[axis]), self.inner_len(axis), Scalar::of(dtype));
         let parts = Parts::of_len(&rows, rows.team(), rows.team().lanes * THREAD_COLUMNS);
         let carry = (parts.count > 1).then(|| {
-            let totals = rows.fold_parts(Fold::Sum, parts, dtype)?;
-            totals.scan(0, totals.dtype())
+            let totals = rows.fold_parts(fold, parts, dtype)?;
+            totals.scan(0, fold, totals.dtype())
         });
         let (kernel, grid) = parts.declare(self.kernel().input_as("x", &rows, scalar), &rows);
         (kernel.optional("carry", "CARRY", carry.transpose()?.as_ref(), scalar))
             .flag("VEC4S", inner == 1 && rows.width().is_multiple_of(4) && scalar != Scalar::Long)
+            .folding(fold, dtype)
             .param("inner", inner)
             .launch(shader!("kernels/scan"), grid, &self.shape, dtype)
     }
@@ -62,10 +65,6 @@ impl View {
     fn fold_parts(&self, fold: Fold, parts: Parts, dtype: DType) -> Result<Self> {
         let result = if parts.count > 1 && dtype.is_float() { DType::F32 } else { dtype };
         let (kernel, grid) = parts.declare(self.kernel().input_as("x", self, Scalar::of(dtype)), self);
-        (kernel.flag("SUM", fold == Fold::Sum))
-            .flag("PRODUCT", fold == Fold::Product)
-            .flag("MAX", fold == Fold::Max)
-            .param("identity", identity(fold, dtype))
-            .launch(shader!("kernels/fold"), grid, &[parts.count, self.row_count()], result)
+        kernel.folding(fold, dtype).launch(shader!("kernels/fold"), grid, &[parts.count, self.row_count()], result)
     }
 }

@@ -6,6 +6,7 @@ use crate::DType;
 use crate::backend::webgpu::compile::{Grid, Scalar};
 use crate::backend::webgpu::shader_file::{Shader, shader};
 use crate::error::Result;
+use crate::graph::Fold;
 
 /// The pairs of key and index that fit the 16 KiB of workgroup memory that every device has.
 const TILE: usize = 2048;
@@ -116,7 +117,7 @@ impl Pairs {
             || self.keys.as_keys().param("tiles", tiles).param("shift", 8 * byte).param("invert", self.inversion());
         let counter = start().flag("INDEXED", self.indices.is_some()).param("width", width);
         let counts = counter.launch(shader!("kernels/sort_count"), grid, &[rows, digits * tiles], DType::I32)?;
-        let mover = start().input_as("ends", &counts.scan(1, DType::I32)?, Scalar::Int);
+        let mover = start().input_as("ends", &counts.scan(1, Fold::Sum, DType::I32)?, Scalar::Int);
         self.pass(mover, shader!("kernels/sort_scatter"), grid, out_width, last)
     }
 

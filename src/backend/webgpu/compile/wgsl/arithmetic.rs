@@ -136,7 +136,15 @@ fn binary(function: Binary, scalar: Scalar, a: &str, b: &str) -> String {
         }
         Binary::Min => by_scalar(scalar, ["smaller", "min", "min", "smaller_longs"]),
         Binary::Max => by_scalar(scalar, ["larger", "max", "max", "larger_longs"]),
+        Binary::And => by_scalar(scalar, ["", "&", "&", "and_of_longs"]),
+        Binary::Or => by_scalar(scalar, ["", "|", "|", "or_of_longs"]),
+        Binary::Xor => by_scalar(scalar, ["", "^", "^", "xor_of_longs"]),
+        Binary::ShiftLeft if scalar == Scalar::Long => "shift_longs_left",
+        Binary::ShiftRight if scalar == Scalar::Long => "shift_longs_right",
+        Binary::ShiftLeft => return format!("({a} << vec4u({b}))"),
+        Binary::ShiftRight => return format!("({a} >> vec4u({b}))"),
         Binary::Div => "/",
+        Binary::Atan2 => "angle_of",
         Binary::Pow => "power",
     };
     let is_operator = name.len() == 1;

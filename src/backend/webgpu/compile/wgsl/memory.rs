@@ -18,7 +18,7 @@ enum Motion {
 }
 
 /// The functions of `storage/binding.wgsl`, with the words that each moves.
-const WORD_ACCESSES: [(&str, Motion); 8] = [
+const WORD_ACCESSES: [(&str, Motion); 10] = [
     ("word", Motion::Load(1)),
     ("pair", Motion::Load(2)),
     ("words", Motion::Load(4)),
@@ -27,6 +27,8 @@ const WORD_ACCESSES: [(&str, Motion); 8] = [
     ("set_words", Motion::Store(4)),
     ("set_bits", Motion::Atomic),
     ("raise_word", Motion::Atomic),
+    ("add_word", Motion::Atomic),
+    ("swap_word", Motion::Atomic),
 ];
 
 /// One tensor's memory, however many views of it the dispatch uses.

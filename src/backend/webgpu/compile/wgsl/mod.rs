@@ -12,6 +12,7 @@
 //! | `$x_row(start)`, `$x_run(row, chunk, half)` | For whole rows of a block type: 16 weights as a `Run` |
 //! | `$store(i, v)`, `$store4(i, v)` | Store. A new tensor has room for a last, partial four |
 //! | `$store_max(i, v)` | Atomic, for writes into `i32` of values from 0 |
+//! | `$add_word(i, bits)`, `$swap_word(i, bits)` | Atomic, for writes into a whole value. They give the old word |
 //! | `$check_index(index, count)` | Whether `0 <= index < count`; reports it if not |
 //! | `$T`, `$T4` | The WGSL type of one element of the result, and of four |
 //! | `FLOAT`, `LONG` | Constants: whether `$T` is `f32`, or the `vec2u` of an `i64` |
@@ -27,6 +28,7 @@ pub mod coverage;
 mod helpers;
 mod memory;
 mod template;
+mod user;
 mod values;
 mod views;
 
@@ -40,7 +42,7 @@ use super::bundle::Bundle;
 use super::fuse::{Fusion, Group};
 use super::placement::Placement;
 use super::scalar::Width;
-use super::{Param, Scalar, Step};
+use super::{Form, Param, Scalar, Step};
 use crate::backend::webgpu::shader_file::{Shader, shader};
 use crate::backend::{Capabilities, Matrices};
 use crate::error::{Error, Result};
@@ -102,6 +104,9 @@ struct Writer<'a> {
 
 pub fn write_step(setting: &Setting, bundle: &Bundle, texts: &mut Texts) -> Result<Step> {
     let &Setting { fusion, placement, report_of, capabilities } = setting;
+    if let Form::User(kernel) = &fusion.kernel(bundle.groups[0].root).form {
+        return Ok(user::write_step(setting, bundle.groups[0].root, kernel));
+    }
     let mut writer = Writer {
         fusion,
         report_of,
@@ -155,8 +160,9 @@ pub fn write_step(setting: &Setting, bundle: &Bundle, texts: &mut Texts) -> Resu
         shader: writer.texts.finish(writer.text),
         uniform: writer.uniform,
         bindings,
-        workgroups: [total.div_ceil(rows) as u32, rows as u32],
+        workgroups: [total.div_ceil(rows) as u32, rows as u32, 1],
         work,
+        foreign: None,
     })
 }
 
@@ -228,6 +234,7 @@ impl<'a> Writer<'a> {
             "store" => self.store(value, Width::One),
             "store4" => self.store(value, Width::Four),
             "store_max" => self.store_max(value),
+            "add_word" | "swap_word" => self.word_access(&self.fusion.graph.values[value].reads[0], name)?,
             "check_index" if kernel.checks_indices => {
                 let report = self.param(self.report_of[value].into());
                 let body = format!("return check_index(index, count, {report});");

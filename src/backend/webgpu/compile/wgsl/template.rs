@@ -26,6 +26,7 @@ const LIBRARIES: &[(&str, &Shader)] = libraries!(
     "block_products",
     "buckets",
     "encode",
+    "folding",
     "held_line",
     "patches",
     "radix",

@@ -58,7 +58,7 @@ impl Writer<'_> {
                 self.expression(expr, &Operands { inputs: &inputs, shape }, scalar)
             }
             Form::Indexed(shader) => self.indexed(value, shader, body.width),
-            Form::Launch(..) | Form::Write(..) => self.held(value),
+            Form::Launch(..) | Form::Write(..) | Form::User(_) => self.held(value),
         };
         // A narrow value that skips memory must still lose the bits that storing it would.
         let four = if value == self.group.root { four } else { narrowed(this.dtype, four) };

@@ -1,0 +1,68 @@
+// Folds values of `[outer, $count, $inner]` into a whole target of `[outer, $size, $inner]`, at their indices.
+// With BINS, the target is so small that threads would queue for it, so each workgroup first folds into its own copy.
+#include folding
+
+#if BINS > 0
+var<workgroup> $bins: array<atomic<u32>, $BINS>;
+#end
+
+#if LONG
+fn $deposit(at: u32, value: vec2u, in_bins: bool) {
+    let carry = u32($add_word(2 * at, value.x) > ~value.x);
+    $add_word(2 * at + 1, value.y + carry);
+}
+#elif ADDS_WORDS
+fn $deposit(at: u32, value: $T, in_bins: bool) {
+#if BINS > 0
+    if in_bins {
+        atomicAdd(&$bins[at], bitcast<u32>(value));
+        return;
+    }
+#end
+    $add_word(at, bitcast<u32>(value));
+}
+#else
+fn $swap(at: u32, value: $T, in_bins: bool) -> $T {
+#if BINS > 0
+    if in_bins {
+        return bitcast<$T>(atomicExchange(&$bins[at], bitcast<u32>(value)));
+    }
+#end
+    return bitcast<$T>($swap_word(at, bitcast<u32>(value)));
+}
+
+// A thread takes the total and leaves the identity. If another has left something by the time that it puts the total
+// back, it carries that on. Unlike with compare-and-swap, each round merges values, so a crowd thins out quickly.
+fn $deposit(at: u32, value: $T, in_bins: bool) {
+    var carried = value;
+    while bitcast<u32>(carried) != bitcast<u32>($identity) {
+        carried = $swap(at, $fold($swap(at, $identity, in_bins), carried), in_bins);
+    }
+}
+#end
+
+fn $main(group: u32, lane: u32) {
+#if BINS > 0
+    for (var bin = lane; bin < $len; bin += $THREADS) {
+        atomicStore(&$bins[bin], bitcast<u32>($identity));
+    }
+    workgroupBarrier();
+#end
+    for (var item = group * $THREADS + lane; item < $items; item += $stride) {
+        let index = $indices(item);
+        if $check_index(index, $size) {
+#if IS_VECTOR
+            let at = u32(index);
+#else
+            let at = (item / ($count * $inner) * $size + u32(index)) * $inner + item % $inner;
+#end
+            $deposit(at, $source(item), $BINS > 0);
+        }
+    }
+#if BINS > 0
+    workgroupBarrier();
+    for (var bin = lane; bin < $len; bin += $THREADS) {
+        $deposit(bin, bitcast<$T>(atomicLoad(&$bins[bin])), false);
+    }
+#end
+}
