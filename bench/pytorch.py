@@ -10,14 +10,15 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import pytorch_training
 import torch
+from pytorch_data import hashed
 from torch import Tensor
 from torch.nn import functional
 
 SAMPLE_MS = 60
 SAMPLES = 3
 WITNESSES = 251
-WORD = 0xFFFFFFFF
 
 CALLS: dict[str, Callable[..., Tensor]] = {
     "conv1d": functional.conv1d,
@@ -53,17 +54,16 @@ CALLS: dict[str, Callable[..., Tensor]] = {
     "pad": lambda x, padding, mode: functional.pad(x, padding, mode),
     "roll": lambda x, shifts, axes: x.roll(shifts, axes),
     "flip": lambda x, axes: x.flip(axes),
+    "rfft": lambda x: torch.view_as_real(torch.fft.rfft(x)),
+    "randn": lambda shape: torch.randn(shape, device="cuda"),
+    "scatterAdd": lambda x, indices, bins: x.new_zeros(bins).scatter_add_(0, indices, x),
 }
-
-
-def hashed(shape: list[int], seed: int) -> Tensor:
-    bits = (torch.arange(math.prod(shape), device="cuda") + 1_000_003 * (seed + 1)) * 0x2C1B3C6D & WORD
-    bits = (bits ^ bits >> 15) * 0x297A2D39 & WORD
-    return (((bits ^ bits >> 15) >> 8).float() / 2**23 - 1).reshape(shape)
 
 
 def measure(op: str, inputs: list[list[int]], options: dict[str, Any]) -> dict[str, list[float]]:
     tensors = [hashed(shape, seed) for seed, shape in enumerate(inputs)]
+    if "bins" in options:
+        tensors.append(((hashed(inputs[0], 1) + 1) * (options["bins"] / 2)).long())
 
     def work(calls: int) -> Tensor:
         for _ in range(calls):
@@ -82,10 +82,11 @@ def measure(op: str, inputs: list[list[int]], options: dict[str, Any]) -> dict[s
             calls = math.ceil(SAMPLE_MS / ms)
         else:
             samples.append(ms)
-    return {"samples": samples, "witness": witness.tolist()}
+    return {"samples": samples, "witness": witness.tolist()} if inputs else {"samples": samples}
 
 
 if __name__ == "__main__":
     torch.backends.cuda.matmul.allow_tf32 = torch.backends.cudnn.allow_tf32 = False
     for line in sys.stdin:
-        print(json.dumps(measure(**json.loads(line))), flush=True)
+        size = json.loads(line)
+        print(json.dumps((pytorch_training.measure if "network" in size else measure)(**size)), flush=True)

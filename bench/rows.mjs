@@ -2,6 +2,7 @@
 import { cpuRows } from './cpu-rows.mjs';
 import { shapeRows } from './shapes.mjs';
 import { atMost, quicker, rate, share, times, within } from './targets.mjs';
+import { trainingRows } from './training.mjs';
 
 /** @typedef {import('./targets.mjs').Target} Target */
 /**
@@ -218,6 +219,7 @@ export function rows(tiny, threads) {
     ),
     row('call-op', 'One lazy op, on the CPU', 'µs', 'opCall', {}, []),
     row('call-compiled', 'One compiled call of one dispatch', 'µs', 'compiledCall', { repeats: pick(2000, 200) }, []),
+    ...trainingRows(tiny),
     ...pick(shapeRows(), []),
     ...cpuRows(tiny, threads),
   ];

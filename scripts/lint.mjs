@@ -10,7 +10,7 @@ await main(async () => {
   // The type checks need the generated bindings and the package's own types.
   if (!existsSync(join(root, 'dist/types'))) await build({ dev: true });
   await run('biome ci --error-on-warnings');
-  for (const project of ['.', 'scripts', 'bench', 'www']) await run(`tsc --project ${project}`);
+  for (const project of ['.', 'scripts', 'bench', 'www', 'examples']) await run(`tsc --project ${project}`);
   await run('ruff check');
   await run('ruff format --check');
   await run('cargo fmt --all --check');

@@ -46,21 +46,25 @@ impl ErrorCode {
 
 /// A failure: a code for programs, and a message that names the cause for people.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
-pub struct Error {
-    code: ErrorCode,
-    message: String,
-}
+#[error("{}", .0.1)]
+// Boxed, so that results are small: nearly every call gives one, and the code that moves them adds up.
+pub struct Error(Box<(ErrorCode, String)>);
 
 impl Error {
     /// Makes an error.
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
-        Self { code, message: message.into() }
+        Self(Box::new((code, message.into())))
     }
 
     /// The kind of failure.
     pub fn code(&self) -> ErrorCode {
-        self.code
+        self.0.0
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn formatted(code: ErrorCode, message: std::fmt::Arguments) -> Self {
+        Self::new(code, message.to_string())
     }
 }
 
@@ -70,7 +74,7 @@ pub type Result<T> = std::result::Result<T, Error>;
 /// `error!(BadFile, "...")` makes an [`Error`] with a formatted message.
 macro_rules! error {
     ($code:ident, $($message:tt)+) => {
-        $crate::Error::new($crate::ErrorCode::$code, format!($($message)+))
+        $crate::Error::formatted($crate::ErrorCode::$code, format_args!($($message)+))
     };
 }
 

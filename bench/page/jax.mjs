@@ -3,6 +3,8 @@ import { blockUntilReady, defaultDevice, init, jit, numpy as np } from '/peers/@
 import { time } from './measure.mjs';
 import { matmulChain, sortRows } from './problems.mjs';
 
+export { train } from './jax-training.mjs';
+
 await init('webgpu');
 defaultDevice('webgpu');
 

@@ -71,3 +71,14 @@ let prompts = 0;
 export function promptOf(length, fresh = false) {
   return (fresh ? 'ABCDEFGH'[prompts++ % 8] : 'w') + 'eaving a thread '.repeat(length).slice(0, length - 1);
 }
+
+/** Values from -1 to 1 that are a hash of their index, so that Python can make them too. @param {number[]} shape @param {number} seed */
+export function hashedValues(shape, seed) {
+  const values = new Float32Array(shape.reduce((count, size) => count * size));
+  for (let i = 0; i < values.length; i++) {
+    let bits = Math.imul(i + 1_000_003 * (seed + 1), 0x2c1b3c6d);
+    bits = Math.imul(bits ^ (bits >>> 15), 0x297a2d39);
+    values[i] = ((bits ^ (bits >>> 15)) >>> 8) / 2 ** 23 - 1;
+  }
+  return values;
+}

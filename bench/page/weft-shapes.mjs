@@ -1,5 +1,5 @@
 // Weft on the table of shapes. `bench/pytorch.py` has the same inputs, ops and method.
-import { once, unit } from './measure.mjs';
+import { ensure, hashedValues, once, unit } from './measure.mjs';
 import { runtimeFor } from './runtime.mjs';
 
 /** @typedef {import('weftml').Tensor} Tensor */
@@ -22,26 +22,17 @@ const CALLS = {
   pad: ([x], { padding, mode }) => x.pad(padding, { mode }),
   roll: ([x], { shifts, axes }) => x.roll(shifts, axes),
   flip: ([x], { axes }) => x.flip(axes),
+  randn: (_, { shape }, rt) => rt.randn(shape),
+  scatterAdd: ([x, indices], { bins }, rt) => rt.zeros([bins]).scatterAdd(0, indices, x),
 };
 
 /** @param {Runtime} rt @param {Problem} problem @param {any[]} inputs @returns {Tensor} */
-export function apply(rt, { op, options }, inputs) {
+function apply(rt, { op, options }, inputs) {
   if (CALLS[op]) return CALLS[op](inputs, options, rt);
   const [x, ...others] = inputs;
   if ('axis' in options) return x[op](options.axis);
   const bias = op.startsWith('conv') ? [undefined] : [];
   return x[op](...others, ...bias, ...(Object.keys(options).length > 0 ? [options] : []));
-}
-
-/** Values from -1 to 1 that are a hash of their index, so that Python can make them too. @param {Runtime} rt @param {number[]} shape @param {number} seed */
-export function hashed(rt, shape, seed) {
-  const values = new Float32Array(shape.reduce((count, size) => count * size));
-  for (let i = 0; i < values.length; i++) {
-    let bits = Math.imul(i + 1_000_003 * (seed + 1), 0x2c1b3c6d);
-    bits = Math.imul(bits ^ (bits >>> 15), 0x297a2d39);
-    values[i] = ((bits ^ (bits >>> 15)) >>> 8) / 2 ** 23 - 1;
-  }
-  return rt.tensor(values, { shape });
 }
 
 /** The multiply-adds of the plain algorithm. @param {Problem} problem @param {Tensor[]} inputs @param {Tensor} result */
@@ -60,7 +51,10 @@ let kept;
 export async function shape(problem) {
   kept ??= await runtimeFor({});
   const rt = kept;
-  const inputs = problem.inputs.map((sizes, seed) => hashed(rt, sizes, seed));
+  /** @type {Tensor[]} */
+  const inputs = problem.inputs.map((sizes, seed) => rt.tensor(hashedValues(sizes, seed), { shape: sizes }));
+  const { bins } = problem.options;
+  if (bins) inputs.push(rt.tensor(Int32Array.from(hashedValues(problem.inputs[0], 1), (value) => ((value + 1) * bins) / 2)));
   const graph = rt.compile(() => apply(rt, problem, inputs));
   let result = graph();
   const work = async (/** @type {number} */ calls) => {
@@ -72,7 +66,10 @@ export async function shape(problem) {
     const witness = rt.scope(() => result.reshape([-1]).slice(0, 0, result.size, step));
     return witness.read().finally(() => witness.dispose());
   };
-  const witness = unit(Array.from(/** @type {Float32Array} */ (await work(1))));
+  const first = Array.from(/** @type {Float32Array} */ (await work(1)));
+  // Random numbers differ between engines.
+  const witness = inputs.length > 0 ? unit(first) : undefined;
+  ensure(witness || Math.abs(Math.hypot(...first) / Math.sqrt(first.length) - 1) < 0.25, 'the variance is not 1');
   const samples = [];
   // The first two rounds find the count of calls, and bring the GPU back to its full clock.
   for (let round = -2, calls = 20; round < SAMPLES; round++) {

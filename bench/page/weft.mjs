@@ -8,6 +8,7 @@ import { runtimeFor } from './runtime.mjs';
 export * from './weft-models.mjs';
 export * from './weft-overhead.mjs';
 export { shape } from './weft-shapes.mjs';
+export { train } from './weft-training.mjs';
 
 /** @typedef {import('weftml').Tensor} Tensor */
 /** @typedef {import('weftml').Runtime} Runtime */

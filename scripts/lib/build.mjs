@@ -20,13 +20,13 @@ const dist = join(root, 'dist');
 /** @param {boolean} dev */
 async function buildWasm(dev) {
   await rust();
-  const profile = dev ? 'debug' : 'release';
-  const compile = `cargo rustc --package weftml --lib --crate-type cdylib --target ${WASM_TARGET}${dev ? '' : ' --release'}`;
+  const profile = dev ? 'debug' : 'web';
+  const compile = `cargo rustc --package weftml --lib --crate-type cdylib --target ${WASM_TARGET}${dev ? '' : ' --profile web'}`;
   await Promise.all([wasmBindgen(), dev || wasmOpt(), run(compile), buildKernels()]);
   const wasm = join(cargoTarget, WASM_TARGET, profile, 'weftml.wasm');
   const strip = dev ? '' : ' --remove-name-section --remove-producers-section';
   await run(`wasm-bindgen "${wasm}" --target web --omit-default-module-path --out-dir js/wasm --out-name weft${strip}`);
-  if (!dev) await run(`wasm-opt -Os ${BOUND_WASM} --output ${BOUND_WASM}`);
+  if (!dev) await run(`wasm-opt -Oz ${BOUND_WASM} --output ${BOUND_WASM}`);
 }
 
 /** Replaces what the bindings must have exactly once. @param {string} code @param {RegExp} old @param {string} text */

@@ -106,6 +106,14 @@ export async function ruff() {
   throw missing('ruff', 'pipx install ruff');
 }
 
+/** Python's libraries for GGUF and safetensors, which must open what Weft saves. Gives the folder to import them from. */
+export async function formatReaders() {
+  const folder = join(tools, 'format-readers');
+  const install = `python3 -m pip install -q --target "${folder}" gguf safetensors`;
+  if (existsSync(join(folder, 'safetensors')) || (await attempt(install))) return folder;
+  throw missing("Python's gguf and safetensors", install);
+}
+
 /** Chromium and its driver, Firefox, and on Linux Mesa's software Vulkan for Firefox and the native tests. */
 export async function testDevices() {
   const drivers = '/usr/share/vulkan/icd.d';

@@ -9,6 +9,7 @@
 #![cfg_attr(all(target_arch = "wasm32", not(feature = "module")), allow(dead_code, unused_imports))]
 
 mod blocks;
+mod fields;
 mod format;
 mod kernels;
 mod lane;
@@ -20,6 +21,7 @@ mod sliding;
 mod vector;
 mod view;
 
+pub use fields::copy_fields;
 pub use format::Format;
 pub use kernels::*;
 pub use memory::{Region, Slot};

@@ -239,7 +239,7 @@ impl Tensor {
         };
         let (target, kept) = (part(&result)?, part(self)?);
         let source = source.broadcast(OP, target.shape())?;
-        result.with_part(OP, target.window.layout, &if accumulate { kept.add(&source)? } else { source })
+        result.with_part(OP, target.window.layout.clone(), &if accumulate { kept.add(&source)? } else { source })
     }
 
     /// A new storage with the same values, so that no result aliases its input. It fuses away.

@@ -135,7 +135,7 @@ impl Tensor {
             isize::MAX,
             1,
         )?;
-        let mut layout = corner.at(down.max(across), 0).at(down.min(across), 0).window.layout;
+        let mut layout = corner.at(down.max(across), 0).at(down.min(across), 0).window.layout.clone();
         let len = corner.shape()[down].min(corner.shape()[across]);
         let strides = &corner.window.layout.strides;
         layout.shape.push(len);

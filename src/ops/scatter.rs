@@ -200,7 +200,7 @@ impl Tensor {
             return Ok(part);
         }
         let whole = self.unchanged(op)?;
-        let layout = corner(&whole, &spanned).window.layout;
+        let layout = corner(&whole, &spanned).window.layout.clone();
         whole.with_part(op, layout, &part)
     }
 

@@ -73,6 +73,6 @@ impl Tensor {
             if keeps_bytes && self.window.layout.is_dense() { self.clone() } else { self.converted(op, dtype)? };
         let nodes = self.runtime.nodes(op, [self, &dense])?;
         self.runtime.evaluate(&nodes, &[])?;
-        Ok((nodes[1].memory().expect("a target is stored"), dense.window))
+        Ok((nodes[1].memory().expect("a target is stored"), dense.window.clone()))
     }
 }

@@ -139,13 +139,7 @@ impl Replay {
                     )
                 }),
             };
-            Tensor {
-                runtime: self.runtime.clone(),
-                storage: storage.clone(),
-                window: window.clone(),
-                origin: *origin,
-                mark: None,
-            }
+            Tensor::new(&self.runtime, storage.clone(), window.clone(), *origin)
         });
         Ok(results.collect())
     }
@@ -165,7 +159,7 @@ fn whole_or_copy(tensor: &Tensor) -> Result<Tensor> {
     if is_large || tensor.dtype().is_quantized() || tensor.is_whole() {
         return Ok(tensor.clone());
     }
-    Ok(Tensor { origin: tensor.origin, ..tensor.copied("compile")? })
+    Ok(tensor.copied("compile")?.with_origin(tensor.origin))
 }
 
 /// Equal for all whole tensors of a shape, whose axes of size 1 may have any strides.

@@ -76,8 +76,8 @@ impl Runtime {
 }
 
 impl Tape {
-    fn push(&mut self, op: &Rc<Op>, inputs: &[&Tensor], mut output: Tensor) -> Tensor {
-        output.mark = Some(self.first + self.entries.len() as u64);
+    fn push(&mut self, op: &Rc<Op>, inputs: &[&Tensor], output: Tensor) -> Tensor {
+        let output = output.with_mark(Some(self.first + self.entries.len() as u64));
         let inputs = inputs.iter().copied().cloned().collect();
         self.entries.push(Rc::new(Entry { op: op.clone(), inputs, output: output.clone() }));
         output
@@ -87,6 +87,6 @@ impl Tape {
 impl Tensor {
     /// The same view, through which no gradient passes.
     pub(crate) fn untracked(&self) -> Self {
-        Self { mark: None, ..self.clone() }
+        self.clone().with_mark(None)
     }
 }

@@ -7,19 +7,33 @@ use super::node::{Node, View};
 use super::storage::Storage;
 use crate::DType;
 use crate::error::Result;
-use crate::graph::Window;
+use crate::graph::{Layout, Window};
 
 /// A view of values on the GPU, which may not have been computed yet. Clones are handles to the same storage.
 ///
 /// Ops check their arguments at once and run when a result is needed, as if in program order.
 #[derive(Clone)]
-pub struct Tensor {
+pub struct Tensor(Rc<Handle>);
+
+/// Behind a pointer, since ops copy, return and drop tensors all the time, and that code is much of the download.
+#[doc(hidden)]
+#[derive(Clone)]
+pub struct Handle {
     pub(super) runtime: Runtime,
     pub(super) storage: Rc<Storage>,
     pub(crate) window: Window,
     pub(super) origin: Origin,
     /// Names the entry of the tape that made its storage, while a gradient is being taken.
     pub(super) mark: Option<u64>,
+}
+
+#[doc(hidden)]
+impl std::ops::Deref for Tensor {
+    type Target = Handle;
+
+    fn deref(&self) -> &Handle {
+        &self.0
+    }
 }
 
 /// Where a tensor comes from, in so far as that changes what it does. Its views inherit this.
@@ -78,15 +92,29 @@ impl Tensor {
         self.window.layout.row_count()
     }
 
+    pub(super) fn new(runtime: &Runtime, storage: Rc<Storage>, window: Window, origin: Origin) -> Self {
+        Self(Rc::new(Handle { runtime: runtime.clone(), storage, window, origin, mark: None }))
+    }
+
     pub(super) fn whole(runtime: &Runtime, storage: Rc<Storage>) -> Self {
         let ty = storage.node().ty.clone();
-        Self {
-            runtime: runtime.clone(),
-            storage,
-            window: Window::dense(&ty.shape, ty.dtype),
-            origin: Origin::Ordinary,
-            mark: None,
-        }
+        Self::new(runtime, storage, Window::dense(&ty.shape, ty.dtype), Origin::Ordinary)
+    }
+
+    /// Any other view of the same storage. The caller keeps it within bounds.
+    pub(crate) fn with_layout(&self, layout: Layout) -> Self {
+        let (runtime, storage) = (self.runtime.clone(), self.storage.clone());
+        Self(Rc::new(Handle { runtime, storage, window: Window { layout, ..self.window }, ..*self.0 }))
+    }
+
+    pub(super) fn with_origin(mut self, origin: Origin) -> Self {
+        Rc::make_mut(&mut self.0).origin = origin;
+        self
+    }
+
+    pub(super) fn with_mark(mut self, mark: Option<u64>) -> Self {
+        Rc::make_mut(&mut self.0).mark = mark;
+        self
     }
 
     /// Whether it is all of its storage, in order.
@@ -109,7 +137,7 @@ impl Tensor {
     }
 
     pub(crate) fn into_number(self) -> Self {
-        Self { origin: Origin::Number, ..self }
+        self.with_origin(Origin::Number)
     }
 }
 

@@ -118,7 +118,7 @@ impl Runtime {
                     argument.storage.clone()
                 }
             };
-            given.push(Tensor { runtime: self.clone(), storage, window: window.clone(), origin: *origin, mark: None });
+            given.push(Tensor::new(self, storage, window.clone(), *origin));
         }
 
         let id = trace.id;

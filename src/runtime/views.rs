@@ -2,7 +2,7 @@
 
 use super::{Origin, Tensor};
 use crate::error::{Result, ensure, error};
-use crate::graph::{Layout, Window, check_shape};
+use crate::graph::{Layout, check_shape};
 
 impl Tensor {
     /// `reshape` at any rank.
@@ -19,7 +19,7 @@ impl Tensor {
         match self.window.layout.reshaped(shape) {
             Some(layout) => Ok(self.with_layout(layout)),
             None => {
-                Ok(Self { origin: Origin::CopyingReshape, ..self.copied("reshape")?.with_layout(Layout::dense(shape)) })
+                Ok(self.copied("reshape")?.with_layout(Layout::dense(shape)).with_origin(Origin::CopyingReshape))
             }
         }
     }
@@ -77,11 +77,5 @@ impl Tensor {
         let mut shape = self.shape().to_vec();
         shape[axis] = size;
         shape
-    }
-
-    /// Any other view of the same storage. The caller keeps it within bounds.
-    pub(crate) fn with_layout(&self, layout: Layout) -> Self {
-        let window = Window { layout, ..self.window };
-        Self { window, runtime: self.runtime.clone(), storage: self.storage.clone(), ..*self }
     }
 }

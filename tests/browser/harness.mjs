@@ -1,4 +1,6 @@
 // One browser and one loopback server for a test file. Tests reach the built package by its public names.
+import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, before, test } from 'node:test';
 import { launchChromium } from '../../scripts/lib/chromium.mjs';
@@ -108,4 +110,12 @@ export async function importSource(path) {
   const { build } = await import('rolldown');
   const { output } = await build({ cwd: root, input: path, write: false, output: { codeSplitting: false } });
   return import(`data:text/javascript;base64,${Buffer.from(output[0].code).toString('base64')}`);
+}
+
+/** What PyTorch gives, by scripts/fixtures/library.py. */
+export const pytorch = JSON.parse(readFileSync(join(root, 'tests/fixtures/library.json'), 'utf8'));
+
+export function assertNear(found, expected, bound = 1e-5) {
+  const isNear = (value, index) => Math.abs(found[index] - value) <= bound * (1 + Math.abs(value));
+  assert.ok(found.length === expected.length && expected.every(isNear), `${found} is not ${expected}`);
 }
