@@ -50,7 +50,10 @@ export async function trainAdapter(rt: Runtime, weights: Weights, ids: number[],
     return value;
   });
   const losses: number[] = [];
-  while (losses.length < steps) losses.push(await rt.scope(() => step().item()));
+  while (losses.length < steps) {
+    using value = step();
+    losses.push(await value.item());
+  }
   for (const held of [step, optimizer, tokens]) held.dispose();
   return { adapter, losses };
 }

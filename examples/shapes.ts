@@ -46,7 +46,10 @@ export async function train(rt: Runtime, pictures: Tensor, labels: Tensor): Prom
     optimizer.step(grad);
     return value;
   });
-  for (let count = 0, loss = Infinity; count < 300 && loss > 0.01; count++) loss = await rt.scope(() => step().item());
+  for (let count = 0; count < 300; count++) {
+    using loss = step();
+    if ((await loss.item()) < 0.01) break;
+  }
   optimizer.dispose();
   step.dispose();
   return params;

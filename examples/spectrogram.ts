@@ -26,8 +26,9 @@ export function logMel(rt: Runtime, samples: Tensor): Tensor {
 
 /** With low tones at the bottom, from black through red and yellow to white. */
 export function draw(rt: Runtime, spectrogram: Tensor, canvas: HTMLCanvasElement | OffscreenCanvas): Promise<void> {
-  return rt.scope(() => {
+  using colours = rt.scope(() => {
     const level = spectrogram.sub(spectrogram.max()).div(RANGE).add(1).flip(0);
-    return level.unsqueeze(2).mul(3).sub(rt.arange(3)).toCanvas(canvas);
+    return level.unsqueeze(2).mul(3).sub(rt.arange(3));
   });
+  return colours.toCanvas(canvas);
 }

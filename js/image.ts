@@ -81,8 +81,8 @@ function copyToTexture(queue: GPUQueue, source: ImageSource, texture: GPUTexture
   try {
     copy(source);
   } catch (error) {
-    // Firefox does not take an ImageData, a video or a video frame.
-    if (!(error instanceof TypeError)) throw error;
+    // Firefox does not take an ImageData, a video or a video frame, nor Chromium a video that it composites in software.
+    if (!['TypeError', 'OperationError'].includes((error as Error).name)) throw error;
     if (isSrgbBytes(source)) writePixels(queue, source, texture);
     else copy(onCanvas(source, width, height));
   }

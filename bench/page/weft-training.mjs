@@ -38,11 +38,11 @@ export async function train(training) {
     optimizer.step(grad);
     return value;
   });
-  const steps = (/** @type {number} */ count) =>
-    rt.scope(() => {
-      for (let done = 1; done < count; done++) step(x, y).dispose();
-      return step(x, y).item();
-    });
+  const steps = (/** @type {number} */ count) => {
+    for (let done = 1; done < count; done++) step(x, y).dispose();
+    using loss = step(x, y);
+    return loss.item();
+  };
   const result = await timeSteps(steps);
   const profile = training.profile ? await rt.profile(() => steps(1)) : undefined;
   rt.dispose();

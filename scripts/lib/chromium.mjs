@@ -8,6 +8,10 @@ const MAC_PATHS = [
 ];
 const SOFTWARE_FLAGS = [
   '--use-webgpu-adapter=swiftshader',
+  // Unless the page is composited through Vulkan too, drawing on a WebGPU canvas loses the device.
+  '--enable-features=Vulkan',
+  '--use-vulkan=swiftshader',
+  '--use-angle=swiftshader',
   // SwiftShader clears workgroup memory in code that takes it seconds to compile. Chromium then does it in a loop.
   '--disable-dawn-features=use_vulkan_zero_initialize_workgroup_memory_extension',
 ];

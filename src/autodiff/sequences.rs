@@ -53,8 +53,11 @@ pub fn attention(step: &Step, rules: &Attention, wanted: &[bool]) -> Result<Grad
             )
         })?;
         for (&nth, gradient) in learned.iter().zip(gradients) {
-            let earlier = parts[nth].pop_if(|_| !has_queries(nth));
-            parts[nth].extend(gradient.map(|it| earlier.map_or(Ok(it.clone()), |sum| sum.add(&it))).transpose()?);
+            parts[nth].extend(gradient);
+            if !has_queries(nth) && parts[nth].len() > 1 {
+                // Not `add`, which would be fused with all later ones, and keep every term in memory until then.
+                parts[nth] = vec![rt.stack(&parts[nth], 0)?.sum(&[0], false)?];
+            }
         }
     }
     parts

@@ -41,7 +41,7 @@ test('a frame goes from a video to a canvas with no read-back', async () => {
     const pixels = ['2d', 'webgpu'].map((kind) => {
       const [canvas, copy] = [new OffscreenCanvas(1, 1), new OffscreenCanvas(70, 40).getContext('2d')];
       canvas.getContext(kind);
-      rt.scope(() => invert(rt.fromImage(video)).toCanvas(canvas));
+      rt.scope(() => void invert(rt.fromImage(video)).toCanvas(canvas));
       copy.drawImage(canvas, 0, 0);
       return [...copy.getImageData(69, 39, 1, 1).data];
     });
@@ -82,6 +82,7 @@ test("a page's own shader is an op, on views and inside compile", async () => {
     const [difference, x] = [rt.kernel(definition), rt.tensor([[1, 2], [3, 4]])];
     const twice = rt.compile((x) => difference(difference(x.add(1), x.mul(2)), x).add(1));
     const results = [difference(x, x), difference(x.t(), rt.ones([2, 2])), twice(x), twice(rt.ones([1, 3]))];
+    await Promise.all(results.map((result) => result.ready()));
     const before = rt.stats().pipelinesCreated;
     await difference(rt.tensor([[1, 2, 3]]), rt.tensor([[1, 2, 3]])).ready();
 

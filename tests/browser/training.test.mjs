@@ -42,7 +42,7 @@ backendTest('a gradient has the nesting of its argument, and follows handles rat
     detached: [1, 2, 3],
     view: [3, 27],
     third: 6,
-    closure: 36,
+    closure: 54,
     ofCompiled: [3, 12, 27],
     compiled: [3, 12, 27],
     quantised: [254, 254],
@@ -124,7 +124,7 @@ backendTest('a compiled step allocates nothing, and batch norm keeps its statist
       return value;
     });
     const steps = async (scales) => {
-      for (const scale of scales) await rt.scope(() => step(scale).item());
+      for (const scale of scales) await rt.scope(() => [step(scale).item()])[0];
       const { liveBytes, reservedBytes, buffersCreated, pipelinesCreated } = rt.stats();
       return { liveBytes, reservedBytes, buffersCreated, pipelinesCreated };
     };

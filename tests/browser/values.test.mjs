@@ -16,7 +16,7 @@ backendTest('format prints as PyTorch does, and item and toList give plain value
       printed: await Promise.all(printed),
       summaries: await Promise.all(summaries),
       others: await Promise.all([...others, rt.zeros([2, 0]).toList(), rt.tensor(3).toList()]),
-      items: await Promise.all(items.map((tensor) => rt.scope(() => tensor.clone().item()))),
+      items: await Promise.all(items.map((tensor) => rt.scope(() => [tensor.clone().item()])[0])),
       refusal: await failure(() => rt.ones([2]).item()),
     };
   }, pytorch.printed);

@@ -65,8 +65,13 @@ fn finite_differences(case: &Case, inputs: &[Option<Array>]) -> Option<Vec<f64>>
         terms.filter(|(_, value)| value.is_finite()).map(|(weight, value)| weight * value).sum::<f64>()
     };
     let is_smooth = case.has_reference() && learned(case).iter().all(|&nth| !case.operands[nth].contains('='));
-    is_smooth
-        .then(|| learned(case).into_iter().map(|nth| (loss(nth, STEP) - loss(nth, -STEP)) / (2.0 * STEP)).collect())
+    let slope = |nth: usize| {
+        // Where every value is far from 0, a short step would be lost in rounding.
+        let least = inputs[nth].as_ref().unwrap().values.iter().map(|it| it.abs()).reduce(f64::min);
+        let step = STEP * least.unwrap_or(1.0).clamp(1.0, 1e4);
+        (loss(nth, step) - loss(nth, -step)) / (2.0 * step)
+    };
+    is_smooth.then(|| learned(case).into_iter().map(slope).collect())
 }
 
 /// The slope along the direction of each learned operand, and the length of its gradient.
