@@ -5,7 +5,7 @@ import { quicker } from './targets.mjs';
 
 /** Each network's parameters by name, and the shape of a batch. All are trained by AdamW on a cross-entropy. */
 function networks(/** @type {boolean} */ tiny) {
-  const [layers, width, tokens, batch] = tiny ? [1, 16, 8, 2] : [6, 384, 256, 16];
+  const [layers, width, tokens, batch] = tiny ? [1, 64, 8, 2] : [6, 384, 256, 16];
   const block = (/** @type {number} */ n) => ({
     [`norm1.${n}`]: [width],
     [`qkv.${n}`]: [3 * width, width],
