@@ -51,7 +51,9 @@ def measure(network: str, input: list[int], params: dict[str, list[int]]) -> dic
     def labels(shape: list[int], seed: int) -> Tensor:
         return ((hashed(shape, seed).double() + 1) / 2 * (256 if is_text else 10)).long()
 
-    p = {name: hashed(shape, seed + 2) / math.prod(shape[1:]) ** 0.5 for seed, (name, shape) in enumerate(params.items())}
+    p = {
+        name: hashed(shape, seed + 2) / math.prod(shape[1:]) ** 0.5 for seed, (name, shape) in enumerate(params.items())
+    }
     x, y = labels(input, 0) if is_text else hashed(input, 0), labels(input if is_text else input[:1], 1).flatten()
     optimizer = torch.optim.AdamW([tensor.requires_grad_() for tensor in p.values()])
 

@@ -25,7 +25,16 @@ function networks(/** @type {boolean} */ tiny) {
     cnn: {
       title: 'a CNN of 32 and 64 channels, on 128 pictures of 28 × 28',
       input: [tiny ? 1 : 128, 1, 28, 28],
-      params: { w1: [32, 1, 3, 3], b1: [32], w2: [64, 32, 3, 3], b2: [64], w3: [128, 3136], b3: [128], w4: [10, 128], b4: [10] },
+      params: {
+        w1: [32, 1, 3, 3],
+        b1: [32],
+        w2: [64, 32, 3, 3],
+        b2: [64],
+        w3: [128, 3136],
+        b3: [128],
+        w4: [10, 128],
+        b4: [10],
+      },
     },
     transformer: {
       title: 'a transformer of 10.8M parameters, on 16 × 256 tokens',
@@ -50,14 +59,23 @@ export function trainingRows(tiny) {
   /** @type {(id: string, title: string, op: string, inputs: number[][], options?: object) => Row} */
   const op = (id, title, op, inputs, options = {}) => {
     const size = { op, inputs, options };
-    return { id, title, unit: 'ms', task: 'shape', size, engines: ['weft', 'pytorch'], targets: [quicker(0.5, 'pytorch')] };
+    return {
+      id,
+      title,
+      unit: 'ms',
+      task: 'shape',
+      size,
+      engines: ['weft', 'pytorch'],
+      targets: [quicker(0.5, 'pytorch')],
+    };
   };
   /** @param {number} bins */
-  const scatterAdd = (bins) => op(`op-scatterAdd-${bins}`, `scatterAdd of 16M into ${bins}`, 'scatterAdd', [[count]], { bins });
+  const scatterAdd = (bins) =>
+    op(`op-scatterAdd-${bins}`, `scatterAdd of 16M into ${bins}`, 'scatterAdd', [[count]], { bins });
   const ops = [
     op('op-rfft', 'rfft of 4,096 × 4,096', 'rfft', [[4096, 4096]]),
     op('op-randn', 'randn of 16M', 'randn', [], { shape: [count] }),
-    ...[2 ** 8, 2 ** 14, 2 ** 20, count].map(scatterAdd),
+    ...[2 ** 8, 2 ** 14, 2 ** 17, 2 ** 20, count].map(scatterAdd),
   ];
   return tiny ? steps : [...steps, ...ops];
 }

@@ -11,7 +11,8 @@ const RANK = 8;
 function loss(rt: Runtime, { tensors, metadata }: Weights, adapter: Adapter, tokens: Tensor): Tensor {
   const setting = (key: string) => Number(metadata[`llama.${key}`]);
   const weight = (name: string) => tensors.get(`${name}.weight`) as Tensor;
-  const norm = (x: Tensor, name: string) => x.rmsNorm(weight(name), { eps: setting('attention.layer_norm_rms_epsilon') });
+  const norm = (x: Tensor, name: string) =>
+    x.rmsNorm(weight(name), { eps: setting('attention.layer_norm_rms_epsilon') });
   const linear = (x: Tensor, name: string) => {
     const frozen = x.linear(weight(name));
     return name in adapter ? frozen.add(x.linear(adapter[name].down).linear(adapter[name].up)) : frozen;
@@ -24,8 +25,12 @@ function loss(rt: Runtime, { tensors, metadata }: Weights, adapter: Adapter, tok
   for (let layer = 0; layer < setting('block_count'); layer++) {
     const at = `blk.${layer}`;
     const before = norm(x, `${at}.attn_norm`);
-    const [q, k, v] = ['q', 'k', 'v'].map((part) => linear(before, `${at}.attn_${part}`).unflatten(2, [-1, headSize]).transpose(1, 2));
-    x = x.add(linear(rotated(q).attention(rotated(k), v, { causal: true }).transpose(1, 2).flatten(2), `${at}.attn_output`));
+    const [q, k, v] = ['q', 'k', 'v'].map((part) =>
+      linear(before, `${at}.attn_${part}`).unflatten(2, [-1, headSize]).transpose(1, 2),
+    );
+    x = x.add(
+      linear(rotated(q).attention(rotated(k), v, { causal: true }).transpose(1, 2).flatten(2), `${at}.attn_output`),
+    );
     const hidden = norm(x, `${at}.ffn_norm`);
     x = x.add(linear(linear(hidden, `${at}.ffn_gate`).swiglu(linear(hidden, `${at}.ffn_up`)), `${at}.ffn_down`));
   }
@@ -34,7 +39,12 @@ function loss(rt: Runtime, { tensors, metadata }: Weights, adapter: Adapter, tok
 }
 
 /** Adapts the queries and values of every layer to a text. Gives the adapter, and the loss before each step. */
-export async function trainAdapter(rt: Runtime, weights: Weights, ids: number[], steps: number): Promise<{ adapter: Adapter; losses: number[] }> {
+export async function trainAdapter(
+  rt: Runtime,
+  weights: Weights,
+  ids: number[],
+  steps: number,
+): Promise<{ adapter: Adapter; losses: number[] }> {
   const adapter: Adapter = {};
   for (const [name, { shape }] of weights.tensors) {
     if (!/attn_[qv]\.weight$/.test(name)) continue;

@@ -10,16 +10,27 @@ const RANGE = 8;
 /** Triangles that are evenly spaced on HTK's mel scale, as `[bands, frequencies]`. */
 function melFilters(rt: Runtime): Tensor {
   const top = Math.log10(1 + SAMPLE_RATE / 2 / 700);
-  const corners = rt.logspace(0, top, BANDS + 2).sub(1).mul(700).unsqueeze(1);
+  const corners = rt
+    .logspace(0, top, BANDS + 2)
+    .sub(1)
+    .mul(700)
+    .unsqueeze(1);
   const [low, middle, high] = [0, 1, 2].map((start) => corners.narrow(0, start, BANDS));
   const hertz = rt.linspace(0, SAMPLE_RATE / 2, FRAME.nFft / 2 + 1);
-  return hertz.sub(low).div(middle.sub(low)).minimum(high.sub(hertz).div(high.sub(middle))).relu();
+  return hertz
+    .sub(low)
+    .div(middle.sub(low))
+    .minimum(high.sub(hertz).div(high.sub(middle)))
+    .relu();
 }
 
 /** `[bands, frames]`, for samples at 16 kHz. */
 export function logMel(rt: Runtime, samples: Tensor): Tensor {
   return rt.scope(() => {
-    const power = samples.stft({ ...FRAME, window: rt.hannWindow(FRAME.nFft) }).square().sum(-1);
+    const power = samples
+      .stft({ ...FRAME, window: rt.hannWindow(FRAME.nFft) })
+      .square()
+      .sum(-1);
     return melFilters(rt).matmul(power).clamp(1e-10).log10();
   });
 }

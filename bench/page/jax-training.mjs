@@ -18,11 +18,16 @@ const NETWORKS = {
     const norm = (x, weight) => nn.standardize(x, -1, { epsilon: 1e-5 }).mul(weight.ref);
     // Its gather has no gradient.
     let x = np.matmul(nn.oneHot(tokens.flatten(), p.embedding.shape[0]), p.embedding.ref);
-    x = x.reshape([batch, count, -1]).add(p.position.ref).reshape([batch * count, -1]);
+    x = x
+      .reshape([batch, count, -1])
+      .add(p.position.ref)
+      .reshape([batch * count, -1]);
     for (let n = 0; p[`qkv.${n}`]; n++) {
       const parts = np.split(linear(norm(x.ref, p[`norm1.${n}`]), p[`qkv.${n}`]), 3, 1);
       const [q, k, v] = parts.map((part) => part.reshape([batch, count, -1, HEAD_SIZE]));
-      x = x.add(linear(nn.dotProductAttention(q, k, v, { isCausal: true }).reshape([batch * count, -1]), p[`out.${n}`]));
+      x = x.add(
+        linear(nn.dotProductAttention(q, k, v, { isCausal: true }).reshape([batch * count, -1]), p[`out.${n}`]),
+      );
       const hidden = nn.gelu(linear(norm(x.ref, p[`norm2.${n}`]), p[`up.${n}`]), { approximate: true });
       x = x.add(linear(hidden, p[`down.${n}`]));
     }
@@ -30,7 +35,8 @@ const NETWORKS = {
   },
 };
 
-const mapped = (object, change) => Object.fromEntries(Object.entries(object).map(([name, it]) => [name, change(it, name)]));
+const mapped = (object, change) =>
+  Object.fromEntries(Object.entries(object).map(([name, it]) => [name, change(it, name)]));
 
 /** @param {import('./training.mjs').Training} training */
 export async function train(training) {
@@ -44,11 +50,20 @@ export async function train(training) {
     return nn.logSoftmax(logits, -1).mul(nn.oneHot(y, classes)).sum().div(-rows);
   };
   const step = jit((params, oldMeans, oldSquares, bias1, bias2, x, y) => {
-    const [value, grad] = valueAndGrad(loss)(mapped(params, (it) => it.ref), x, y);
+    const [value, grad] = valueAndGrad(loss)(
+      mapped(params, (it) => it.ref),
+      x,
+      y,
+    );
     const means = mapped(oldMeans, (it, name) => it.mul(0.9).add(grad[name].ref.mul(0.1)));
     const squares = mapped(oldSquares, (it, name) => it.mul(0.999).add(np.square(grad[name]).mul(0.001)));
     const change = (name) => means[name].ref.div(bias1.ref).div(np.sqrt(squares[name].ref.div(bias2.ref)).add(1e-8));
-    return [value, mapped(params, (it, name) => it.mul(1 - 0.01 * LEARNING_RATE).sub(change(name).mul(LEARNING_RATE))), means, squares];
+    return [
+      value,
+      mapped(params, (it, name) => it.mul(1 - 0.01 * LEARNING_RATE).sub(change(name).mul(LEARNING_RATE))),
+      means,
+      squares,
+    ];
   });
   let taken = 0;
   return timeSteps(async (count) => {
@@ -56,7 +71,15 @@ export async function train(training) {
     for (let done = 0; done < count; done++) {
       value?.dispose();
       taken++;
-      [value, params, means, squares] = step(params, means, squares, 1 - 0.9 ** taken, 1 - 0.999 ** taken, x.ref, y.ref);
+      [value, params, means, squares] = step(
+        params,
+        means,
+        squares,
+        1 - 0.9 ** taken,
+        1 - 0.999 ** taken,
+        x.ref,
+        y.ref,
+      );
     }
     return (await value.data())[0];
   });

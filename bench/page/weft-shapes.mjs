@@ -54,7 +54,8 @@ export async function shape(problem) {
   /** @type {Tensor[]} */
   const inputs = problem.inputs.map((sizes, seed) => rt.tensor(hashedValues(sizes, seed), { shape: sizes }));
   const { bins } = problem.options;
-  if (bins) inputs.push(rt.tensor(Int32Array.from(hashedValues(problem.inputs[0], 1), (value) => ((value + 1) * bins) / 2)));
+  if (bins)
+    inputs.push(rt.tensor(Int32Array.from(hashedValues(problem.inputs[0], 1), (value) => ((value + 1) * bins) / 2)));
   const graph = rt.compile(() => apply(rt, problem, inputs));
   let result = graph();
   const work = async (/** @type {number} */ calls) => {

@@ -12,13 +12,19 @@ const NETWORKS = {
   cnn(p, x) {
     /** @type {(x: Tensor, w: Tensor, b: Tensor) => Tensor} */
     const stage = (x, w, b) => x.conv2d(w, b, { padding: 1 }).relu().maxPool2d({ kernelSize: 2 });
-    return stage(stage(x, p.w1, p.b1), p.w2, p.b2).flatten(1).linear(p.w3, p.b3).relu().linear(p.w4, p.b4);
+    return stage(stage(x, p.w1, p.b1), p.w2, p.b2)
+      .flatten(1)
+      .linear(p.w3, p.b3)
+      .relu()
+      .linear(p.w4, p.b4);
   },
   transformer(p, tokens) {
     let x = tokens.embedding(p.embedding).add(p.position);
     for (let n = 0; p[`qkv.${n}`]; n++) {
       const parts = x.layerNorm(p[`norm1.${n}`]).linear(p[`qkv.${n}`]).chunk(3, 2);
-      const [q, k, v] = parts.map((part) => part.unflatten(2, [-1, Math.min(HEAD_SIZE, part.shape[2])]).transpose(1, 2));
+      const [q, k, v] = parts.map((part) =>
+        part.unflatten(2, [-1, Math.min(HEAD_SIZE, part.shape[2])]).transpose(1, 2),
+      );
       x = x.add(q.attention(k, v, { causal: true }).transpose(1, 2).flatten(2).linear(p[`out.${n}`]));
       x = x.add(x.layerNorm(p[`norm2.${n}`]).linear(p[`up.${n}`]).gelu({ approximate: 'tanh' }).linear(p[`down.${n}`]));
     }
@@ -34,7 +40,9 @@ export async function train(training) {
   const [x, y] = [rt.tensor(data.x, { shape: training.input }), rt.tensor(data.y)];
   const optimizer = adamW(params, { lr: LEARNING_RATE });
   const step = rt.compile((x, y) => {
-    const { value, grad } = rt.valueAndGrad((/** @type {Params} */ p) => NETWORKS[training.network](p, x).crossEntropy(y))(params);
+    const { value, grad } = rt.valueAndGrad((/** @type {Params} */ p) =>
+      NETWORKS[training.network](p, x).crossEntropy(y),
+    )(params);
     optimizer.step(grad);
     return value;
   });

@@ -1,5 +1,6 @@
 // Folds values of `[outer, $count, $inner]` into a whole target of `[outer, $size, $inner]`, at their indices.
-// With BINS, the target is so small that threads would queue for it, so each workgroup first folds into its own copy.
+// With BINS, the target is so small that threads would queue for it, so each workgroup first folds into its own copy
+// of one window of it, and passes over the values of the other windows.
 #include folding
 
 #if BINS > 0
@@ -34,6 +35,13 @@ fn $swap(at: u32, value: $T, in_bins: bool) -> $T {
 // A thread takes the total and leaves the identity. If another has left something by the time that it puts the total
 // back, it carries that on. Unlike with compare-and-swap, each round merges values, so a crowd thins out quickly.
 fn $deposit(at: u32, value: $T, in_bins: bool) {
+#if BINS == 0
+    // With no crowd, a load and one atomic are enough.
+    let total = $peek_word(at);
+    if $replace_word(at, total, bitcast<u32>($fold(bitcast<$T>(total), value))) {
+        return;
+    }
+#end
     var carried = value;
     while bitcast<u32>(carried) != bitcast<u32>($identity) {
         carried = $swap(at, $fold($swap(at, $identity, in_bins), carried), in_bins);
@@ -43,12 +51,14 @@ fn $deposit(at: u32, value: $T, in_bins: bool) {
 
 fn $main(group: u32, lane: u32) {
 #if BINS > 0
-    for (var bin = lane; bin < $len; bin += $THREADS) {
+    let first = group % $windows * $BINS;
+    let bins = min($len - first, $BINS);
+    for (var bin = lane; bin < bins; bin += $THREADS) {
         atomicStore(&$bins[bin], bitcast<u32>($identity));
     }
     workgroupBarrier();
 #end
-    for (var item = group * $THREADS + lane; item < $items; item += $stride) {
+    for (var item = group / $windows * $THREADS + lane; item < $items; item += $stride) {
         let index = $indices(item);
         if $check_index(index, $size) {
 #if IS_VECTOR
@@ -56,13 +66,19 @@ fn $main(group: u32, lane: u32) {
 #else
             let at = (item / ($count * $inner) * $size + u32(index)) * $inner + item % $inner;
 #end
-            $deposit(at, $source(item), $BINS > 0);
+#if BINS > 0
+            if at - first < bins {
+                $deposit(at - first, $source(item), true);
+            }
+#else
+            $deposit(at, $source(item), false);
+#end
         }
     }
 #if BINS > 0
     workgroupBarrier();
-    for (var bin = lane; bin < $len; bin += $THREADS) {
-        $deposit(bin, bitcast<$T>(atomicLoad(&$bins[bin])), false);
+    for (var bin = lane; bin < bins; bin += $THREADS) {
+        $deposit(first + bin, bitcast<$T>(atomicLoad(&$bins[bin])), false);
     }
 #end
 }

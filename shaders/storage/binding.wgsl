@@ -90,3 +90,15 @@ fn memory${OPERAND}_swap_word(address: u32, bits: u32) -> u32 {
     return atomicExchange(&buffer$BINDING[memory${OPERAND}_slot(address)], bits);
 }
 #end
+
+#if peek_word
+fn memory${OPERAND}_peek_word(address: u32) -> u32 {
+    return atomicLoad(&buffer$BINDING[memory${OPERAND}_slot(address)]);
+}
+#end
+
+#if replace_word
+fn memory${OPERAND}_replace_word(address: u32, old: u32, bits: u32) -> bool {
+    return atomicCompareExchangeWeak(&buffer$BINDING[memory${OPERAND}_slot(address)], old, bits).exchanged;
+}
+#end

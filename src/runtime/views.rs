@@ -18,9 +18,7 @@ impl Tensor {
         );
         match self.window.layout.reshaped(shape) {
             Some(layout) => Ok(self.with_layout(layout)),
-            None => {
-                Ok(self.copied("reshape")?.with_layout(Layout::dense(shape)).with_origin(Origin::CopyingReshape))
-            }
+            None => Ok(self.copied("reshape")?.with_layout(Layout::dense(shape)).with_origin(Origin::CopyingReshape)),
         }
     }
 

@@ -22,7 +22,11 @@ async function trainsOnShapes() {
     const [lessons, [pictures, labels]] = [48, 60].map((count) => drawShapes(rt, count, () => dice.pop()));
     const params = await train(rt, ...lessons);
     const [trained, loaded] = [params, await saveAndLoad(rt, params)].map((params) => logits(params, pictures));
-    return { accuracy: await trained.argmax().eq(labels).mean().item(), trained: await values(trained), loaded: await values(loaded) };
+    return {
+      accuracy: await trained.argmax().eq(labels).mean().item(),
+      trained: await values(trained),
+      loaded: await values(loaded),
+    };
   });
   assert.ok(accuracy >= 0.9, `${accuracy}`);
   assert.deepEqual(loaded, trained);
@@ -48,13 +52,17 @@ backendTest('a LoRA adapter lowers the loss of a quantised model, from that of t
     return { losses, expected: expected / (ids.length - 1) };
   });
   assertNear([losses[0]], [expected], 1e-3);
-  assert.ok(losses.every((loss, step) => step === 0 || loss < losses[step - 1]), `${losses}`);
+  assert.ok(
+    losses.every((loss, step) => step === 0 || loss < losses[step - 1]),
+    `${losses}`,
+  );
 });
 
 backendTest("a log-mel spectrogram is PyTorch's, and is drawn", async () => {
   const { sample, size, peak, corner } = await browser.withRuntime(async ({ rt }) => {
     const { logMel, draw } = await import('/examples/spectrogram.ts');
-    const tone = (time) => Math.sin(2 * Math.PI * (200 + 6000 * time) * time) + 0.1 * Math.sin(2 * Math.PI * 3000 * time);
+    const tone = (time) =>
+      Math.sin(2 * Math.PI * (200 + 6000 * time) * time) + 0.1 * Math.sin(2 * Math.PI * 3000 * time);
     const spectrogram = logMel(rt, rt.tensor(Float32Array.from({ length: 8000 }, (_, index) => tone(index / 16000))));
     const canvas = document.createElement('canvas');
     await draw(rt, spectrogram, canvas);
@@ -69,5 +77,12 @@ backendTest("a log-mel spectrogram is PyTorch's, and is drawn", async () => {
   // Eight powers of ten below the peak, the rounding of `f32` samples takes over.
   const [found, expected] = [sample, pytorch.logMel].map((rows) => rows.flat().map((value) => Math.max(value, -4)));
   assertNear(found, expected, 1e-3);
-  assert.deepEqual([size, peak, corner], [[51, 80], [255, 255, 255, 255], [0, 0, 0, 255]]);
+  assert.deepEqual(
+    [size, peak, corner],
+    [
+      [51, 80],
+      [255, 255, 255, 255],
+      [0, 0, 0, 255],
+    ],
+  );
 });

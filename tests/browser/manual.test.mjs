@@ -9,7 +9,14 @@ import { root, useBrowser } from './harness.mjs';
 const model = join(root, 'target/manual-test/tiny.gguf');
 const browser = useBrowser({ routes: { '/tiny.gguf': model } });
 
-for (const name of ['README.md', 'docs/tensors.md', 'docs/cpu.md', 'docs/errors.md']) {
+for (const name of [
+  'README.md',
+  'docs/tensors.md',
+  'docs/training.md',
+  'docs/graphics.md',
+  'docs/cpu.md',
+  'docs/errors.md',
+]) {
   test(`the examples of ${name} run`, async () => {
     const blocks = [...readFileSync(join(root, name), 'utf8').matchAll(/^```js\n(.*?)^```/gms)].map(([, code]) => code);
     // The software adapter needs minutes for a real model's answer, so a tiny one stands in for the hub's.

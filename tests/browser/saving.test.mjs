@@ -8,25 +8,51 @@ import { formatReaders } from '../../scripts/lib/setup.mjs';
 import { backendTest, root, useBrowser } from './harness.mjs';
 
 const browser = useBrowser();
-const METADATA = { 'general.name': 'näme 🔥', count: 7, below: -7, third: 1 / 3, on: true, list: [1, 2.5], words: ['a', ''], huge: 2 ** 40 };
+const METADATA = {
+  'general.name': 'näme 🔥',
+  count: 7,
+  below: -7,
+  third: 1 / 3,
+  on: true,
+  list: [1, 2.5],
+  words: ['a', ''],
+  huge: 2 ** 40,
+};
 
 /** Each format's file, with what was saved and what was loaded. */
 async function roundTrip({ rt, saveWeights, openWeights }, metadata) {
-  const ramp = (dtype, ...shape) => rt.arange(shape.reduce((a, b) => a * b, 1)).reshape(shape).cast(dtype);
-  const shared = { 'a.i8': ramp('i8', 3), é: ramp('f16', 3, 1), view: ramp('f32', 2, 3).t(), long: ramp('i64', 1, 2, 1, 2) };
+  const ramp = (dtype, ...shape) =>
+    rt
+      .arange(shape.reduce((a, b) => a * b, 1))
+      .reshape(shape)
+      .cast(dtype);
+  const shared = {
+    'a.i8': ramp('i8', 3),
+    é: ramp('f16', 3, 1),
+    view: ramp('f32', 2, 3).t(),
+    long: ramp('i64', 1, 2, 1, 2),
+  };
   const files = {
-    safetensors: [{ ...shared, bool: ramp('bool', 3), scalar: rt.tensor(2), empty: ramp('f32', 0, 2) }, { note: '"é"' }],
+    safetensors: [
+      { ...shared, bool: ramp('bool', 3), scalar: rt.tensor(2), empty: ramp('f32', 0, 2) },
+      { note: '"é"' },
+    ],
     gguf: [new Map(Object.entries({ ...shared, blocks: ramp('q8_0', 2, 32).sign().mul(127).cast('q8_0') })), metadata],
   };
   const described = async (tensors) => {
-    const entries = await Promise.all(tensors.map(async ([name, it]) => [name, [it.shape, Array.from(await it.read(), Number)]]));
+    const entries = await Promise.all(
+      tensors.map(async ([name, it]) => [name, [it.shape, Array.from(await it.read(), Number)]]),
+    );
     return Object.fromEntries(entries);
   };
   const results = {};
   for (const [format, [tensors, metadata]] of Object.entries(files)) {
     const blob = await saveWeights(tensors, { format, metadata });
     const weights = await openWeights(rt, blob);
-    const saved = { tensors: await described(tensors instanceof Map ? [...tensors] : Object.entries(tensors)), metadata };
+    const saved = {
+      tensors: await described(tensors instanceof Map ? [...tensors] : Object.entries(tensors)),
+      metadata,
+    };
     const loaded = { tensors: await described([...weights.tensors]), metadata: weights.metadata };
     results[format] = { saved, loaded, bytes: [...new Uint8Array(await blob.arrayBuffer())] };
   }
@@ -41,7 +67,10 @@ backendTest('saved weights open again, and in Python', async () => {
     const path = join(root, `target/saving-test/weights.${format}`);
     writeFileSync(path, Uint8Array.from(bytes));
     const script = join(import.meta.dirname, 'read_weights.py');
-    assert.deepEqual(JSON.parse(execFileSync('python3', [script, path], { env: { ...process.env, PYTHONPATH } })), saved);
+    assert.deepEqual(
+      JSON.parse(execFileSync('python3', [script, path], { env: { ...process.env, PYTHONPATH } })),
+      saved,
+    );
   }
 });
 
@@ -61,7 +90,14 @@ test('what a format cannot hold is refused by name, and a save sees the values a
     const refusals = await Promise.all(calls.map((args) => failure(() => saveWeights(...args))));
     return { refusals, sum: await values((await openWeights(rt, await saving)).tensors.get('x').sum()) };
   });
-  for (const [index, cause] of [/^unsupported.*w is q4_0/, /^unsupported.*w is bool/, /tensor w/, /metadata n/, /metadata n/, /npz/].entries()) {
+  for (const [index, cause] of [
+    /^unsupported.*w is q4_0/,
+    /^unsupported.*w is bool/,
+    /tensor w/,
+    /metadata n/,
+    /metadata n/,
+    /npz/,
+  ].entries()) {
     assert.match(found.refusals[index], cause);
   }
   assert.deepEqual(found.sum, [32]);

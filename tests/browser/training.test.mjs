@@ -8,7 +8,9 @@ backendTest('a gradient has the nesting of its argument, and follows handles rat
   const found = await browser.withRuntime(async ({ rt }) => {
     const [x, unused] = [rt.tensor([1, 2, 3]), rt.ones([2], 'f16')];
     const cube = (x) => x.pow(3).sum();
-    const nested = rt.valueAndGrad(({ a: [a], b }, scale) => [a.mul(b).sum().mul(scale), { seen: a.add(1) }], { hasAux: true });
+    const nested = rt.valueAndGrad(({ a: [a], b }, scale) => [a.mul(b).sum().mul(scale), { seen: a.add(1) }], {
+      hasAux: true,
+    });
     const { value, grad, aux } = nested({ a: [x], b: x.add(1), unused, name: 'kept' }, 2);
     const sum = rt.grad(([a, b]) => a.add(b).sum())([x, x]);
     sum[0].copyFrom(0);
@@ -26,9 +28,13 @@ backendTest('a gradient has the nesting of its argument, and follows handles rat
       closure: rt.grad((a) => a.mul(rt.grad((b) => a.mul(b).mul(b))(a)))(rt.tensor(3)),
       ofCompiled: rt.grad(rt.compile(cube))(x),
       compiled: rt.compile(rt.grad(cube))(x),
-      quantised: rt.grad((a) => a.linear(rt.full([2, 32], 127, 'q8_0')).sum())(rt.ones([32])).slice(0, 0, 2),
+      quantised: rt
+        .grad((a) => a.linear(rt.full([2, 32], 127, 'q8_0')).sum())(rt.ones([32]))
+        .slice(0, 0, 2),
     };
-    const lists = await Promise.all(Object.entries(tensors).map(async ([name, tensor]) => [name, await tensor.toList()]));
+    const lists = await Promise.all(
+      Object.entries(tensors).map(async ([name, tensor]) => [name, await tensor.toList()]),
+    );
     return { ...Object.fromEntries(lists), rest: [grad.name, grad.unused.dtype] };
   });
   assert.deepEqual(found, {
@@ -92,7 +98,13 @@ backendTest("optimisers take PyTorch's steps, compiled or not, and go on from a 
     };
     const results = {};
     for (const [name, [make, clip, options]] of Object.entries(kinds)) {
-      const params = { w: rt.tensor([[0.5, -1], [2, 0]]), more: [rt.tensor([1.5, -0.25])] };
+      const params = {
+        w: rt.tensor([
+          [0.5, -1],
+          [2, 0],
+        ]),
+        more: [rt.tensor([1.5, -0.25])],
+      };
       const step = (optimizer, lr) => {
         const grad = rt.grad(({ w, more: [b] }) => w.mul(b).sub(1).pow(4).sum())(params);
         clipGradNorm(grad, clip);

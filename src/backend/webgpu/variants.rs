@@ -19,7 +19,9 @@ use crate::graph::{Op, Program, Type, Window};
 use crate::{Capabilities, DType, DeviceInfo, DispatchTime, PlanSummary, Runtime, Stats, Tensor, by_name};
 
 /// Rows for the variants that the GPU tests reach outside the op table.
-const MORE_ROWS: [&str; 7] = [
+const MORE_ROWS: [&str; 9] = [
+    "randn shape=5,",
+    "dropout f32[8]",
     "clone f32[130,130]",
     "matmul f32[40,40] f32[40,40]",
     "sample f32[2,9001] f32[4] i32[2]",

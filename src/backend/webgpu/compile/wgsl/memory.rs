@@ -18,7 +18,7 @@ enum Motion {
 }
 
 /// The functions of `storage/binding.wgsl`, with the words that each moves.
-const WORD_ACCESSES: [(&str, Motion); 10] = [
+const WORD_ACCESSES: [(&str, Motion); 12] = [
     ("word", Motion::Load(1)),
     ("pair", Motion::Load(2)),
     ("words", Motion::Load(4)),
@@ -29,6 +29,8 @@ const WORD_ACCESSES: [(&str, Motion); 10] = [
     ("raise_word", Motion::Atomic),
     ("add_word", Motion::Atomic),
     ("swap_word", Motion::Atomic),
+    ("peek_word", Motion::Atomic),
+    ("replace_word", Motion::Atomic),
 ];
 
 /// One tensor's memory, however many views of it the dispatch uses.

@@ -13,6 +13,7 @@
 //! | `$store(i, v)`, `$store4(i, v)` | Store. A new tensor has room for a last, partial four |
 //! | `$store_max(i, v)` | Atomic, for writes into `i32` of values from 0 |
 //! | `$add_word(i, bits)`, `$swap_word(i, bits)` | Atomic, for writes into a whole value. They give the old word |
+//! | `$peek_word(i)`, `$replace_word(i, old, bits)` | An atomic load, and a weak compare-and-swap that says if it stored |
 //! | `$check_index(index, count)` | Whether `0 <= index < count`; reports it if not |
 //! | `$T`, `$T4` | The WGSL type of one element of the result, and of four |
 //! | `FLOAT`, `LONG` | Constants: whether `$T` is `f32`, or the `vec2u` of an `i64` |
@@ -234,7 +235,9 @@ impl<'a> Writer<'a> {
             "store" => self.store(value, Width::One),
             "store4" => self.store(value, Width::Four),
             "store_max" => self.store_max(value),
-            "add_word" | "swap_word" => self.word_access(&self.fusion.graph.values[value].reads[0], name)?,
+            "add_word" | "swap_word" | "peek_word" | "replace_word" => {
+                self.word_access(&self.fusion.graph.values[value].reads[0], name)?
+            }
             "check_index" if kernel.checks_indices => {
                 let report = self.param(self.report_of[value].into());
                 let body = format!("return check_index(index, count, {report});");
