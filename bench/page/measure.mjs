@@ -12,7 +12,7 @@
  */
 
 /** An idle GPU lowers its clock, the H100 to a sixth, and takes a good part of a second to raise it again. */
-const WARM_UP_MS = 800;
+export const WARM_UP_MS = 800;
 const BUDGET_MS = 800;
 const [FEWEST, MOST] = [3, 15];
 

@@ -1,5 +1,5 @@
 // Weft on the table of shapes. `bench/pytorch.py` has the same inputs, ops and method.
-import { ensure, hashedValues, once, unit } from './measure.mjs';
+import { ensure, hashedValues, once, unit, WARM_UP_MS } from './measure.mjs';
 import { runtimeFor } from './runtime.mjs';
 
 /** @typedef {import('weftml').Tensor} Tensor */
@@ -50,7 +50,7 @@ let kept;
 /** @param {Problem & { profile: boolean }} problem */
 export async function shape(problem) {
   kept ??= await runtimeFor({});
-  const rt = kept;
+  const [rt, idleSince] = [kept, performance.now()];
   /** @type {Tensor[]} */
   const inputs = problem.inputs.map((sizes, seed) => rt.tensor(hashedValues(sizes, seed), { shape: sizes }));
   const { bins } = problem.options;
@@ -72,7 +72,9 @@ export async function shape(problem) {
   const witness = inputs.length > 0 ? unit(first) : undefined;
   ensure(witness || Math.abs(Math.hypot(...first) / Math.sqrt(first.length) - 1) < 0.25, 'the variance is not 1');
   const samples = [];
-  // The first two rounds find the count of calls, and bring the GPU back to its full clock.
+  // The longer the GPU was idle, the longer it needs to reach its full clock. The first two rounds find the count of calls.
+  const warmAt = performance.now() + Math.min((performance.now() - idleSince) / 4, WARM_UP_MS);
+  while (performance.now() < warmAt) await work(20);
   for (let round = -2, calls = 20; round < SAMPLES; round++) {
     const ms = (await once(() => work(calls))) / calls;
     if (round < 0) calls = Math.ceil(SAMPLE_MS / ms);

@@ -17,8 +17,8 @@ export interface ActivationOps {
    * @param maxVal Defaults to `1`.
    */
   hardtanh(this: Tensor, minVal?: number, maxVal?: number): Tensor<Floats>;
-  hardtanh(this: Tensor, minVal: number | undefined, options: { maxVal?: number }): Tensor<Floats>;
-  hardtanh(this: Tensor, options: { minVal?: number; maxVal?: number }): Tensor<Floats>;
+  hardtanh(this: Tensor, minVal: number | undefined, options?: { maxVal?: number }): Tensor<Floats>;
+  hardtanh(this: Tensor, options?: { minVal?: number; maxVal?: number }): Tensor<Floats>;
 
   /** 1 where `x > 0`, else 0. */
   step<V extends ArrayBufferView>(this: Tensor<V>): Tensor<Promoted<V>>;
@@ -109,14 +109,14 @@ export interface ActivationOps {
    * @param axis Defaults to `-1`.
    */
   glu(this: Tensor, axis?: number): Tensor<Floats>;
-  glu(this: Tensor, options: { axis?: number }): Tensor<Floats>;
+  glu(this: Tensor, options?: { axis?: number }): Tensor<Floats>;
 
   /** `relu(x) * up`. Like each gated unit, without `up` it takes `x` and `up` from the halves of the last axis. */
   reglu(this: Tensor, up?: Tensor): Tensor<Floats>;
 
   /** `gelu(x) * up`. */
   geglu(this: Tensor, up?: Tensor, options?: GeluOptions): Tensor<Floats>;
-  geglu(this: Tensor, options: GeluOptions): Tensor<Floats>;
+  geglu(this: Tensor, options?: GeluOptions): Tensor<Floats>;
 
   /** `silu(x) * up`. */
   swiglu(this: Tensor, up?: Tensor): Tensor<Floats>;
@@ -134,7 +134,7 @@ export interface ActivationOps {
   ): Tensor<Floats>;
   swigluOai(
     this: Tensor,
-    options: {
+    options?: {
       /** Defaults to `1.702`. */
       alpha?: number;
       /** Defaults to `7`. */

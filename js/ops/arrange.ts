@@ -18,12 +18,12 @@ export interface ArrangeOps {
 
   /** Moves each of `axes` towards its end by its shift, wrapping round. With no axes, one shift rolls all values. */
   roll<V extends ArrayBufferView>(this: Tensor<V>, shifts: Axes, axes?: Axes): Tensor<V>;
-  roll<V extends ArrayBufferView>(this: Tensor<V>, shifts: Axes, options: { axes?: Axes }): Tensor<V>;
+  roll<V extends ArrayBufferView>(this: Tensor<V>, shifts: Axes, options?: { axes?: Axes }): Tensor<V>;
   roll<V extends ArrayBufferView>(this: Tensor<V>, options: { shifts: Axes; axes?: Axes }): Tensor<V>;
 
   /** Reverses some axes, or all if none is named. */
   flip<V extends ArrayBufferView>(this: Tensor<V>, axes?: Axes): Tensor<V>;
-  flip<V extends ArrayBufferView>(this: Tensor<V>, options: { axes?: Axes }): Tensor<V>;
+  flip<V extends ArrayBufferView>(this: Tensor<V>, options?: { axes?: Axes }): Tensor<V>;
 
   /**
    * Turns the plane of two axes by `k` right angles, from the first axis towards the second.
@@ -33,9 +33,9 @@ export interface ArrangeOps {
   rot90<V extends ArrayBufferView>(
     this: Tensor<V>,
     k: number | undefined,
-    options: { axes?: readonly number[] },
+    options?: { axes?: readonly number[] },
   ): Tensor<V>;
-  rot90<V extends ArrayBufferView>(this: Tensor<V>, options: { k?: number; axes?: readonly number[] }): Tensor<V>;
+  rot90<V extends ArrayBufferView>(this: Tensor<V>, options?: { k?: number; axes?: readonly number[] }): Tensor<V>;
 
   /**
    * Keeps each matrix on and below a diagonal, which counts up from the main one, and puts `fill` elsewhere.
@@ -51,7 +51,7 @@ export interface ArrangeOps {
   ): Tensor<V>;
   tril<V extends ArrayBufferView>(
     this: Tensor<V>,
-    options: { diagonal?: number } & {
+    options?: { diagonal?: number } & {
       /** Defaults to `0`. */
       fill?: number;
     },
@@ -71,7 +71,7 @@ export interface ArrangeOps {
   ): Tensor<V>;
   triu<V extends ArrayBufferView>(
     this: Tensor<V>,
-    options: { diagonal?: number } & {
+    options?: { diagonal?: number } & {
       /** Defaults to `0`. */
       fill?: number;
     },
@@ -85,7 +85,7 @@ export interface ArrangeOps {
    * @param diagonal Defaults to `0`.
    */
   diag<V extends ArrayBufferView>(this: Tensor<V>, diagonal?: number): Tensor<V>;
-  diag<V extends ArrayBufferView>(this: Tensor<V>, options: { diagonal?: number }): Tensor<V>;
+  diag<V extends ArrayBufferView>(this: Tensor<V>, options?: { diagonal?: number }): Tensor<V>;
 
   /** A copy in which `source` takes the place of some slices. */
   sliceScatter<V extends ArrayBufferView>(this: Tensor<V>, source: Tensor, options?: SliceScatterOptions): Tensor<V>;

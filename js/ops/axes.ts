@@ -6,7 +6,7 @@ import type { Axes } from './types.js';
 export interface AxesOps {
   /** Drops those of some axes, or of all, that have size 1. */
   squeeze<V extends ArrayBufferView>(this: Tensor<V>, axis?: Axes): Tensor<V>;
-  squeeze<V extends ArrayBufferView>(this: Tensor<V>, options: { axis?: Axes }): Tensor<V>;
+  squeeze<V extends ArrayBufferView>(this: Tensor<V>, options?: { axis?: Axes }): Tensor<V>;
 
   /** Adds an axis of size 1. */
   unsqueeze<V extends ArrayBufferView>(this: Tensor<V>, axis: number): Tensor<V>;
@@ -18,8 +18,12 @@ export interface AxesOps {
    * @param end Defaults to `-1`.
    */
   flatten<V extends ArrayBufferView>(this: Tensor<V>, start?: number, end?: number): Tensor<V>;
-  flatten<V extends ArrayBufferView>(this: Tensor<V>, start: number | undefined, options: { end?: number }): Tensor<V>;
-  flatten<V extends ArrayBufferView>(this: Tensor<V>, options: { start?: number; end?: number }): Tensor<V>;
+  flatten<V extends ArrayBufferView>(
+    this: Tensor<V>,
+    start: number | undefined,
+    options?: { end?: number },
+  ): Tensor<V>;
+  flatten<V extends ArrayBufferView>(this: Tensor<V>, options?: { start?: number; end?: number }): Tensor<V>;
 
   /** Splits an axis into several, of which one size may be -1. */
   unflatten<V extends ArrayBufferView>(this: Tensor<V>, axis: number, sizes: readonly number[]): Tensor<V>;
@@ -64,7 +68,7 @@ export interface AxesOps {
   split<V extends ArrayBufferView>(
     this: Tensor<V>,
     sizes: number | readonly number[],
-    options: { axis?: number },
+    options?: { axis?: number },
   ): Tensor<V>[];
   split<V extends ArrayBufferView>(
     this: Tensor<V>,
@@ -76,7 +80,7 @@ export interface AxesOps {
    * @param axis Defaults to `0`.
    */
   chunk<V extends ArrayBufferView>(this: Tensor<V>, chunks: number, axis?: number): Tensor<V>[];
-  chunk<V extends ArrayBufferView>(this: Tensor<V>, chunks: number, options: { axis?: number }): Tensor<V>[];
+  chunk<V extends ArrayBufferView>(this: Tensor<V>, chunks: number, options?: { axis?: number }): Tensor<V>[];
   chunk<V extends ArrayBufferView>(this: Tensor<V>, options: { chunks: number; axis?: number }): Tensor<V>[];
 
   /**
@@ -84,7 +88,7 @@ export interface AxesOps {
    * @param axis Defaults to `0`.
    */
   unbind<V extends ArrayBufferView>(this: Tensor<V>, axis?: number): Tensor<V>[];
-  unbind<V extends ArrayBufferView>(this: Tensor<V>, options: { axis?: number }): Tensor<V>[];
+  unbind<V extends ArrayBufferView>(this: Tensor<V>, options?: { axis?: number }): Tensor<V>[];
 
   /** Moves some axes to other places, and keeps the rest in their order. */
   moveAxis<V extends ArrayBufferView>(this: Tensor<V>, source: Axes, destination: Axes): Tensor<V>;
@@ -111,15 +115,15 @@ export interface AxesOps {
     this: Tensor<V>,
     offset: number | undefined,
     axis1: number | undefined,
-    options: { axis2?: number },
+    options?: { axis2?: number },
   ): Tensor<V>;
   diagonal<V extends ArrayBufferView>(
     this: Tensor<V>,
     offset: number | undefined,
-    options: { axis1?: number; axis2?: number },
+    options?: { axis1?: number; axis2?: number },
   ): Tensor<V>;
   diagonal<V extends ArrayBufferView>(
     this: Tensor<V>,
-    options: { offset?: number; axis1?: number; axis2?: number },
+    options?: { offset?: number; axis1?: number; axis2?: number },
   ): Tensor<V>;
 }

@@ -12,7 +12,7 @@ export interface ConvOps {
     bias?: Tensor,
     options?: ConvOptions,
   ): Tensor<Promoted<V>>;
-  conv1d<V extends ArrayBufferView>(this: Tensor<V>, weight: Tensor, options: ConvOptions): Tensor<Promoted<V>>;
+  conv1d<V extends ArrayBufferView>(this: Tensor<V>, weight: Tensor, options?: ConvOptions): Tensor<Promoted<V>>;
 
   /** Convolves `[batch, in, height, width]` with a weight of `[out, in / groups, height, width]`. */
   conv2d<V extends ArrayBufferView>(
@@ -21,7 +21,7 @@ export interface ConvOps {
     bias?: Tensor,
     options?: ConvOptions,
   ): Tensor<Promoted<V>>;
-  conv2d<V extends ArrayBufferView>(this: Tensor<V>, weight: Tensor, options: ConvOptions): Tensor<Promoted<V>>;
+  conv2d<V extends ArrayBufferView>(this: Tensor<V>, weight: Tensor, options?: ConvOptions): Tensor<Promoted<V>>;
 
   /** Convolves `[batch, in, depth, height, width]` with a weight of `[out, in / groups, depth, height, width]`. */
   conv3d<V extends ArrayBufferView>(
@@ -30,7 +30,7 @@ export interface ConvOps {
     bias?: Tensor,
     options?: ConvOptions,
   ): Tensor<Promoted<V>>;
-  conv3d<V extends ArrayBufferView>(this: Tensor<V>, weight: Tensor, options: ConvOptions): Tensor<Promoted<V>>;
+  conv3d<V extends ArrayBufferView>(this: Tensor<V>, weight: Tensor, options?: ConvOptions): Tensor<Promoted<V>>;
 
   /** The transpose of `conv1d`, with a weight of `[in, out / groups, size]`. */
   convTranspose1d<V extends ArrayBufferView>(
@@ -42,7 +42,7 @@ export interface ConvOps {
   convTranspose1d<V extends ArrayBufferView>(
     this: Tensor<V>,
     weight: Tensor,
-    options: ConvTransposeOptions,
+    options?: ConvTransposeOptions,
   ): Tensor<Promoted<V>>;
 
   /** The transpose of `conv2d`, with a weight of `[in, out / groups, height, width]`. */
@@ -55,7 +55,7 @@ export interface ConvOps {
   convTranspose2d<V extends ArrayBufferView>(
     this: Tensor<V>,
     weight: Tensor,
-    options: ConvTransposeOptions,
+    options?: ConvTransposeOptions,
   ): Tensor<Promoted<V>>;
 
   /** The transpose of `conv3d`, with a weight of `[in, out / groups, depth, height, width]`. */
@@ -68,7 +68,7 @@ export interface ConvOps {
   convTranspose3d<V extends ArrayBufferView>(
     this: Tensor<V>,
     weight: Tensor,
-    options: ConvTransposeOptions,
+    options?: ConvTransposeOptions,
   ): Tensor<Promoted<V>>;
 
   /** Mamba's convolution of `[batch, channels, time]` with a weight of `[channels, size]`, as `[batch, time, channels]`. */

@@ -10,7 +10,7 @@ export interface CreationOps {
    * @param dtype Defaults to `'f32'`.
    */
   zeros<D extends DType = 'f32'>(this: Runtime, shape: Shape, dtype?: D): Tensor<ValuesOf<D>>;
-  zeros<D extends DType = 'f32'>(this: Runtime, shape: Shape, options: { dtype?: D }): Tensor<ValuesOf<D>>;
+  zeros<D extends DType = 'f32'>(this: Runtime, shape: Shape, options?: { dtype?: D }): Tensor<ValuesOf<D>>;
   zeros<D extends DType = 'f32'>(this: Runtime, options: { shape: Shape; dtype?: D }): Tensor<ValuesOf<D>>;
 
   /**
@@ -18,7 +18,7 @@ export interface CreationOps {
    * @param dtype Defaults to `'f32'`.
    */
   ones<D extends DType = 'f32'>(this: Runtime, shape: Shape, dtype?: D): Tensor<ValuesOf<D>>;
-  ones<D extends DType = 'f32'>(this: Runtime, shape: Shape, options: { dtype?: D }): Tensor<ValuesOf<D>>;
+  ones<D extends DType = 'f32'>(this: Runtime, shape: Shape, options?: { dtype?: D }): Tensor<ValuesOf<D>>;
   ones<D extends DType = 'f32'>(this: Runtime, options: { shape: Shape; dtype?: D }): Tensor<ValuesOf<D>>;
 
   /**
@@ -30,7 +30,7 @@ export interface CreationOps {
     this: Runtime,
     shape: Shape,
     value: number,
-    options: { dtype?: D },
+    options?: { dtype?: D },
   ): Tensor<ValuesOf<D>>;
   full<D extends DType = 'f32'>(
     this: Runtime,
@@ -44,11 +44,11 @@ export interface CreationOps {
 
   /** Zeros in the shape and type of a tensor. */
   zerosLike<D extends DType = DType>(this: Runtime, tensor: Tensor, dtype?: D): Tensor<ValuesOf<D>>;
-  zerosLike<D extends DType = DType>(this: Runtime, tensor: Tensor, options: { dtype?: D }): Tensor<ValuesOf<D>>;
+  zerosLike<D extends DType = DType>(this: Runtime, tensor: Tensor, options?: { dtype?: D }): Tensor<ValuesOf<D>>;
 
   /** Ones in the shape and type of a tensor. */
   onesLike<D extends DType = DType>(this: Runtime, tensor: Tensor, dtype?: D): Tensor<ValuesOf<D>>;
-  onesLike<D extends DType = DType>(this: Runtime, tensor: Tensor, options: { dtype?: D }): Tensor<ValuesOf<D>>;
+  onesLike<D extends DType = DType>(this: Runtime, tensor: Tensor, options?: { dtype?: D }): Tensor<ValuesOf<D>>;
 
   /** One value in the shape and type of a tensor. */
   fullLike<D extends DType = DType>(this: Runtime, tensor: Tensor, value: number, dtype?: D): Tensor<ValuesOf<D>>;
@@ -56,7 +56,7 @@ export interface CreationOps {
     this: Runtime,
     tensor: Tensor,
     value: number,
-    options: { dtype?: D },
+    options?: { dtype?: D },
   ): Tensor<ValuesOf<D>>;
   fullLike<D extends DType = DType>(
     this: Runtime,
@@ -69,7 +69,7 @@ export interface CreationOps {
    * @param axis Defaults to `0`.
    */
   concat(this: Runtime, tensors: readonly Tensor[], axis?: number): Tensor;
-  concat(this: Runtime, tensors: readonly Tensor[], options: { axis?: number }): Tensor;
+  concat(this: Runtime, tensors: readonly Tensor[], options?: { axis?: number }): Tensor;
 
   /** Another name for `concat`. */
   cat: Runtime['concat'];
@@ -79,5 +79,5 @@ export interface CreationOps {
    * @param axis Defaults to `0`.
    */
   stack(this: Runtime, tensors: readonly Tensor[], axis?: number): Tensor;
-  stack(this: Runtime, tensors: readonly Tensor[], options: { axis?: number }): Tensor;
+  stack(this: Runtime, tensors: readonly Tensor[], options?: { axis?: number }): Tensor;
 }

@@ -14,12 +14,12 @@ export interface GridsOps {
     this: Runtime,
     rows: number,
     columns: number | undefined,
-    options: { dtype?: D },
+    options?: { dtype?: D },
   ): Tensor<ValuesOf<D>>;
   eye<D extends DType = 'f32'>(
     this: Runtime,
     rows: number,
-    options: { columns?: number; dtype?: D },
+    options?: { columns?: number; dtype?: D },
   ): Tensor<ValuesOf<D>>;
   eye<D extends DType = 'f32'>(
     this: Runtime,
@@ -42,7 +42,7 @@ export interface GridsOps {
     start: number,
     end: number,
     steps: number,
-    options: { dtype?: D },
+    options?: { dtype?: D },
   ): Tensor<ValuesOf<D>>;
   linspace<D extends DType = 'f32'>(
     this: Runtime,

@@ -34,7 +34,7 @@ export interface IndexingOps {
    * @param axis Defaults to `-1`.
    */
   takeAlongDim<V extends ArrayBufferView>(this: Tensor<V>, indices: Tensor, axis?: number): Tensor<V>;
-  takeAlongDim<V extends ArrayBufferView>(this: Tensor<V>, indices: Tensor, options: { axis?: number }): Tensor<V>;
+  takeAlongDim<V extends ArrayBufferView>(this: Tensor<V>, indices: Tensor, options?: { axis?: number }): Tensor<V>;
 
   /** Another name for `takeAlongDim`. */
   takeAlongAxis: Tensor['takeAlongDim'];
@@ -50,7 +50,7 @@ export interface IndexingOps {
    * @param dtype Defaults to `'i32'`.
    */
   oneHot<D extends DType = 'i32'>(this: Tensor, numClasses: number, dtype?: D): Tensor<ValuesOf<D>>;
-  oneHot<D extends DType = 'i32'>(this: Tensor, numClasses: number, options: { dtype?: D }): Tensor<ValuesOf<D>>;
+  oneHot<D extends DType = 'i32'>(this: Tensor, numClasses: number, options?: { dtype?: D }): Tensor<ValuesOf<D>>;
   oneHot<D extends DType = 'i32'>(this: Tensor, options: { numClasses: number; dtype?: D }): Tensor<ValuesOf<D>>;
 
   /** Where each value would go into the sorted rows of the last axis. One row serves values of any shape. */

@@ -36,7 +36,7 @@ export interface MatrixOps {
    * @param axis Defaults to `-1`.
    */
   cross<V extends ArrayBufferView>(this: Tensor<V>, other: Tensor, axis?: number): Tensor<Promoted<V>>;
-  cross<V extends ArrayBufferView>(this: Tensor<V>, other: Tensor, options: { axis?: number }): Tensor<Promoted<V>>;
+  cross<V extends ArrayBufferView>(this: Tensor<V>, other: Tensor, options?: { axis?: number }): Tensor<Promoted<V>>;
 
   /** The Kronecker product. */
   kron<V extends ArrayBufferView>(this: Tensor<V>, other: Tensor): Tensor<Promoted<V>>;
@@ -53,5 +53,5 @@ export interface MatrixOps {
    * @param p Defaults to `2`.
    */
   cdist(this: Tensor, other: Tensor, p?: number): Tensor<Floats>;
-  cdist(this: Tensor, other: Tensor, options: { p?: number }): Tensor<Floats>;
+  cdist(this: Tensor, other: Tensor, options?: { p?: number }): Tensor<Floats>;
 }

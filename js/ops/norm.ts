@@ -9,14 +9,14 @@ export interface NormOps {
    * @param axis Defaults to `-1`.
    */
   softmax(this: Tensor, axis?: number): Tensor<Floats>;
-  softmax(this: Tensor, options: { axis?: number }): Tensor<Floats>;
+  softmax(this: Tensor, options?: { axis?: number }): Tensor<Floats>;
 
   /**
    * The logarithm of the softmax, accurate where that underflows.
    * @param axis Defaults to `-1`.
    */
   logSoftmax(this: Tensor, axis?: number): Tensor<Floats>;
-  logSoftmax(this: Tensor, options: { axis?: number }): Tensor<Floats>;
+  logSoftmax(this: Tensor, options?: { axis?: number }): Tensor<Floats>;
 
   /** Divides each row of the last axis by its root mean square, then multiplies it by `weight`. */
   rmsNorm(
@@ -29,7 +29,7 @@ export interface NormOps {
   ): Tensor<Floats>;
   rmsNorm(
     this: Tensor,
-    options: {
+    options?: {
       /** Defaults to `1e-5`. */
       eps?: number;
     },
@@ -48,14 +48,14 @@ export interface NormOps {
   layerNorm(
     this: Tensor,
     weight: Tensor | undefined,
-    options: {
+    options?: {
       /** Defaults to `1e-5`. */
       eps?: number;
     },
   ): Tensor<Floats>;
   layerNorm(
     this: Tensor,
-    options: {
+    options?: {
       /** Defaults to `1e-5`. */
       eps?: number;
     },
@@ -76,7 +76,7 @@ export interface NormOps {
     this: Tensor,
     groups: number,
     weight: Tensor | undefined,
-    options: {
+    options?: {
       /** Defaults to `1e-5`. */
       eps?: number;
     },
@@ -84,7 +84,7 @@ export interface NormOps {
   groupNorm(
     this: Tensor,
     groups: number,
-    options: {
+    options?: {
       /** Defaults to `1e-5`. */
       eps?: number;
     },
@@ -110,14 +110,14 @@ export interface NormOps {
   instanceNorm(
     this: Tensor,
     weight: Tensor | undefined,
-    options: {
+    options?: {
       /** Defaults to `1e-5`. */
       eps?: number;
     },
   ): Tensor<Floats>;
   instanceNorm(
     this: Tensor,
-    options: {
+    options?: {
       /** Defaults to `1e-5`. */
       eps?: number;
     },
@@ -144,7 +144,7 @@ export interface NormOps {
     runningMean: Tensor | undefined,
     runningVar: Tensor | undefined,
     weight: Tensor | undefined,
-    options: {
+    options?: {
       /** Also updates the running statistics in place, if they are given, even inside `grad`. */
       training?: boolean;
       /** Defaults to `0.1`. */
@@ -157,7 +157,7 @@ export interface NormOps {
     this: Tensor,
     runningMean: Tensor | undefined,
     runningVar: Tensor | undefined,
-    options: {
+    options?: {
       /** Also updates the running statistics in place, if they are given, even inside `grad`. */
       training?: boolean;
       /** Defaults to `0.1`. */
@@ -169,7 +169,7 @@ export interface NormOps {
   batchNorm(
     this: Tensor,
     runningMean: Tensor | undefined,
-    options: {
+    options?: {
       /** Also updates the running statistics in place, if they are given, even inside `grad`. */
       training?: boolean;
       /** Defaults to `0.1`. */
@@ -180,7 +180,7 @@ export interface NormOps {
   ): Tensor<Floats>;
   batchNorm(
     this: Tensor,
-    options: {
+    options?: {
       /** Also updates the running statistics in place, if they are given, even inside `grad`. */
       training?: boolean;
       /** Defaults to `0.1`. */
@@ -204,7 +204,7 @@ export interface NormOps {
   ): Tensor<Floats>;
   normalize(
     this: Tensor,
-    options: { axis?: number } & {
+    options?: { axis?: number } & {
       /** Defaults to `1e-12`. */
       eps?: number;
     },
@@ -226,7 +226,7 @@ export interface NormOps {
   cosineSimilarity(
     this: Tensor,
     other: Tensor,
-    options: { axis?: number } & {
+    options?: { axis?: number } & {
       /** Defaults to `1e-8`. */
       eps?: number;
     },

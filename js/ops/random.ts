@@ -10,7 +10,7 @@ export interface RandomOps {
    * @param dtype Defaults to `'f32'`.
    */
   rand<D extends DType = 'f32'>(this: Runtime, shape: Shape, dtype?: D): Tensor<ValuesOf<D>>;
-  rand<D extends DType = 'f32'>(this: Runtime, shape: Shape, options: { dtype?: D }): Tensor<ValuesOf<D>>;
+  rand<D extends DType = 'f32'>(this: Runtime, shape: Shape, options?: { dtype?: D }): Tensor<ValuesOf<D>>;
   rand<D extends DType = 'f32'>(this: Runtime, options: { shape: Shape; dtype?: D }): Tensor<ValuesOf<D>>;
 
   /**
@@ -18,7 +18,7 @@ export interface RandomOps {
    * @param dtype Defaults to `'f32'`.
    */
   randn<D extends DType = 'f32'>(this: Runtime, shape: Shape, dtype?: D): Tensor<ValuesOf<D>>;
-  randn<D extends DType = 'f32'>(this: Runtime, shape: Shape, options: { dtype?: D }): Tensor<ValuesOf<D>>;
+  randn<D extends DType = 'f32'>(this: Runtime, shape: Shape, options?: { dtype?: D }): Tensor<ValuesOf<D>>;
   randn<D extends DType = 'f32'>(this: Runtime, options: { shape: Shape; dtype?: D }): Tensor<ValuesOf<D>>;
 
   /** `rand` in the shape of a tensor. */
@@ -43,7 +43,7 @@ export interface RandomOps {
     low: number,
     high: number,
     shape: Shape,
-    options: { dtype?: D },
+    options?: { dtype?: D },
   ): Tensor<ValuesOf<D>>;
   randint<D extends DType = 'i32'>(
     this: Runtime,

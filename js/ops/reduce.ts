@@ -7,15 +7,15 @@ import type { Axes, ReduceOptions } from './types.js';
 export interface ReduceOps {
   /** The sum over some axes, or of all values. */
   sum<V extends ArrayBufferView>(this: Tensor<V>, axis?: Axes, options?: ReduceOptions): Tensor<Promoted<V>>;
-  sum<V extends ArrayBufferView>(this: Tensor<V>, options: ReduceOptions & { axis?: Axes }): Tensor<Promoted<V>>;
+  sum<V extends ArrayBufferView>(this: Tensor<V>, options?: ReduceOptions & { axis?: Axes }): Tensor<Promoted<V>>;
 
   /** The product over some axes, or of all values. */
   prod<V extends ArrayBufferView>(this: Tensor<V>, axis?: Axes, options?: ReduceOptions): Tensor<Promoted<V>>;
-  prod<V extends ArrayBufferView>(this: Tensor<V>, options: ReduceOptions & { axis?: Axes }): Tensor<Promoted<V>>;
+  prod<V extends ArrayBufferView>(this: Tensor<V>, options?: ReduceOptions & { axis?: Axes }): Tensor<Promoted<V>>;
 
   /** The mean over some axes, or of all values. */
   mean(this: Tensor, axis?: Axes, options?: ReduceOptions): Tensor<Floats>;
-  mean(this: Tensor, options: ReduceOptions & { axis?: Axes }): Tensor<Floats>;
+  mean(this: Tensor, options?: ReduceOptions & { axis?: Axes }): Tensor<Floats>;
 
   /** The sum of squares about the mean, divided by the count less `correction`. */
   var(
@@ -28,7 +28,7 @@ export interface ReduceOps {
   ): Tensor<Floats>;
   var(
     this: Tensor,
-    options: ReduceOptions & { axis?: Axes } & {
+    options?: ReduceOptions & { axis?: Axes } & {
       /** Defaults to `1`. */
       correction?: number;
     },
@@ -45,7 +45,7 @@ export interface ReduceOps {
   ): Tensor<Floats>;
   std(
     this: Tensor,
-    options: ReduceOptions & { axis?: Axes } & {
+    options?: ReduceOptions & { axis?: Axes } & {
       /** Defaults to `1`. */
       correction?: number;
     },
@@ -62,7 +62,7 @@ export interface ReduceOps {
   ): Tensor<Floats>;
   norm(
     this: Tensor,
-    options: ReduceOptions & { axis?: Axes } & {
+    options?: ReduceOptions & { axis?: Axes } & {
       /** Defaults to `2`. */
       p?: number;
     },
@@ -73,42 +73,42 @@ export interface ReduceOps {
 
   /** `log(sum(exp(x)))` over some axes, or of all values, with no overflow on the way. */
   logSumExp(this: Tensor, axis?: Axes, options?: ReduceOptions): Tensor<Floats>;
-  logSumExp(this: Tensor, options: ReduceOptions & { axis?: Axes }): Tensor<Floats>;
+  logSumExp(this: Tensor, options?: ReduceOptions & { axis?: Axes }): Tensor<Floats>;
 
   /** Another name for `logSumExp`. */
   logsumexp: Tensor['logSumExp'];
 
   /** The largest value over some axes, or of all values; NaN if there is one. */
   max<V extends ArrayBufferView>(this: Tensor<V>, axis?: Axes, options?: ReduceOptions): Tensor<V>;
-  max<V extends ArrayBufferView>(this: Tensor<V>, options: ReduceOptions & { axis?: Axes }): Tensor<V>;
+  max<V extends ArrayBufferView>(this: Tensor<V>, options?: ReduceOptions & { axis?: Axes }): Tensor<V>;
 
   /** Another name for `max`. */
   amax: Tensor['max'];
 
   /** The smallest value over some axes, or of all values; NaN if there is one. */
   min<V extends ArrayBufferView>(this: Tensor<V>, axis?: Axes, options?: ReduceOptions): Tensor<V>;
-  min<V extends ArrayBufferView>(this: Tensor<V>, options: ReduceOptions & { axis?: Axes }): Tensor<V>;
+  min<V extends ArrayBufferView>(this: Tensor<V>, options?: ReduceOptions & { axis?: Axes }): Tensor<V>;
 
   /** Another name for `min`. */
   amin: Tensor['min'];
 
   /** Whether any value is not zero. */
   any(this: Tensor, axis?: Axes, options?: ReduceOptions): Tensor<Bytes>;
-  any(this: Tensor, options: ReduceOptions & { axis?: Axes }): Tensor<Bytes>;
+  any(this: Tensor, options?: ReduceOptions & { axis?: Axes }): Tensor<Bytes>;
 
   /** Whether no value is zero. */
   all(this: Tensor, axis?: Axes, options?: ReduceOptions): Tensor<Bytes>;
-  all(this: Tensor, options: ReduceOptions & { axis?: Axes }): Tensor<Bytes>;
+  all(this: Tensor, options?: ReduceOptions & { axis?: Axes }): Tensor<Bytes>;
 
   /** The `i32` count of the values that are not zero. */
   countNonzero(this: Tensor, axis?: Axes): Tensor<Ints>;
-  countNonzero(this: Tensor, options: { axis?: Axes }): Tensor<Ints>;
+  countNonzero(this: Tensor, options?: { axis?: Axes }): Tensor<Ints>;
 
   /** The sum of the values that are not NaN. */
   nansum<V extends ArrayBufferView>(this: Tensor<V>, axis?: Axes, options?: ReduceOptions): Tensor<Promoted<V>>;
-  nansum<V extends ArrayBufferView>(this: Tensor<V>, options: ReduceOptions & { axis?: Axes }): Tensor<Promoted<V>>;
+  nansum<V extends ArrayBufferView>(this: Tensor<V>, options?: ReduceOptions & { axis?: Axes }): Tensor<Promoted<V>>;
 
   /** The mean of the values that are not NaN. */
   nanmean(this: Tensor, axis?: Axes, options?: ReduceOptions): Tensor<Floats>;
-  nanmean(this: Tensor, options: ReduceOptions & { axis?: Axes }): Tensor<Floats>;
+  nanmean(this: Tensor, options?: ReduceOptions & { axis?: Axes }): Tensor<Floats>;
 }

@@ -18,7 +18,7 @@ export interface SamplingOps {
   ): Tensor<Floats>;
   dropout(
     this: Tensor,
-    options: { p?: number } & {
+    options?: { p?: number } & {
       /** Defaults to `true`. */
       training?: boolean;
     },
@@ -40,7 +40,7 @@ export interface SamplingOps {
   ): Tensor<Ints>;
   multinomial(
     this: Tensor,
-    options: { numSamples?: number } & {
+    options?: { numSamples?: number } & {
       replacement?: boolean;
     },
   ): Tensor<Ints>;

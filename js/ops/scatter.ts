@@ -76,7 +76,7 @@ export interface ScatterOps {
    * @param max Defaults to `0`.
    */
   histc(this: Tensor, bins?: number, min?: number, max?: number): Tensor<Floats>;
-  histc(this: Tensor, bins: number | undefined, min: number | undefined, options: { max?: number }): Tensor<Floats>;
-  histc(this: Tensor, bins: number | undefined, options: { min?: number; max?: number }): Tensor<Floats>;
-  histc(this: Tensor, options: { bins?: number; min?: number; max?: number }): Tensor<Floats>;
+  histc(this: Tensor, bins: number | undefined, min: number | undefined, options?: { max?: number }): Tensor<Floats>;
+  histc(this: Tensor, bins: number | undefined, options?: { min?: number; max?: number }): Tensor<Floats>;
+  histc(this: Tensor, options?: { bins?: number; min?: number; max?: number }): Tensor<Floats>;
 }

@@ -10,14 +10,14 @@ export interface SortOps {
    * @param axis Defaults to `-1`.
    */
   argmax(this: Tensor, axis?: number, options?: ReduceOptions): Tensor<Ints>;
-  argmax(this: Tensor, options: ReduceOptions & { axis?: number }): Tensor<Ints>;
+  argmax(this: Tensor, options?: ReduceOptions & { axis?: number }): Tensor<Ints>;
 
   /**
    * The `i32` index of the smallest value along an axis: the first of equal ones, or the first NaN.
    * @param axis Defaults to `-1`.
    */
   argmin(this: Tensor, axis?: number, options?: ReduceOptions): Tensor<Ints>;
-  argmin(this: Tensor, options: ReduceOptions & { axis?: number }): Tensor<Ints>;
+  argmin(this: Tensor, options?: ReduceOptions & { axis?: number }): Tensor<Ints>;
 
   /**
    * The `i32` indices that sort an axis.
@@ -32,7 +32,7 @@ export interface SortOps {
   ): Tensor<Ints>;
   argsort(
     this: Tensor,
-    options: { axis?: number } & {
+    options?: { axis?: number } & {
       descending?: boolean;
     },
   ): Tensor<Ints>;
@@ -50,7 +50,7 @@ export interface SortOps {
   ): Sorted<V>;
   sort<V extends ArrayBufferView>(
     this: Tensor<V>,
-    options: { axis?: number } & {
+    options?: { axis?: number } & {
       descending?: boolean;
     },
   ): Sorted<V>;
@@ -71,7 +71,7 @@ export interface SortOps {
   topK<V extends ArrayBufferView>(
     this: Tensor<V>,
     k: number,
-    options: { axis?: number } & {
+    options?: { axis?: number } & {
       /** Defaults to `true`. */
       largest?: boolean;
     },
@@ -95,7 +95,7 @@ export interface SortOps {
   kthValue<V extends ArrayBufferView>(
     this: Tensor<V>,
     k: number,
-    options: ReduceOptions & { axis?: number },
+    options?: ReduceOptions & { axis?: number },
   ): Sorted<V>;
   kthValue<V extends ArrayBufferView>(
     this: Tensor<V>,
@@ -107,6 +107,6 @@ export interface SortOps {
 
   /** The value below which a share `q` lies, along an axis or of all, with straight lines between neighbours. */
   quantile(this: Tensor, q: number, axis?: number, options?: ReduceOptions): Tensor<Floats>;
-  quantile(this: Tensor, q: number, options: ReduceOptions & { axis?: number }): Tensor<Floats>;
+  quantile(this: Tensor, q: number, options?: ReduceOptions & { axis?: number }): Tensor<Floats>;
   quantile(this: Tensor, options: ReduceOptions & { q: number; axis?: number }): Tensor<Floats>;
 }

@@ -9,7 +9,7 @@ export interface SpectrogramOps {
   stft(
     this: Tensor,
     options: StftOptions & {
-      /** What lies beyond the ends. Defaults to `'reflect'`. Defaults to `'constant'`. */
+      /** What lies beyond the ends. Defaults to `'reflect'`. */
       padMode?: 'constant' | 'reflect' | 'replicate' | 'circular';
     },
   ): Tensor<Floats>;

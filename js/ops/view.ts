@@ -42,18 +42,18 @@ export interface ViewOps {
     axis: number,
     start: number | undefined,
     end: number | undefined,
-    options: { step?: number },
+    options?: { step?: number },
   ): Tensor<V>;
   slice<V extends ArrayBufferView>(
     this: Tensor<V>,
     axis: number,
     start: number | undefined,
-    options: { end?: number; step?: number },
+    options?: { end?: number; step?: number },
   ): Tensor<V>;
   slice<V extends ArrayBufferView>(
     this: Tensor<V>,
     axis: number,
-    options: { start?: number; end?: number; step?: number },
+    options?: { start?: number; end?: number; step?: number },
   ): Tensor<V>;
   slice<V extends ArrayBufferView>(
     this: Tensor<V>,

@@ -49,31 +49,38 @@ fn $deposit(at: u32, value: $T, in_bins: bool) {
 }
 #end
 
+fn $place(item: u32, index: i32, value: $T, first: u32) {
+    if item >= $items || !$check_index(index, $size) {
+        return;
+    }
+#if IS_VECTOR
+    let at = u32(index) - first;
+#else
+    let at = (item / ($count * $inner) * $size + u32(index)) * $inner + item % $inner - first;
+#end
+    if $BINS == 0 || at < $BINS {
+        $deposit(at, value, $BINS > 0);
+    }
+}
+
 fn $main(group: u32, lane: u32) {
-#if BINS > 0
     let first = group % $windows * $BINS;
+#if BINS > 0
     let bins = min($len - first, $BINS);
     for (var bin = lane; bin < bins; bin += $THREADS) {
         atomicStore(&$bins[bin], bitcast<u32>($identity));
     }
     workgroupBarrier();
 #end
-    for (var item = group / $windows * $THREADS + lane; item < $items; item += $stride) {
-        let index = $indices(item);
-        if $check_index(index, $size) {
-#if IS_VECTOR
-            let at = u32(index);
-#else
-            let at = (item / ($count * $inner) * $size + u32(index)) * $inner + item % $inner;
+    for (var item = group / $windows * $THREADS + lane; item < $items; item += $RUN * $stride) {
+        // Loads cannot pass an atomic, so they all go first, and wait for memory together.
+#for n in RUN
+        let index$n = $indices(min(item + $n * $stride, $items - 1));
+        let value$n = $source(min(item + $n * $stride, $items - 1));
 #end
-#if BINS > 0
-            if at - first < bins {
-                $deposit(at - first, $source(item), true);
-            }
-#else
-            $deposit(at, $source(item), false);
+#for n in RUN
+        $place(item + $n * $stride, index$n, value$n, first);
 #end
-        }
     }
 #if BINS > 0
     workgroupBarrier();

@@ -63,12 +63,12 @@ impl Tensor {
     pub fn stft(
         &self,
         #[arg(options)] options: &StftOptions,
-        /// What lies beyond the ends. Defaults to `'reflect'`.
-        #[arg(option)]
-        pad_mode: Option<PadMode>,
+        /// What lies beyond the ends.
+        #[arg(option, default = PadMode::Reflect)]
+        pad_mode: PadMode,
     ) -> Result<Self> {
         let (window, hop, margin) = options.framing("stft", self)?;
-        let signal = self.pad(&[margin as isize; 2], pad_mode.unwrap_or(PadMode::Reflect).with(0.0))?;
+        let signal = self.pad(&[margin as isize; 2], pad_mode.with(0.0))?;
         let (last, frame, len) = (self.rank() - 1, options.n_fft, signal.width());
         ensure!(frame <= len, InvalidArgument, "stft: nFft is {frame}, more than the {len} samples with their padding");
         let mut frames = signal.window.layout.sliced(last, 0, (len - frame) / hop + 1, hop);

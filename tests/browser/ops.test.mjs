@@ -67,7 +67,7 @@ test('supports answers for this device with nothing allocated', async () => {
         { shape: [4, 256], dtype: 'q9_9' },
         { shape: [1], dtype: 'i32' },
       ]),
-      rt.supports('fft'),
+      rt.supports('teleport'),
       rt.stats().liveBytes,
     ];
   });

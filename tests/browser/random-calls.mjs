@@ -26,7 +26,8 @@ const SHAPES = [
 ];
 /** Tensors are lazy, so these cost nothing as long as nothing computes them. */
 const HUGE_SHAPES = [[2 ** 31 - 1], [65536, 1], [1, 65536], [2 ** 30, 0], [2 ** 29, 2], [2, 2, 2 ** 14, 2 ** 14]];
-const COMPUTING = ['read', 'readBytes', 'ready', 'gpuBuffer', 'profile'];
+const COMPUTING =
+  /^(read|readBytes|ready|gpuBuffer|profile|item|to(List|Canvas|ImageData)|format|nonzero|maskedSelect|unique|nms)$/;
 /** The share of results that is computed: each new kernel is slow to build on the software adapter. */
 const READ_SHARE = 1 / 1000;
 /** The share that is compiled to a plan, which needs no GPU. */
@@ -108,8 +109,39 @@ function startingCalls(rt) {
   );
   const [line, plane, heads] = [f(1, 2, 8), f(1, 2, 8, 8), f(1, 3, 2, 32)];
   const window = { kernelSize: 2, stride: 2, padding: 1 };
+  const [volume, state, mask] = [f(1, 2, 8, 8, 8), f(1, 2, 32, 32), rt.zeros([8], 'bool')];
   return {
+    scope: [rt, () => 1],
+    linspace: [rt, 0, 1, 4],
+    where: [line, mask, line],
+    maskedFill: [line, mask, 1],
+    narrow: [line, 2, 1, 4],
+    addRows: [f(3, 2, 8), f(4, 8), i(3, 2)],
+    scatter: [f(2, 3), 1, i(2, 4), f(2, 4)],
+    scatterAdd: [f(2, 3), 1, i(2, 4), f(2, 4)],
+    scatterReduce: [f(2, 3), 1, i(2, 4), f(2, 4), 'mean', {}],
+    indexAdd: [f(2, 3), 1, i(4), f(2, 4), {}],
+    indexFill: [f(2, 3), 1, i(4), 1],
+    takeAlongDim: [f(2, 3), i(2, 4), 1],
+    batchNorm: [plane, f(2), f(2), f(2), f(2), { training: true }],
+    cross: [f(2, 3), f(2, 3)],
+    stft: [f(2, 32), { nFft: 8, hopLength: 4 }],
+    istft: [f(2, 5, 4, 2), { nFft: 8, hopLength: 4 }],
+    convTranspose3d: [volume, f(2, 4, 3, 3, 3), f(4), { stride: 2 }],
+    maxPool3d: [volume, window],
+    avgPool3d: [volume, window],
+    fold: [f(2, 8, 12), [4, 5], { kernelSize: 2 }],
+    gridSample: [plane, f(1, 3, 4, 2), {}],
+    affineGrid: [f(1, 2, 3), [1, 1, 4, 8], {}],
+    addRelativePositions: [f(2, 4, 4), f(2, 4, 2), f(2, 4, 2)],
+    gatedLinearAttention: [heads, heads, heads, heads, state, {}],
+    rwkv6: [heads, heads, heads, f(2, 32), heads, state],
+    rwkv7: [heads, heads, heads, heads, heads, heads, state],
     fromImage: [rt, new ImageData(2, 2)],
+    fromBuffer: [rt, { buffer: rt.info.backend === 'webgpu' && rt.ones([4]).gpuBuffer().buffer }, { shape: [4] }],
+    kernel: [rt, { wgsl: '', inputs: { x: 'f32' }, output: { shape: [2] }, workgroups: 1 }],
+    einsum: [rt, 'bij,jk->bik', line, f(8, 3)],
+    randint: [rt, 0, 4, [2, 2]],
     full: [rt, [2, 32], 1, 'f16'],
     permute: [line, [2, 0, 1]],
     solveTriangular: [f(4, 4), f(4, 2), {}],
@@ -119,7 +151,7 @@ function startingCalls(rt) {
     attention: [f(1, 4, 3, 32), f(1, 2, 8, 32), f(1, 2, 8, 32), { causal: true }],
     conv1d: [line, f(4, 2, 3), f(4), { stride: 2 }],
     conv2d: [plane, f(4, 2, 3, 3), f(4), { stride: 2 }],
-    conv3d: [f(1, 2, 8, 8, 8), f(4, 2, 3, 3, 3), f(4), { stride: 2 }],
+    conv3d: [volume, f(4, 2, 3, 3, 3), f(4), { stride: 2 }],
     convTranspose1d: [line, f(2, 4, 3), f(4), { stride: 2 }],
     convTranspose2d: [plane, f(2, 4, 3, 3), f(4), { stride: 2 }],
     maxPool1d: [line, window],
@@ -132,7 +164,7 @@ function startingCalls(rt) {
     linearExperts: [f(3, 2, 32), f(4, 8, 32), i(3, 2)],
     sample: [f(2, 32), f(4), i(2)],
     ssmScan: [heads, f(1, 3, 2), f(2, 1), f(1, 3, 1, 8), f(1, 3, 1, 8), f(1, 2, 32, 8)],
-    gatedDeltaNet: [heads, heads, heads, f(1, 3, 2, 1), f(1, 3, 2), f(1, 2, 32, 32)],
+    gatedDeltaNet: [heads, heads, heads, f(1, 3, 2, 1), f(1, 3, 2), state],
   };
 }
 
@@ -160,7 +192,8 @@ export async function tensorCalls({ rt, createRuntime, Runtime, Tensor, values }
       : item;
   };
   const methods = [Runtime, Tensor].flatMap(({ prototype }) => methodsOf(prototype));
-  /** Each method's last good call. Changing one thing in it gets much further than starting afresh. */
+  /** Each method's last good call. Changing one thing in it gets much further than starting afresh, as does
+   * borrowing another's. */
   const good = new Map();
   const starts = startingCalls(rt);
 
@@ -174,7 +207,10 @@ export async function tensorCalls({ rt, createRuntime, Runtime, Tensor, values }
       const [returned] = rt.scope(() => {
         const fresh = (index) => (index > 0 ? value(name, extra) : prototype === Runtime.prototype ? rt : tensor());
         const known = (random() < 0.3 && starts[name]) || good.get(method);
-        if (known && random() < 0.25) {
+        const borrowed = !good.has(method) && (starts[name] ?? good.get(pick(methods)));
+        if (borrowed && (borrowed[0] === rt) === (prototype === Runtime.prototype)) {
+          args = remake(borrowed);
+        } else if (known && random() < 0.25) {
           args = remake(known, pick([1, 2, 3, 4, 8, 32]), pick([0, 1, 5, 65536, 2 ** 24, 2 ** 30]));
         } else if (known && random() < 0.8) {
           args = remake(known);
@@ -185,7 +221,7 @@ export async function tensorCalls({ rt, createRuntime, Runtime, Tensor, values }
         } else {
           args = Array.from({ length: length + 1 + Math.round(random()) }, (_, index) => fresh(index));
         }
-        if (COMPUTING.includes(name) && (huge || random() > 10 * READ_SHARE)) return [];
+        if (COMPUTING.test(name) && (huge || random() > 10 * READ_SHARE)) return [];
         return [prototype[name].call(...args)];
       });
       const result = await returned;

@@ -130,7 +130,16 @@ test('the types check in a strict app', () => {
     'typed.ts',
     `import { createRuntime, type Tensor } from 'weftml';
     import { loadModel } from 'weftml/llm';
+    import { adamW } from 'weftml/optim';
     using rt = await createRuntime();
+    const x = rt.tensor([1, 2]);
+    const read: [Float32Array, Int32Array, Uint8Array, Int8Array] = await Promise.all([
+      x.exp().read(), x.argmax().read(), x.gt(1).read(), x.cast('i8').reshape([2, 1]).read(),
+    ]);
+    // @ts-expect-error
+    const indices: Float32Array = await x.topK(1).indices.read();
+    const { value, grad } = rt.valueAndGrad((p: { x: Tensor }, k: number) => p.x.sum().mul(k))({ x }, 2);
+    adamW({ x: grad.x }).step(grad, { lr: await value.item() });
     const layer = rt.compile((x, scale) => ({ y: x.matmul(x).mul(scale) }));
     const y: Tensor = layer(rt.ones([2, 2]), 0.5).y;
     // @ts-expect-error

@@ -139,8 +139,8 @@ impl Field {
         match rust.as_str() {
             "" => self.typescript().split(" | ").next().filter(|first| first.starts_with('\'')).map(String::from),
             "isize::MAX" => Some("Infinity".into()),
-            _ => Some(match rust.strip_prefix("DType::") {
-                Some(dtype) => format!("'{}'", dtype.to_lowercase()),
+            _ => Some(match rust.split_once("::") {
+                Some((_, choice)) => format!("'{}'", choice.to_lowercase()),
                 None => rust.trim_end_matches(".0").into(),
             }),
         }

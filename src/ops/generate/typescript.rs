@@ -94,7 +94,7 @@ fn method(name: &str, owner: &str, signature: &Signature, types: &mut Types) -> 
         let named: Vec<_> = named.into_iter().map(declaration).collect();
         parts.extend((!named.is_empty()).then(|| format!("{{ {} }}", named.join("; "))));
         parts.extend((!keys.is_empty()).then(|| format!("{{\n{keys}    }}")));
-        let mark = if later.is_empty() && all_keys.iter().all(|field| field.is_optional) { "?" } else { "" };
+        let mark = if all_keys.iter().all(|field| field.is_optional) { "?" } else { "" };
         parameters.extend((!parts.is_empty()).then(|| format!("options{mark}: {}", parts.join(" & "))));
 
         let line = format!("  {name}{generics}({}): {result};\n", parameters.join(", "));

@@ -29,6 +29,7 @@ impl View {
             .checks_indices(true)
             .folding(fold, dtype)
             .constant("BINS", if has_bins { self.len().next_power_of_two().min(MAX_BINS) } else { 0 })
+            .constant("RUN", if has_bins { 4 } else { 1 })
             .flag("ADDS_WORDS", fold == Fold::Sum && dtype.is_whole())
             .flag("IS_VECTOR", self.rank() == 1)
             .param("items", items)
