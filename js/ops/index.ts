@@ -10,7 +10,6 @@ import type { CompareOps } from './compare.js';
 import type { ConvOps } from './conv.js';
 import type { CreationOps } from './creation.js';
 import type { EigenOps } from './eigen.js';
-import type { EinsumOps } from './einsum.js';
 import type { FactorOps } from './factor.js';
 import type { FourierOps } from './fourier.js';
 import type { GridsOps } from './grids.js';
@@ -38,8 +37,7 @@ import type { WindowOps } from './window.js';
 export interface RuntimeOps
   extends CreationOps,
     GridsOps,
-    RandomOps,
-    EinsumOps {}
+    RandomOps {}
 
 /** @internal */
 export const RUNTIME_OPS: Signatures = {

@@ -98,7 +98,7 @@ fn binary(function: Binary, [a, b]: &[Expr; 2], y: Expr, seed: Expr) -> [Option<
     let (is_bound, a, b, seed) = (matches!(b, Expr::Constant(_)), || a.clone(), || b.clone(), || seed.clone());
     // Equal values share it.
     let if_below =
-        |low: Expr, high: Expr| low.clone().is_above(high.clone()).select(0, seed() * low.equals(high).select(0.5, 1));
+        |low: Expr, high: Expr| low.clone().above(high.clone()).select(0, seed() * low.equals(high).select(0.5, 1));
     let both = match function {
         Binary::Add => [seed(), seed()],
         Binary::Sub => [seed(), -seed()],
@@ -106,8 +106,8 @@ fn binary(function: Binary, [a, b]: &[Expr; 2], y: Expr, seed: Expr) -> [Option<
         Binary::Div => [seed() / b(), -seed() * y / b()],
         Binary::Remainder => [seed(), -seed() * a().combine(Binary::FloorDiv, b())],
         // At a fixed bound it is 0, as that of PyTorch's `relu` is.
-        Binary::Min if is_bound => return [Some(y.is_below(b()).select(seed(), 0)), None],
-        Binary::Max if is_bound => return [Some(y.is_above(b()).select(seed(), 0)), None],
+        Binary::Min if is_bound => return [Some(y.below(b()).select(seed(), 0)), None],
+        Binary::Max if is_bound => return [Some(y.above(b()).select(seed(), 0)), None],
         Binary::Min => [if_below(a(), b()), if_below(b(), a())],
         Binary::Max => [if_below(b(), a()), if_below(a(), b())],
         Binary::Pow => [

@@ -269,11 +269,8 @@ impl Step<'_> {
         let terms = [*g, &weight, x, &mean, &squares, &along, &centre(g.mul(&weight)?)?];
         floats(op, terms, &|[g, weight, x, mean, squares, along, level]| {
             let share = along * scale(squares.clone()) * scale(squares.clone());
-            let share = if norm == Norm::Length {
-                squares.clone().sqrt().is_above(eps).select(share, 0)
-            } else {
-                share / count
-            };
+            let share =
+                if norm == Norm::Length { squares.clone().sqrt().above(eps).select(share, 0) } else { share / count };
             (g * weight - level - (x - mean) * share) * scale(squares)
         })
     }
@@ -292,7 +289,7 @@ impl Step<'_> {
             least,
         ]| {
             let gap = other - own;
-            gap.clone().abs().is_above(least).select((a - b) / gap, 0)
+            gap.clone().abs().above(least).select((a - b) / gap, 0)
         })?;
         y.transposed().matmul(&mixing.matmul(&rows)?)
     }

@@ -107,17 +107,13 @@ impl Block<'_> {
         }
         if let Some(max_bias) = rules.alibi {
             let (head, ranked) = (|| Expr::Coordinate(1).cast(DType::F32), (1 << heads.max(1).ilog2()) as f32);
-            let rank = head().is_below(ranked).select(head() + 1, head() - ranked + 0.5);
+            let rank = head().below(ranked).select(head() + 1, head() - ranked + 0.5);
             score =
                 score - Expr::from(2.0).combine(Binary::Pow, rank * (-max_bias.0 as f32 / ranked)) * distance().abs();
         }
-        let is_near = rules.window.map(|window| distance().abs().is_below(window as i64));
+        let is_near = rules.window.map(|window| distance().abs().below(window as i64));
         let is_past = rules.causal.then(|| distance().compare(Comparison::GreaterOrEqual, 0));
-        is_near
-            .into_iter()
-            .chain(is_past)
-            .fold(key().is_below(Expr::Input(1)), Expr::min)
-            .select(score, f32::NEG_INFINITY)
+        is_near.into_iter().chain(is_past).fold(key().below(Expr::Input(1)), Expr::min).select(score, f32::NEG_INFINITY)
     }
 }
 

@@ -115,11 +115,11 @@ impl Expr {
         self.compare(Comparison::Equal, other)
     }
 
-    pub fn is_below(self, other: impl Into<Self>) -> Self {
+    pub fn below(self, other: impl Into<Self>) -> Self {
         self.compare(Comparison::Less, other)
     }
 
-    pub fn is_above(self, other: impl Into<Self>) -> Self {
+    pub fn above(self, other: impl Into<Self>) -> Self {
         self.compare(Comparison::Greater, other)
     }
 

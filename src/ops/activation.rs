@@ -48,7 +48,7 @@ fn hard_sigmoid(x: Expr) -> Expr {
 }
 
 fn is_positive(x: &Expr) -> Expr {
-    x.clone().is_above(0)
+    x.clone().above(0)
 }
 
 fn elu(x: Expr, alpha: f32) -> Expr {

@@ -75,7 +75,7 @@ impl Tensor {
     #[op]
     pub fn fmod<'a>(&self, other: impl Into<Operand<'a>>) -> Result<Self> {
         self.binary("fmod", other.into(), as_numbers, &|a, b| {
-            let divisor = a.clone().is_below(0).select(-b.clone().abs(), b.abs());
+            let divisor = a.clone().below(0).select(-b.clone().abs(), b.abs());
             a.remainder(divisor)
         })
     }
@@ -86,7 +86,7 @@ impl Tensor {
         let weight = weight.into().beside(self.runtime(), DType::F32)?;
         compute("lerp", as_floats(self, end), [self, end, &weight], &|[x, end, weight]| {
             let span = end.clone() - x.clone();
-            weight.clone().is_below(0.5).select(x + span.clone() * weight.clone(), end + span * (weight - 1))
+            weight.clone().below(0.5).select(x + span.clone() * weight.clone(), end + span * (weight - 1))
         })
     }
 
@@ -265,6 +265,6 @@ fn wrapping(a: &Tensor, b: &Tensor) -> DType {
 
 /// Whether a quotient is negative and not whole.
 fn is_negative_fraction(a: Expr, b: Expr) -> Expr {
-    let signs_differ = a.clone().is_below(0).compare(Comparison::NotEqual, b.clone().is_below(0));
+    let signs_differ = a.clone().below(0).compare(Comparison::NotEqual, b.clone().below(0));
     signs_differ.min(a.remainder(b).compare(Comparison::NotEqual, 0))
 }

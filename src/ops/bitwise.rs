@@ -66,7 +66,7 @@ impl Tensor {
         compute(op, dtype, [self, &other], &|[a, b]| {
             let beyond = match function {
                 Binary::ShiftLeft => Expr::from(0),
-                Binary::ShiftRight => a.clone().is_below(0).select(-1, 0),
+                Binary::ShiftRight => a.clone().below(0).select(-1, 0),
                 _ => return a.combine(function, b),
             };
             let count = b.clone().combine(Binary::And, last_bit);

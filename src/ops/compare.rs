@@ -61,7 +61,7 @@ impl Tensor {
     /// Where the value is neither an infinity nor NaN.
     #[op(alias = "isfinite")]
     pub fn is_finite(&self) -> Result<Self> {
-        self.map("isFinite", &[], self.as_input(0, DType::F32).abs().is_below(f32::INFINITY), DType::Bool)
+        self.map("isFinite", &[], self.as_input(0, DType::F32).abs().below(f32::INFINITY), DType::Bool)
     }
 
     /// Where the values are equal, or finite and within `atol + rtol * abs(other)` of each other.
@@ -75,12 +75,7 @@ impl Tensor {
         let other = self.operand(other.into())?;
         let (a, b) = (self.as_input(0, DType::F32), other.as_input(1, DType::F32));
         let is_near = (a.clone() - b.clone()).abs().compare(Comparison::LessOrEqual, b.clone().abs() * rtol + atol);
-        self.map(
-            "isClose",
-            &[&other],
-            is_near.min(b.clone().abs().is_below(f32::INFINITY)).max(a.equals(b)),
-            DType::Bool,
-        )
+        self.map("isClose", &[&other], is_near.min(b.clone().abs().below(f32::INFINITY)).max(a.equals(b)), DType::Bool)
     }
 
     /// Where the value is zero.

@@ -90,7 +90,7 @@ impl Tensor {
         // Unlike division by `S`, this gives orthonormal columns where singular values are 0 too.
         let Qr { q, r } = scaled_u.transposed().qr(if full_matrices { QrMode::Complete } else { QrMode::Reduced })?;
         let diagonal = r.diagonal(0, -2, -1)?.raised(self.rank() - 2).resized(OP, self.rank() - 1, q.width())?;
-        let u = floats(OP, [&q, &diagonal], &|[q, diagonal]| q * diagonal.is_below(0).select(-1, 1))?;
+        let u = floats(OP, [&q, &diagonal], &|[q, diagonal]| q * diagonal.below(0).select(-1, 1))?;
         Ok(Svd { u: u.as_type(OP, dtype)?, s: s.as_type(OP, dtype)?, vh: vh.as_type(OP, dtype)? })
     }
 
@@ -114,7 +114,7 @@ impl Tensor {
         let Svd { u, s, vh } = self.as_type(OP, DType::F32)?.svd(false)?;
         let (s, rtol) = (s.raised(s.rank() - 1), rtol.unwrap_or(f32::EPSILON * self.height().max(self.width()) as f32));
         let inverses = floats(OP, [&s, &s.columns(0, s.width().min(1))], &|[s, largest]| {
-            s.clone().is_above(largest * rtol).select(Expr::from(1.0) / s, 0)
+            s.clone().above(largest * rtol).select(Expr::from(1.0) / s, 0)
         })?;
         vh.transposed().mul(&inverses)?.matmul(&u.transposed())?.as_float_of(OP, self)
     }

@@ -184,7 +184,7 @@ impl Tensor {
         let nothing = x.as_type(op, DType::F32)?.nan_to_num(0.0, Some(0.0), Some(0.0))?;
         let (nothing, x) = (nothing.sub(&nothing.untracked())?, x.untracked());
         floats(op, [&x, &x.transposed(), &nothing, &nothing.transposed()], &|[x, mirror, a, b]| {
-            Expr::Coordinate(last).is_above(Expr::Coordinate(last - 1)).select(mirror, x) + (a + b) / 2
+            Expr::Coordinate(last).above(Expr::Coordinate(last - 1)).select(mirror, x) + (a + b) / 2
         })
     }
 
@@ -279,7 +279,7 @@ impl Tensor {
             let (top, tail) = (self.rows(0, 1), self.rows(1, height).square()?.sum(&[-2], true)?);
             let r = floats(OP, [&top, &tail], &|[top, tail]| {
                 let squares = top.clone().squared() + tail;
-                squares.clone().is_below(LEAST_SQUARES).select(0, squares.sqrt() * top.is_below(0).select(1, -1))
+                squares.clone().below(LEAST_SQUARES).select(0, squares.sqrt() * top.below(0).select(1, -1))
             })?;
             let is_top = Expr::Coordinate(self.rank() - 2).equals(0);
             return Ok(Reflections {

@@ -42,7 +42,7 @@ impl Runtime {
         let (last, index) = (steps.max(2) as i64 - 1, Expr::Coordinate(0));
         let from =
             |origin: f64, index: Expr| index.cast(DType::F32) * ((end - start) / last as f64) as f32 + origin as f32;
-        let value = index.clone().is_above(last / 2).select(from(end, index.clone() - last), from(start, index));
+        let value = index.clone().above(last / 2).select(from(end, index.clone() - last), from(start, index));
         self.tabulate("linspace", &[steps], DType::F32, value)?.cast(dtype)
     }
 

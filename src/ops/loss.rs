@@ -191,5 +191,5 @@ impl Tensor {
 
 /// `abs(x) - knee / 2`, with a parabola in its place below the knee.
 fn smooth_size(x: Expr, knee: f32) -> Expr {
-    x.clone().abs().is_below(knee).select(x.clone().squared() / (2.0 * knee), x.abs() - knee / 2.0)
+    x.clone().abs().below(knee).select(x.clone().squared() / (2.0 * knee), x.abs() - knee / 2.0)
 }

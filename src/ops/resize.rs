@@ -122,7 +122,7 @@ impl Tensor {
             x = if fold == Fold::Max {
                 cells.found_at(op, axis + 1, &cells.argmax(axis as isize + 1)?.raised(axis + 1), false)?.values
             } else {
-                let share = tap.is_below(end.clone()).select(Expr::from(1.0) / (end - start).cast(DType::F32), 0);
+                let share = tap.below(end.clone()).select(Expr::from(1.0) / (end - start).cast(DType::F32), 0);
                 let shares = self.runtime().tabulate(
                     op,
                     &[&[len, taps], &vec![1; shape.len() - axis - 1][..]].concat(),

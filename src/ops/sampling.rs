@@ -18,7 +18,7 @@ impl Tensor {
             return self.converted("dropout", float_type(self.dtype()));
         }
         let dice = self.runtime().uniform("dropout", self.shape(), DType::F32)?;
-        let is_dropped = dice.map("dropout", &[], Expr::Input(0).is_below(p), DType::Bool)?;
+        let is_dropped = dice.map("dropout", &[], Expr::Input(0).below(p), DType::Bool)?;
         let kept = Expr::Input(1).select(0, self.as_input(0, DType::F32) * (1.0 - p).recip());
         self.map("dropout", &[&is_dropped], kept, float_type(self.dtype()))
     }
@@ -62,8 +62,8 @@ impl Tensor {
         };
         let is_usable = floats(OP, [&weights], &|[weight]| {
             let is_valid =
-                weight.clone().compare(Comparison::GreaterOrEqual, 0).min(weight.clone().is_below(f32::INFINITY));
-            is_valid.select(weight.is_above(0).cast(DType::F32), f32::NEG_INFINITY)
+                weight.clone().compare(Comparison::GreaterOrEqual, 0).min(weight.clone().below(f32::INFINITY));
+            is_valid.select(weight.above(0).cast(DType::F32), f32::NEG_INFINITY)
         })?;
         indices.unless(OP, &is_usable.sum(&[-1], false)?.lt(needed as i64)?, Refusal::BadWeights)
     }

@@ -56,7 +56,7 @@ impl Tensor {
             let ones = x.runtime().scalar(1.0, DType::I32)?.broadcast(OP, indices.shape())?;
             let counts = x.runtime().zeros(x.shape(), DType::I32)?.folded(OP, axis, indices, &ones, Fold::Sum)?;
             let dtype = plain_type(x.dtype());
-            let cleared = Expr::Input(1).is_above(0).select(fold.identity(dtype), Expr::Input(0));
+            let cleared = Expr::Input(1).above(0).select(fold.identity(dtype), Expr::Input(0));
             let start = if include_self { x.clone() } else { x.map(OP, &[&counts], cleared, dtype)? };
             let total = start.folded(OP, axis, indices, source, fold)?;
             if reduce != ScatterFold::Mean {

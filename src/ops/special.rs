@@ -12,7 +12,7 @@ use crate::{DType, Tensor};
 /// `log(exp(a) + exp(b))`.
 pub(super) fn log_add_exp(a: Expr, b: Expr) -> Expr {
     let from = |high: Expr, low: Expr| high.clone() + (low - high).apply(Unary::Softplus);
-    let unequal = a.clone().is_above(b.clone()).select(from(a.clone(), b.clone()), from(b.clone(), a.clone()));
+    let unequal = a.clone().above(b.clone()).select(from(a.clone(), b.clone()), from(b.clone(), a.clone()));
     // Equal infinities have no difference.
     a.clone().equals(b.clone()).select(a / 2 + b / 2 + LN_2, unequal)
 }
@@ -81,7 +81,7 @@ impl Tensor {
     #[op(alias = "copysign")]
     pub fn copy_sign<'a>(&self, other: impl Into<Operand<'a>>) -> Result<Self> {
         self.binary("copySign", other.into(), as_floats, &|a, b| {
-            a.abs() * b.combine(Binary::Atan2, -1).is_below(0).select(-1, 1)
+            a.abs() * b.combine(Binary::Atan2, -1).below(0).select(-1, 1)
         })
     }
 

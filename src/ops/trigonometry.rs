@@ -24,23 +24,23 @@ fn half_exp(x: Expr) -> Expr {
 
 /// An odd function from its right half. Unlike `sign` and `abs`, this keeps its gradient at 0.
 fn odd(x: Expr, function: &dyn Fn(Expr) -> Expr) -> Expr {
-    let sign = x.clone().is_below(0).select(-1, 1);
+    let sign = x.clone().below(0).select(-1, 1);
     function(x * sign.clone()) * sign
 }
 
 fn asinh_from_zero(x: Expr) -> Expr {
     let excess = x.clone() + x.clone().squared() / ((x.clone().squared() + 1).sqrt() + 1);
-    x.clone().is_above(LARGE).select(x.log() + LN_2, excess.apply(Unary::Log1p))
+    x.clone().above(LARGE).select(x.log() + LN_2, excess.apply(Unary::Log1p))
 }
 
 fn sinh(x: Expr) -> Expr {
     let near_zero = (x.clone().apply(Unary::Expm1) - (-x.clone()).apply(Unary::Expm1)) / 2;
-    x.clone().abs().is_below(1).select(near_zero, half_exp(x.clone()) - half_exp(-x))
+    x.clone().abs().below(1).select(near_zero, half_exp(x.clone()) - half_exp(-x))
 }
 
 fn acosh(x: Expr) -> Expr {
     let excess = x.clone() - 1 + (x.clone() - 1).sqrt() * (x.clone() + 1).sqrt();
-    x.clone().is_above(LARGE).select(x.log() + LN_2, excess.apply(Unary::Log1p))
+    x.clone().above(LARGE).select(x.log() + LN_2, excess.apply(Unary::Log1p))
 }
 
 /// Trigonometry.

@@ -109,8 +109,8 @@ impl Axis {
         let pixels =
             floats(OP, [&taps], &|[tap]| if self.mode == GridMode::Cubic { self.brought_inside(tap) } else { tap })?;
         let weights = floats(OP, [&centres, &taps, &pixels], &|[centre, tap, pixel]| {
-            let distance = (tap - centre) * nth.clone().is_above(0).select(1, -1);
-            pixel.clone().is_above(-1).min(pixel.is_below(self.size)).select(self.weight(distance), 0)
+            let distance = (tap - centre) * nth.clone().above(0).select(1, -1);
+            pixel.clone().above(-1).min(pixel.below(self.size)).select(self.weight(distance), 0)
         })?;
         Ok((pixels, weights))
     }
@@ -122,7 +122,7 @@ impl Axis {
             GridMode::Linear => -d() + 1,
             GridMode::Cubic => {
                 let near = (d() * (sharpness + 2.0) - (sharpness + 3.0)) * d().squared() + 1;
-                d().is_below(1).select(near, (d() - 1) * (d() - 2).squared() * sharpness)
+                d().below(1).select(near, (d() - 1) * (d() - 2).squared() * sharpness)
             }
         }
     }

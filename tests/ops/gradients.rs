@@ -178,7 +178,8 @@ backend_test! {
     async fn what_has_no_gradient_is_an_error_that_names_it() {
         let rt = open(|_| {}).await;
         let x = rt.ones(&[2, 32], DType::F32).unwrap();
-        let cases: [(&str, &dyn Fn(&Tensor) -> weftml::Result<Tensor>); 6] = [
+        type Loss<'a> = &'a dyn Fn(&Tensor) -> weftml::Result<Tensor>;
+        let cases: [(&str, Loss); 6] = [
             ("argmax", &|x| x.argmax(-1)?.cast(DType::F32)),
             ("gt", &|x| rt.ones(&[32], DType::F32)?.masked_fill(&x.gt(0)?, 2)),
             ("cast", &|x| x.cast(DType::I32)),

@@ -20,12 +20,17 @@ pub fn files() -> Vec<(String, String)> {
                 .into(),
         ),
     ]);
-    let mut files: Vec<_> = FAMILIES.iter().map(|family| (module(family), family_file(family, &mut types))).collect();
+    let mut files: Vec<_> = with_types().map(|family| (module(family), family_file(family, &mut types))).collect();
     let declarations = types.into_values().collect::<Vec<_>>().join("\n");
     files.push(("types", format!("{}\n{declarations}", imports(&declarations, &[]))));
     files.push(("index", index_file()));
     let banner = format!("// Generated from src/ops by `{UPDATE}`.\n");
     files.into_iter().map(|(name, text)| (format!("{name}.ts"), format!("{banner}{text}"))).collect()
+}
+
+/// The families that have an op whose types are not written by hand.
+fn with_types() -> impl Iterator<Item = &'static Family> {
+    FAMILIES.iter().filter(|family| family.ops.iter().any(|op| !(op.describe)().has_overloads))
 }
 
 fn module(family: &Family) -> &'static str {
@@ -178,14 +183,15 @@ fn comment(text: &str, indent: &str) -> String {
 }
 
 fn index_file() -> String {
-    let mut imports: Vec<_> = FAMILIES.iter().map(|it| (module(it), interface_name(it))).collect();
+    let mut imports: Vec<_> = with_types().map(|it| (module(it), interface_name(it))).collect();
     imports.sort();
     let mut text = "import type { Signatures } from '../call.js';\n".to_owned();
     text.extend(imports.iter().map(|(module, name)| format!("import type {{ {name} }} from './{module}.js';\n")));
     for (owner, table, is_on_tensors) in [("Runtime", "RUNTIME_OPS", false), ("Tensor", "TENSOR_OPS", true)] {
-        let families = || FAMILIES.iter().filter(move |family| family.about.is_on_tensors == is_on_tensors);
-        let bases = families().map(interface_name).collect::<Vec<_>>().join(",\n    ");
-        let rows: String = families().flat_map(|it| it.ops).map(|op| row(op.name, &(op.describe)())).collect();
+        let is_owned = |family: &&Family| family.about.is_on_tensors == is_on_tensors;
+        let bases = with_types().filter(is_owned).map(interface_name).collect::<Vec<_>>().join(",\n    ");
+        let rows: String =
+            FAMILIES.iter().filter(is_owned).flat_map(|it| it.ops).map(|op| row(op.name, &(op.describe)())).collect();
         text += &format!("\nexport interface {owner}Ops\n  extends {bases} {{}}\n");
         text += &format!("\n/** @internal */\nexport const {table}: Signatures = {{\n{rows}}};\n");
     }
