@@ -54,7 +54,7 @@ gpu_test! {
         assert_eq!(rt.supports("softmax", &[table], Vec::new()), Ok(false));
         assert_eq!(rt.supports("cast", &[token], to("q4_0")), Ok(true));
         assert_eq!(rt.supports("cast", &[token], to("mxfp4")), Ok(false));
-        assert_eq!(rt.supports("fft", &[token], Vec::new()), Ok(false));
+        assert_eq!(rt.supports("teleport", &[token], Vec::new()), Ok(false));
         assert_eq!(rt.supports("add", &[token], Vec::new()).unwrap_err().code(), ErrorCode::InvalidArgument);
         assert_eq!((rt.stats().reserved_bytes, rt.stats().pipelines), (0, 0));
     }

@@ -19,8 +19,8 @@ const TOLERANCE: f64 = 2e-5;
 const STEP: f64 = 1e-8;
 const MAX_ELEMENTS: usize = 40_000;
 /// Nothing in these depends on their operands' values in a way that has a gradient.
-const WITHOUT_GRADIENTS: [&str; 8] =
-    ["setRows", "copyFrom", "cast", "histc", "zerosLike", "onesLike", "fullLike", "step"];
+const WITHOUT_GRADIENTS: [&str; 9] =
+    ["setRows", "copyFrom", "cast", "histc", "zerosLike", "onesLike", "fullLike", "step", "floorDivide"];
 
 /// Written by scripts/fixtures/pytorch_results.py: a row, its slopes, and its curvature if PyTorch has one.
 static PYTORCH: LazyLock<HashMap<&str, [Vec<f64>; 2]>> = LazyLock::new(|| {
