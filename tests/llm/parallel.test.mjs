@@ -46,7 +46,13 @@ backendTest('calls that join and leave a batch each give what they give alone', 
         );
         return rt.stats().submits - before;
       };
-      const steps = (await submitsFor(3)) / (await submitsFor(1));
+      // Quick steps are submitted far ahead, so that one answer can be all in flight before the next joins.
+      // The first answer by this clock teaches the pacer that steps are slow.
+      let slowClock = performance.now();
+      performance.now = () => (slowClock += 1000);
+      const ofOne = await submitsFor(1);
+      const steps = (await submitsFor(3)) / ofOne;
+      delete performance.now;
       for (const model of [single, batched]) model.dispose();
       return { alone, together, aborted, steps };
     },
