@@ -2,7 +2,8 @@ import { WeftError } from './errors.js';
 import { builtin, node } from './host/node.js';
 import init, { setErrorFactory } from './wasm/weft.js';
 
-let loading: Promise<void> | undefined;
+let loading: Promise<WebAssembly.Exports> | undefined;
+const parts = new Map<string, Promise<unknown>>();
 
 async function fetchBytes(url: string | URL): Promise<BufferSource> {
   if (node && !/^(https?|blob|data):/.test(String(url))) {
@@ -35,17 +36,31 @@ export async function loadModule<T>(
   }
 }
 
-async function instantiate(url: string | URL): Promise<void> {
+async function instantiate(url: string | URL): Promise<WebAssembly.Exports> {
   const remedy = 'serve weft.wasm from the package beside its scripts, or pass wasmUrl';
-  await loadModule(url, remedy, (bytes) => init({ module_or_path: bytes }));
+  const exports = await loadModule(url, remedy, (bytes) => init({ module_or_path: bytes }));
   setErrorFactory((code: string, message: string) => new WeftError(code, message));
+  return { ...exports };
 }
 
 /** Loads the wasm module once for the page. A failed load may be tried again. */
-export function loadWasm(url?: string | URL): Promise<void> {
+export function loadWasm(url?: string | URL): Promise<WebAssembly.Exports> {
   loading ??= instantiate(url ?? new URL('./weft.wasm', import.meta.url)).catch((error: unknown) => {
     loading = undefined;
     throw error;
   });
   return loading;
+}
+
+/** Adds functions that the build took out of the wasm, once a runtime is open. A failed load may be tried again. */
+export function loadPart(url: URL, opening: Promise<unknown>): Promise<unknown> {
+  const link = async () => {
+    const fetching = loadModule(url, "serve it beside the package's scripts", WebAssembly.compile);
+    const [module] = await Promise.all([fetching, opening.catch(() => {})]);
+    return WebAssembly.instantiate(module, { primary: await loadWasm() });
+  };
+  const linking = parts.get(url.href) ?? link();
+  parts.set(url.href, linking);
+  linking.catch(() => parts.delete(url.href));
+  return linking;
 }

@@ -20,6 +20,8 @@ mod graph;
 // Embeddings and the warm-up are reached only from the browser, whose build finds any code that is dead.
 #[cfg_attr(not(target_arch = "wasm32"), allow(dead_code, unused_imports))]
 mod models;
+#[cfg_attr(not(target_arch = "wasm32"), allow(dead_code, unused_imports))]
+mod onnx;
 mod ops;
 mod runtime;
 #[cfg(target_arch = "wasm32")]

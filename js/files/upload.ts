@@ -1,5 +1,5 @@
 // Streams the tensors of weight files to a runtime, a piece at a time.
-import { contextOf } from '../context.js';
+import { type Context, contextOf } from '../context.js';
 import { Backlog } from '../cpu/backlog.js';
 import type { Runtime } from '../runtime.js';
 import { TensorUpload } from '../wasm/weft.js';
@@ -24,10 +24,13 @@ export function downloadSize(files: WeightFile[]): number {
   return files.reduce((total, file) => total + file.size, 0);
 }
 
+export function stagingFor({ machine, runtime }: Context, uploadBytes: number): Staging | Backlog {
+  return machine ? new Backlog(machine) : new Staging(runtime.device, uploadBytes);
+}
+
 export async function uploadTensors(rt: Runtime, files: WeightFile[], receiver: Receiver): Promise<void> {
   const total = downloadSize(files);
-  const { machine } = contextOf(rt, 'the runtime of a load');
-  const staging = machine ? new Backlog(machine) : new Staging(rt.device, total);
+  const staging = stagingFor(contextOf(rt, 'the runtime of a load'), total);
   let done = 0;
   try {
     receiver.onProgress?.({ loaded: 0, total });

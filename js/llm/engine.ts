@@ -13,7 +13,7 @@ import { type LoadedModel, TextEmbedder, TextGenerator } from '../wasm/weft.js';
 import { type Claim, Decoder, type Sampling } from './decoder.js';
 import { type Description, describeModel } from './describe.js';
 import { type EmbeddingRules, embedBatch } from './embedding.js';
-import { Pipelines } from './pipelines.js';
+import { Pipelines } from '../pipelines.js';
 import { Plans } from './plans.js';
 import type { TextSource } from './text/source.js';
 import type { LoadedModelInfo, MemoryOptions, ModelInfo } from './types.js';

@@ -4,17 +4,23 @@ import { join } from 'node:path';
 import { buildKernels, KERNELS } from './kernels.mjs';
 import { nodeModules, rust, WASM_TARGET, wasmBindgen, wasmOpt } from './setup.mjs';
 import { cargoTarget, root, run } from './shell.mjs';
+import { split } from './split.mjs';
 
 const ENTRIES = {
   index: 'js/index.ts',
   llm: 'js/llm/index.ts',
   optim: 'js/optim/index.ts',
+  onnx: 'js/onnx/index.ts',
   worker: 'js/llm/worker.ts',
   cpu: 'js/cpu/worker.ts',
 };
 // Bundled, so that a page with no bundler and no import map can load the package.
 const BUNDLED = ['@huggingface/tokenizers', '@huggingface/jinja', 'hash-wasm'];
+/** Its package has no file with its licence. */
+const ONNXRUNTIME_NOTICE = 'onnxruntime-common\n\nCopyright (c) Microsoft Corporation. Licensed under the MIT License.\n';
 const BOUND_WASM = 'js/wasm/weft_bg.wasm';
+const ONNX_WASM = 'js/wasm/onnx.wasm';
+const EMPTY_MODULE = '\0asm\x01\0\0\0';
 const dist = join(root, 'dist');
 
 /** @param {boolean} dev */
@@ -24,9 +30,10 @@ async function buildWasm(dev) {
   const compile = `cargo rustc --package weftml --lib --crate-type cdylib --target ${WASM_TARGET}${dev ? '' : ' --profile web'}`;
   await Promise.all([wasmBindgen(), dev || wasmOpt(), run(compile), buildKernels()]);
   const wasm = join(cargoTarget, WASM_TARGET, profile, 'weftml.wasm');
-  const strip = dev ? '' : ' --remove-name-section --remove-producers-section';
-  await run(`wasm-bindgen "${wasm}" --target web --omit-default-module-path --out-dir js/wasm --out-name weft${strip}`);
-  if (!dev) await run(`wasm-opt -Oz ${BOUND_WASM} --output ${BOUND_WASM}`);
+  await run(`wasm-bindgen "${wasm}" --target web --omit-default-module-path --out-dir js/wasm --out-name weft`);
+  if (dev) return writeFileSync(join(root, ONNX_WASM), EMPTY_MODULE);
+  await run(`wasm-opt -Oz --debuginfo --strip-producers ${BOUND_WASM} --output ${BOUND_WASM}`);
+  await split(BOUND_WASM, ONNX_WASM);
 }
 
 /** Replaces what the bindings must have exactly once. @param {string} code @param {RegExp} old @param {string} text */
@@ -77,11 +84,12 @@ async function bundle() {
     output: { dir: dist, chunkFileNames: 'shared-[hash].js', minify: true, keepNames: true },
   });
   copyFileSync(join(root, BOUND_WASM), join(dist, 'weft.wasm'));
+  copyFileSync(join(root, ONNX_WASM), join(dist, 'onnx.wasm'));
   for (const name of Object.keys(KERNELS)) copyFileSync(join(root, 'js/wasm', name), join(dist, name));
   const notices = BUNDLED.map(
     (name) => `${name}\n\n${readFileSync(join(root, 'node_modules', name, 'LICENSE'), 'utf8')}`,
   );
-  writeFileSync(join(dist, 'THIRD-PARTY-LICENSES.txt'), notices.join('\n\n'));
+  writeFileSync(join(dist, 'THIRD-PARTY-LICENSES.txt'), [...notices, ONNXRUNTIME_NOTICE].join('\n\n'));
 }
 
 /**

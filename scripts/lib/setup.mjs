@@ -46,8 +46,8 @@ function cargoInstall(what) {
 
 /** The packages of package-lock.json. */
 export async function nodeModules() {
-  const { devDependencies } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
-  if (Object.keys(devDependencies).every((name) => existsSync(join(root, 'node_modules', name)))) return;
+  const { dependencies, devDependencies } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
+  if (Object.keys({ ...dependencies, ...devDependencies }).every((name) => existsSync(join(root, 'node_modules', name)))) return;
   await run('npm ci --include=dev --ignore-scripts --no-audit --no-fund', { quiet: true });
 }
 
@@ -112,6 +112,15 @@ export async function formatReaders() {
   const install = `python3 -m pip install -q --target "${folder}" gguf safetensors`;
   if (existsSync(join(folder, 'safetensors')) || (await attempt(install))) return folder;
   throw missing("Python's gguf and safetensors", install);
+}
+
+/** ONNX's own tests, and the runtime that gives the expected results of real models. Gives the folder to import them from. */
+export async function onnxReferences() {
+  const folder = join(tools, 'onnx');
+  const install = `python3 -m pip install -q --target "${folder}" onnx==1.24.0 onnxruntime==1.32.0`;
+  const vad = `python3 -m pip install -q --no-deps --target "${folder}" silero-vad`;
+  if (existsSync(join(folder, 'silero_vad')) || (await attempt(`${install} && ${vad}`))) return folder;
+  throw missing("Python's onnx, onnxruntime and silero-vad", `${install} && ${vad}`);
 }
 
 /** Chromium and its driver, Firefox, and on Linux Mesa's software Vulkan for Firefox and the native tests. */

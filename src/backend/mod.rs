@@ -28,7 +28,7 @@ pub(crate) type Memory = Rc<dyn Any>;
 pub(crate) type Pending<T> = LocalBoxFuture<'static, Result<T>>;
 
 /// The error for an index that a kernel found out of range. One that does not fit an `i32` has been saturated.
-fn bad_index(ops: &str, index: i32, bound: usize) -> Error {
+pub(crate) fn bad_index(ops: &str, index: i32, bound: usize) -> Error {
     if let Some(reason) = Refusal::reason(index) {
         return error!(InvalidArgument, "{ops}: {reason}");
     }

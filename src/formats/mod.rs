@@ -3,6 +3,8 @@
 
 pub mod gguf;
 pub(crate) mod json_text;
+#[cfg_attr(not(target_arch = "wasm32"), allow(dead_code))]
+pub mod onnx;
 pub mod safetensors;
 #[cfg(test)]
 mod tests;

@@ -145,7 +145,7 @@ impl Tensor {
         self.conv("ssmConv", 1, &taps, None, &options)?.transpose(1, 2)?.copied("ssmConv")
     }
 
-    fn conv(
+    pub(crate) fn conv(
         &self,
         op: &'static str,
         axes: usize,
@@ -166,7 +166,7 @@ impl Tensor {
         x.filtered(op, Primitive::Convolution { geometry, groups }, weight, bias, &shape)
     }
 
-    fn conv_transpose(
+    pub(crate) fn conv_transpose(
         &self,
         op: &'static str,
         axes: usize,
@@ -241,12 +241,12 @@ impl Tensor {
     }
 
     /// Adds a value to each channel, and gives the result as `dtype`.
-    pub(super) fn plus_bias(&self, op: &'static str, bias: Option<&Self>, dtype: DType) -> Result<Self> {
+    pub(crate) fn plus_bias(&self, op: &'static str, bias: Option<&Self>, dtype: DType) -> Result<Self> {
         bias.map_or(Ok(self.clone()), |bias| self.add(&bias.per_channel(op, self)?))?.as_type(op, dtype)
     }
 
     /// A vector as one value for each channel of `x`, which is `[batch, channels, ...]`.
-    pub(super) fn per_channel(&self, op: &str, x: &Self) -> Result<Self> {
+    pub(crate) fn per_channel(&self, op: &str, x: &Self) -> Result<Self> {
         ensure!(x.rank() >= 2, InvalidArgument, "{op}: shape {:?} must be [batch, channels, ...]", x.shape());
         let (channels, shape) = (x.shape()[1], self.shape());
         ensure!(shape == [channels], InvalidArgument, "{op}: a weight or bias must be [{channels}], not {shape:?}");

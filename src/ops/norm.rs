@@ -157,7 +157,7 @@ impl Tensor {
         x.plus_bias(op, bias, float_type(common_type_of(self, &[weight, bias])))
     }
 
-    fn normalized(
+    pub(crate) fn normalized(
         &self,
         op: &'static str,
         norm: Norm,

@@ -12,7 +12,7 @@ use crate::{DType, Tensor};
 impl Tensor {
     /// The same values in another shape, where one length may be -1. A view if the layout allows.
     #[op(name = "reshape", alias = "view", ggml = "RESHAPE")]
-    pub(super) fn reshape_to_fit(&self, shape: &[isize]) -> Result<Self> {
+    pub(crate) fn reshape_to_fit(&self, shape: &[isize]) -> Result<Self> {
         let known =
             shape.iter().filter(|&&size| size != -1).fold(1usize, |len, &size| len.saturating_mul(size as usize));
         let unknown = shape.iter().filter(|&&size| size == -1).count();

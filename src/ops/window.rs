@@ -191,7 +191,7 @@ impl Tensor {
         self.pool(op, axes, &kernel_size, &Sliding { ceil_mode, ..sliding }, pooling)
     }
 
-    fn pool(
+    pub(crate) fn pool(
         &self,
         op: &'static str,
         axes: usize,

@@ -6,6 +6,7 @@
 mod foreign;
 mod model;
 mod model_loader;
+mod onnx;
 mod replay;
 mod session;
 mod table;

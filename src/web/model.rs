@@ -17,7 +17,7 @@ fn done<T>(work: impl Future<Output = Result<T>> + 'static) -> Promise {
     promise(async { work.await.map(|_| JsValue::UNDEFINED) })
 }
 
-fn describe_shader(shader: ShaderSource) -> JsValue {
+pub(super) fn describe_shader(shader: ShaderSource) -> JsValue {
     let entries = shader.layout.iter().filter_map(|entry| {
         let wgpu::BindingType::Buffer { ty, .. } = entry.ty else { return None };
         let name = match ty {
@@ -117,7 +117,7 @@ impl TextGenerator {
         self.0.prepare(plan)
     }
 
-    /// Gives a `Shader` (see `js/llm/pipelines.ts`) for each shader of a plan.
+    /// Gives a `Shader` (see `js/pipelines.ts`) for each shader of a plan.
     pub fn shaders(&self, plan: usize) -> Result<JsValue> {
         Ok(array(self.0.shaders(plan)?.into_iter().map(describe_shader)))
     }

@@ -57,6 +57,14 @@ extern "C" {
     fn copy(this: &Staging, target: &JsValue, offset: f64, bytes: &[u8]) -> bool;
 }
 
+impl Staging {
+    /// As the shortcut of an upload.
+    pub(super) fn take(&self, buffer: &dyn std::any::Any, offset: u64, bytes: &[u8]) -> bool {
+        let buffer = buffer.downcast_ref().and_then(wgpu::Buffer::as_webgpu);
+        buffer.is_some_and(|buffer| self.copy(buffer.as_ref(), offset as f64, bytes))
+    }
+}
+
 /// A tensor on its way to the GPU.
 #[wasm_bindgen]
 pub struct TensorUpload(Upload);
@@ -69,10 +77,7 @@ impl TensorUpload {
     }
 
     pub fn write(&mut self, bytes: &[u8], staging: &Staging) -> Result<()> {
-        self.0.write_through(bytes, &|buffer, offset, bytes| {
-            let buffer = buffer.downcast_ref().and_then(wgpu::Buffer::as_webgpu);
-            buffer.is_some_and(|buffer| staging.copy(buffer.as_ref(), offset as f64, bytes))
-        })
+        self.0.write_through(bytes, &|buffer, offset, bytes| staging.take(buffer, offset, bytes))
     }
 
     /// Gives the tensor's slot in the session.

@@ -3,7 +3,7 @@
 // A plan makes its pipelines one after another, on the thread that also takes uploads and submissions. Pipelines that are
 // asked for asynchronously compile side by side on other threads, and while they live, the browser hands them out again
 // at once.
-import type { Runtime } from '../runtime.js';
+import type { Runtime } from './runtime.js';
 
 export type Shader = [
   label: string,

@@ -1,0 +1,160 @@
+//! Recognises what exporters spell out, so that it runs as one kernel. Elementwise chains, such as GELU, fuse unaided.
+//!
+//! A pattern is matched from its last node backwards. That node is replaced, and the others go if nothing else uses them.
+
+use super::Importer;
+use crate::formats::onnx::{Element, Setting, StoredTensor};
+use crate::onnx::host::Array;
+use crate::onnx::ops;
+use crate::onnx::packing::Packed;
+use crate::onnx::program::{Constant, Id, Node, Step};
+
+impl Node {
+    fn input(&self, nth: usize) -> Option<Id> {
+        *self.inputs.get(nth)?
+    }
+
+    /// Its two inputs, in either order.
+    fn pairs(&self) -> impl Iterator<Item = (Id, Id)> {
+        self.input(0).zip(self.input(1)).into_iter().flat_map(|(a, b)| [(a, b), (b, a)])
+    }
+
+    fn ints(&self, name: &str) -> Option<&[i64]> {
+        self.attributes.iter().find(|it| it.0 == name).map(|it| &it.1.ints[..])
+    }
+
+    fn int(&self, name: &str, default: i64) -> i64 {
+        self.ints(name).and_then(<[i64]>::first).copied().unwrap_or(default)
+    }
+
+    fn with(mut self, name: &str, value: i64) -> Self {
+        self.attributes.push((name.to_owned(), Setting { ints: vec![value], ..Setting::default() }));
+        self
+    }
+}
+
+impl Importer<'_> {
+    /// A node that does the work of this one and of some before it.
+    pub(super) fn fused(&self, node: &Node) -> Option<Node> {
+        match node.op.name {
+            "Div" => self.norm(node.input(0)?, self.maker(node.input(1)?, "Sqrt")?),
+            "Mul" => node.pairs().find_map(|(a, b)| self.norm_by_reciprocal(a, b).or_else(|| self.affine(a, b, 2))),
+            "Add" => node.pairs().find_map(|(a, b)| self.affine(a, b, 3)),
+            "MatMul" => self.attention(node.input(0)?, node.input(1)?),
+            "Cast" if node.int("to", 0) == Element::FLOAT.0 => {
+                // Floats have the fast kernels, and sums past 2²⁴ would be rounded by the cast anyway.
+                let product = ["MatMulInteger", "ConvInteger"].iter().find_map(|op| self.maker(node.input(0)?, op))?;
+                Some(product.clone().with("as_float", 1))
+            }
+            _ => None,
+        }
+    }
+
+    fn maker(&self, id: Id, op: &str) -> Option<&Node> {
+        match &self.program.steps[*self.makers.get(&id)?] {
+            Step::Apply { node, .. } if node.op.name == op => Some(node),
+            _ => None,
+        }
+    }
+
+    fn stored(&self, id: Id) -> Option<&StoredTensor> {
+        match &self.program.values[id].constant {
+            Some(Constant::Plain(tensor)) => Some(tensor),
+            _ => None,
+        }
+    }
+
+    fn elements(&self, id: Id) -> Option<Array> {
+        self.elements_of(self.stored(id)?)?.ok()
+    }
+
+    fn scalar(&self, id: Id) -> Option<f32> {
+        self.elements(id).filter(|array| array.shape.len() <= 1 && array.len() == 1).map(|array| array.get(0).to_f32())
+    }
+
+    /// What a value is the mean of, along one axis that is kept.
+    fn mean(&self, id: Id) -> Option<(Id, i64)> {
+        let mean = self.maker(id, "ReduceMean").filter(|mean| mean.int("keepdims", 1) != 0)?;
+        let axes = mean.ints("axes").map(<[i64]>::to_vec).or_else(|| Some(self.elements(mean.input(1)?)?.integers()))?;
+        Some((mean.input(0)?, *axes.first().filter(|_| axes.len() == 1)?))
+    }
+
+    fn is_square(&self, square: Id, x: Id) -> bool {
+        let is_power = |power: &Node| power.input(0) == Some(x) && power.input(1).and_then(|it| self.scalar(it)) == Some(2.0);
+        self.maker(square, "Pow").is_some_and(is_power) || self.maker(square, "Mul").is_some_and(|it| it.inputs == [Some(x); 2])
+    }
+
+    /// `x / sqrt(mean(x²) + eps)`, where `x` may have had its mean subtracted.
+    fn norm(&self, x: Id, root: &Node) -> Option<Node> {
+        let (eps, (square, axis)) = self
+            .maker(root.input(0)?, "Add")?
+            .pairs()
+            .find_map(|(eps, mean)| Some((self.scalar(eps).filter(|&it| it >= 0.0).and(Some(eps))?, self.mean(mean)?)))?;
+        self.is_square(square, x).then_some(())?;
+        let uncentred = self.maker(x, "Sub").and_then(|sub| sub.input(0).filter(|&whole| sub.input(1).and_then(|it| self.mean(it)) == Some((whole, axis))));
+        let norm = ops::node("Norm", vec![Some(uncentred.unwrap_or(x)), Some(eps)]);
+        Some(norm.with("axis", axis).with("centred", uncentred.is_some().into()))
+    }
+
+    fn norm_by_reciprocal(&self, x: Id, factor: Id) -> Option<Node> {
+        let divisor = self.maker(factor, "Div").filter(|div| div.input(0).and_then(|it| self.scalar(it)) == Some(1.0));
+        let root = divisor.map_or_else(|| self.maker(factor, "Reciprocal")?.input(0), |div| div.input(1))?;
+        self.norm(x, self.maker(root, "Sqrt")?)
+    }
+
+    /// Makes a constant the norm's input 2, its weight, or 3, its bias.
+    fn affine(&self, norm: Id, constant: Id, nth: usize) -> Option<Node> {
+        let mut norm = self.maker(norm, "Norm").filter(|norm| norm.inputs.len() == nth)?.clone();
+        norm.inputs.push(self.stored(constant).and(Some(Some(constant)))?);
+        Some(norm)
+    }
+
+    /// `softmax(q·k * scale + mask)·v`, with or without the scale and the mask.
+    fn attention(&self, weights: Id, values: Id) -> Option<Node> {
+        // PyTorch puts zeros where a row is all masked, as the kernel does.
+        let unguarded = self.maker(weights, "Where").and_then(|guard| {
+            let tested = self.maker(guard.input(0)?, "IsNaN")?.input(0);
+            tested.filter(|_| tested == guard.input(2) && guard.input(1).and_then(|it| self.scalar(it)) == Some(0.0))
+        });
+        let softmax = self.maker(self.without_float_casts(unguarded.unwrap_or(weights)), "Softmax")?;
+        let scores = self.without_float_casts(softmax.input(0)?);
+        let masked = || self.maker(scores, "Add")?.pairs().find_map(|(scores, mask)| Some((self.scores(scores)?, Some(mask))));
+        let (mut node, mask) = masked().or_else(|| Some((self.scores(scores)?, None)))?;
+        node.inputs.extend([mask, Some(values)]);
+        node.attributes.extend(softmax.attributes.iter().cloned());
+        Some(Node { version: softmax.version, ..node })
+    }
+
+    fn without_float_casts(&self, id: Id) -> Id {
+        let cast = self.maker(id, "Cast").filter(|cast| Element(cast.int("to", 0)).dtype().is_float());
+        cast.and_then(|cast| cast.input(0)).map_or(id, |inner| self.without_float_casts(inner))
+    }
+
+    /// The start of a node of attention: the queries, the keys, a factor and a divisor.
+    fn scores(&self, id: Id) -> Option<Node> {
+        let product = |id, factor, divisor| {
+            let product = self.maker(id, "MatMul")?;
+            Some(ops::node("SpelledAttention", vec![product.input(0), product.input(1), factor, divisor]))
+        };
+        let multiplied = || self.maker(id, "Mul")?.pairs().find_map(|(scores, factor)| product(scores, Some(factor), None));
+        let divided = || self.maker(id, "Div").and_then(|div| product(div.input(0)?, None, Some(div.input(1)?)));
+        product(id, None, None).or_else(multiplied).or_else(divided)
+    }
+
+    /// A `MatMulNBits` as a product with one of Weft's block types, if there is one for it.
+    pub(super) fn with_packed_weights(&mut self, node: Node) -> Node {
+        let packed = || {
+            let stored = |nth| node.input(nth).map(|id| self.stored(id).cloned());
+            let zero_points = stored(3).map_or(Some(None), |it| it.map(Some))?;
+            let sizes = ["N", "K", "bits", "block_size"].map(|name| node.int(name, if name == "bits" { 4 } else { 0 }));
+            Packed::new(stored(1)??, stored(2)??, zero_points, sizes).filter(|_| node.input(4).is_none())
+        };
+        match (node.op.name == "MatMulNBits").then(packed).flatten() {
+            Some(packed) => {
+                let weight = self.new_constant(Constant::Packed(Box::new(packed)));
+                ops::node("PackedLinear", vec![node.input(0), Some(weight), node.input(5)])
+            }
+            None => node,
+        }
+    }
+}
