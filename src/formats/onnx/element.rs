@@ -47,7 +47,7 @@ impl Element {
     pub const INT32: Self = Self(6);
     pub const INT64: Self = Self(7);
     pub const BOOL: Self = Self(9);
-    const DOUBLE: Self = Self(11);
+    pub const DOUBLE: Self = Self(11);
     const UINT64: Self = Self(13);
 
     fn row(self) -> (&'static str, u64, Option<DType>) {

@@ -40,6 +40,7 @@ impl Importer<'_> {
             "Div" => self.norm(node.input(0)?, self.maker(node.input(1)?, "Sqrt")?),
             "Mul" => node.pairs().find_map(|(a, b)| self.norm_by_reciprocal(a, b).or_else(|| self.affine(a, b, 2))),
             "Add" => node.pairs().find_map(|(a, b)| self.affine(a, b, 3)),
+            "Sub" => self.log_softmax(node.input(0)?, node.input(1)?),
             "MatMul" => self.attention(node.input(0)?, node.input(1)?),
             "Cast" if node.int("to", 0) == Element::FLOAT.0 => {
                 // Floats have the fast kernels, and sums past 2²⁴ would be rounded by the cast anyway.
@@ -69,14 +70,19 @@ impl Importer<'_> {
     }
 
     fn scalar(&self, id: Id) -> Option<f32> {
+        let id = self.maker(id, "CastLike").map_or(Some(id), |cast| cast.input(0))?;
         self.elements(id).filter(|array| array.shape.len() <= 1 && array.len() == 1).map(|array| array.get(0).to_f32())
     }
 
-    /// What a value is the mean of, along one axis that is kept.
+    /// What an op has reduced to this value, along one axis that is kept.
+    fn reduced(&self, id: Id, op: &str) -> Option<(Id, i64)> {
+        let node = self.maker(id, op).filter(|node| node.int("keepdims", 1) != 0)?;
+        let axes = node.ints("axes").map(<[i64]>::to_vec).or_else(|| Some(self.elements(node.input(1)?)?.integers()))?;
+        Some((node.input(0)?, *axes.first().filter(|_| axes.len() == 1)?))
+    }
+
     fn mean(&self, id: Id) -> Option<(Id, i64)> {
-        let mean = self.maker(id, "ReduceMean").filter(|mean| mean.int("keepdims", 1) != 0)?;
-        let axes = mean.ints("axes").map(<[i64]>::to_vec).or_else(|| Some(self.elements(mean.input(1)?)?.integers()))?;
-        Some((mean.input(0)?, *axes.first().filter(|_| axes.len() == 1)?))
+        self.reduced(id, "ReduceMean")
     }
 
     fn is_square(&self, square: Id, x: Id) -> bool {
@@ -111,18 +117,33 @@ impl Importer<'_> {
 
     /// `softmax(q·k * scale + mask)·v`, with or without the scale and the mask.
     fn attention(&self, weights: Id, values: Id) -> Option<Node> {
-        // PyTorch puts zeros where a row is all masked, as the kernel does.
-        let unguarded = self.maker(weights, "Where").and_then(|guard| {
-            let tested = self.maker(guard.input(0)?, "IsNaN")?.input(0);
-            tested.filter(|_| tested == guard.input(2) && guard.input(1).and_then(|it| self.scalar(it)) == Some(0.0))
-        });
-        let softmax = self.maker(self.without_float_casts(unguarded.unwrap_or(weights)), "Softmax")?;
+        let guard = self.maker(weights, "Where").filter(|it| it.input(1).and_then(|it| self.scalar(it)) == Some(0.0));
+        let unguarded = guard.map_or(Some(weights), |guard| guard.input(2))?;
+        let softmax = self.maker(self.without_float_casts(unguarded), "Softmax")?;
         let scores = self.without_float_casts(softmax.input(0)?);
         let masked = || self.maker(scores, "Add")?.pairs().find_map(|(scores, mask)| Some((self.scores(scores)?, Some(mask))));
         let (mut node, mask) = masked().or_else(|| Some((self.scores(scores)?, None)))?;
-        node.inputs.extend([mask, Some(values)]);
+        if let Some(guard) = guard {
+            self.finds_hidden_rows(guard.input(0)?, unguarded, mask)?;
+        }
+        node.inputs.splice(4..4, [mask, Some(values)]);
         node.attributes.extend(softmax.attributes.iter().cloned());
         Some(Node { version: softmax.version, ..node })
+    }
+
+    /// Whether a condition holds just where a row is all masked. Exporters put zeros there, as the kernel does.
+    fn finds_hidden_rows(&self, condition: Id, weights: Id, mask: Option<Id>) -> Option<()> {
+        if let Some(test) = self.maker(condition, "IsNaN") {
+            return (test.input(0)? == weights).then_some(());
+        }
+        let test = self.maker(condition, "Equal")?;
+        (self.reduced(test.input(0)?, "ReduceMax")? == (mask?, -1) && self.scalar(test.input(1)?)? == f32::NEG_INFINITY).then_some(())
+    }
+
+    /// `x - log(sum(exp(x)))`, which would lose the digits of a probability near 1.
+    fn log_softmax(&self, x: Id, log: Id) -> Option<Node> {
+        let (powers, axis) = self.reduced(self.maker(log, "Log")?.input(0)?, "ReduceSum")?;
+        (self.maker(powers, "Exp")?.input(0)? == x).then(|| ops::node("LogSoftmax", vec![Some(x)]).with("axis", axis))
     }
 
     fn without_float_casts(&self, id: Id) -> Id {
@@ -130,11 +151,14 @@ impl Importer<'_> {
         cast.and_then(|cast| cast.input(0)).map_or(id, |inner| self.without_float_casts(inner))
     }
 
-    /// The start of a node of attention: the queries, the keys, a factor and a divisor.
+    /// A node of attention, but for its mask and values.
     fn scores(&self, id: Id) -> Option<Node> {
+        let id = self.without_float_casts(id);
         let product = |id, factor, divisor| {
             let product = self.maker(id, "MatMul")?;
-            Some(ops::node("SpelledAttention", vec![product.input(0), product.input(1), factor, divisor]))
+            let [queries, keys] = [product.input(0)?, product.input(1)?]
+                .map(|id| self.maker(id, "Mul").map_or([Some(id), None], |scaled| [scaled.input(0), scaled.input(1)]));
+            Some(ops::node("SpelledAttention", vec![queries[0], keys[0], factor, divisor, queries[1], keys[1]]))
         };
         let multiplied = || self.maker(id, "Mul")?.pairs().find_map(|(scores, factor)| product(scores, Some(factor), None));
         let divided = || self.maker(id, "Div").and_then(|div| product(div.input(0)?, None, Some(div.input(1)?)));

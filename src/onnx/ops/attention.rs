@@ -1,7 +1,7 @@
 //! Attention and rotary positions of the standard domain, with the parts that onnxruntime's own ops share.
 
 use super::arrange::padded;
-use super::products::plus;
+use super::products::{plus, times};
 use super::reduce::along_classes;
 use super::shape::from_start;
 use super::{Op, many, one};
@@ -101,28 +101,40 @@ fn scores_at_stage(c: &Call, queries: &Tensor, keys: &Tensor, options: &Attentio
     }
 }
 
-/// The inputs are the queries, the transposed keys, a factor, a divisor, a mask and the values.
+/// The inputs are the queries and the transposed keys; a factor and a divisor of the scores; a mask; the values; and a
+/// factor each of the queries and the keys.
 fn spelled(c: &Call) -> Result<Tensor> {
     let (queries, keys, mask, values) = (c.tensor(0)?, c.tensor(1)?, c.optional(4)?, c.tensor(5)?);
     c.gives(c.element(5)?);
-    match in_one_kernel(c, [&queries, &keys, &values], mask.clone()) {
+    let scaled = |x: &Tensor, nth| c.optional(nth)?.map_or(Ok(x.clone()), |factor| x.mul(&factor));
+    // A known number joins the kernel's scale.
+    let [queries, keys] = [(queries, 6), (keys, 7)].map(|(x, nth)| match number_for(c, &x, nth)? {
+        Some(factor) => Ok((x, factor)),
+        None => Result::Ok((scaled(&x, nth)?, 1.0)),
+    });
+    let ((queries, query_factor), (keys, key_factor)) = (queries?, keys?);
+    match in_one_kernel(c, [&queries, &keys, &values], mask.clone(), query_factor * key_factor) {
         Ok(Some(output)) => return Ok(output),
         Err(error) if error.code() != ErrorCode::Unsupported => return Err(error),
         _ => {}
     }
-    let scores = queries.matmul(&keys)?;
-    let scores = c.optional(2)?.map_or(Ok(scores.clone()), |factor| scores.mul(&factor))?;
+    let scores = scaled(&times(queries.matmul(&keys)?, query_factor * key_factor)?, 2)?;
     let scores = c.optional(3)?.map_or(Ok(scores.clone()), |divisor| scores.div(&divisor))?;
     along_classes(c, &plus(scores, mask)?, Tensor::softmax)?.matmul(&values)
 }
 
+/// The nth input, if it is one known number that leaves the shape of `x` alone. One that is left out counts as 1.
+fn number_for(c: &Call, x: &Tensor, nth: usize) -> Result<Option<f32>> {
+    match c.value(nth) {
+        Ok(value) if value.tensor()?.0.rank() > x.rank() => Ok(None),
+        Ok(_) => c.known_float(nth),
+        Err(_) => Ok(Some(1.0)),
+    }
+}
+
 /// `None` if the shapes are not those of attention.
-fn in_one_kernel(c: &Call, [queries, keys, values]: [&Tensor; 3], mask: Option<Tensor>) -> Result<Option<Tensor>> {
-    let [factor, divisor] = [2, 3].map(|nth| match c.optional(nth)? {
-        Some(scalar) if scalar.rank() > queries.rank() => Ok(None),
-        Some(_) => c.known_float(nth),
-        None => Ok(Some(1.0)),
-    });
+fn in_one_kernel(c: &Call, [queries, keys, values]: [&Tensor; 3], mask: Option<Tensor>, scale: f32) -> Result<Option<Tensor>> {
+    let [factor, divisor] = [2, 3].map(|nth| number_for(c, queries, nth));
     let (rank, outer) = (queries.rank(), queries.outer_shape(2));
     let scores = [queries.outer_shape(1), &[keys.width()]].concat();
     let suits = (3..=4).contains(&rank)
@@ -131,7 +143,7 @@ fn in_one_kernel(c: &Call, [queries, keys, values]: [&Tensor; 3], mask: Option<T
         && mask.iter().all(|mask| broadcast_shapes(c.name, &scores, mask.shape()).is_ok_and(|shape| shape == scores));
     let (Some(factor), Some(divisor), true) = (factor?, divisor?, suits) else { return Ok(None) };
     let [queries, keys, values] = [queries, &keys.transposed(), values].map(|x| if rank == 3 { x.raised(0) } else { x.clone() });
-    let output = queries.attention(&keys, &values, &AttentionOptions { mask, scale: Some(factor / divisor), ..Default::default() })?;
+    let output = queries.attention(&keys, &values, &AttentionOptions { mask, scale: Some(scale * factor / divisor), ..Default::default() })?;
     Ok(Some(if rank == 3 { output.at(0, 0) } else { output }))
 }
 

@@ -1,7 +1,7 @@
 //! Arithmetic, logic and activations.
 
 use super::{Op, one};
-use crate::error::{Result, error};
+use crate::error::{Result, ensure, error};
 use crate::formats::onnx::Element;
 use crate::graph::{Binary, Expr, Unary};
 use crate::onnx::call::Call;
@@ -20,7 +20,7 @@ pub const OPS: &[Op] = &[
     one("Exp", "", |c| c.tensor(0)?.exp()),
     one("Expm1", "", |c| c.tensor(0)?.expm1()),
     one("Log", "", |c| c.tensor(0)?.log()),
-    one("Log1p", "", |c| c.tensor(0)?.log1p()),
+    one("Log1p", "", log1p),
     one("Erf", "", |c| c.tensor(0)?.erf()),
     one("Sin", "", |c| c.tensor(0)?.sin()),
     one("Cos", "", |c| c.tensor(0)?.cos()),
@@ -119,6 +119,11 @@ fn power(c: &Call) -> Result<Tensor> {
     product.where_or(&is_exact, &base.pow(&exponent)?.cast(base.dtype())?)
 }
 
+fn log1p(c: &Call) -> Result<Tensor> {
+    ensure!(c.element(0)? != Element::DOUBLE, Unsupported, "float64 is computed as float32, which loses the values near -1");
+    c.tensor(0)?.log1p()
+}
+
 fn clip(c: &Call) -> Result<Tensor> {
     let bound = |name, nth| if c.has(name) { c.rt.scalar(c.float(name, 0.0).into(), DType::F32).map(Some) } else { c.optional(nth) };
     let raised = bound("min", 1)?.map_or(c.tensor(0), |least| c.tensor(0)?.maximum(&least))?;
@@ -145,7 +150,13 @@ fn shift(c: &Call) -> Result<Tensor> {
 
 fn cast(c: &Call, element: Element) -> Result<Tensor> {
     c.gives(Some(element).filter(|it| it.is_supported()).ok_or_else(|| error!(BadFile, "the type is missing"))?);
-    c.tensor(0)
+    match (c.tensor(0)?, element.narrow_range()) {
+        // The spec leaves open what a float out of range gives. Its tests have 0.
+        (x, Some(range)) if x.dtype().is_float() => {
+            floats(c.name, [&x.trunc()?], &|[x]| x.clone().max(*range.start()).min(*range.end()).equals(x.clone()).select(x, 0))
+        }
+        (x, _) => Ok(x),
+    }
 }
 
 /// The activations that the recurrent and the fused ops name, with their parameters.

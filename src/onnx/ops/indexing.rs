@@ -70,7 +70,8 @@ fn gather_slices(c: &Call) -> Result<Tensor> {
 }
 
 fn scatter(c: &Call, x: &Tensor, axis: usize, indices: &Tensor, source: &Tensor) -> Result<Tensor> {
-    let fold = match c.choice("reduction", "none add mul max min")? {
+    let fold = match c.choice("reduction", "none add mul max min mean")? {
+        "mean" => ScatterFold::Mean,
         "add" => ScatterFold::Sum,
         "mul" => ScatterFold::Product,
         "max" => ScatterFold::Max,

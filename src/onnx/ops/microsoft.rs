@@ -2,7 +2,7 @@
 
 use super::elementwise::{activation, swish, wide};
 use super::norm::{normalized, statistics};
-use super::products::{gemm, plus, times};
+use super::products::{gemm, plus, times, turned};
 use super::window::conv;
 use super::{Op, many, one};
 use crate::error::{Result, ensure};
@@ -37,7 +37,7 @@ fn split_gelu(c: &Call) -> Result<Tensor> {
 fn fused_matmul(c: &Call) -> Result<Tensor> {
     let [a, b] = [(0, "transA", "transBatchA"), (1, "transB", "transBatchB")].map(|(nth, matrices, batches)| {
         let x = if c.flag(batches) { c.tensor(nth)?.move_axis(&[0], &[-2])? } else { c.tensor(nth)? };
-        Ok(if c.flag(matrices) && x.rank() > 1 { x.transposed() } else { x })
+        turned(c, x, matrices)
     });
     times(Tensor::matmul(&a?, &b?)?, c.float("alpha", 1.0))
 }

@@ -21,12 +21,15 @@ pub fn plus(x: Tensor, term: Option<Tensor>) -> Result<Tensor> {
     term.map_or(Ok(x.clone()), |term| x.add(&term))
 }
 
+/// With its matrices transposed, if an attribute says so.
+pub fn turned(c: &Call, x: Tensor, flag: &str) -> Result<Tensor> {
+    Ok(if c.flag(flag) && x.rank() > 1 { x.transposed() } else { x })
+}
+
 pub fn gemm(c: &Call) -> Result<Tensor> {
-    let [a, b] = [(0, "transA"), (1, "transB")].map(|(nth, flag)| {
-        let x = c.tensor(nth)?;
-        dims::<2>(&x).map(|_| if c.flag(flag) { x.transposed() } else { x })
-    });
+    let [a, b] = [(0, "transA"), (1, "transB")].map(|(nth, flag)| turned(c, c.tensor(nth)?, flag));
     let (a, b) = (a?, b?);
+    dims::<2>(&b)?;
     let product = if a.dtype().is_whole() { a.matmul(&b) } else { a.linear(&b.transposed(), None) }?;
     let term = c.optional(2)?.filter(|_| c.float("beta", 1.0) != 0.0);
     plus(times(product, c.float("alpha", 1.0))?, term.map(|term| times(term, c.float("beta", 1.0))).transpose()?)

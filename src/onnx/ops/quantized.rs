@@ -1,7 +1,7 @@
 //! Quantised tensors and their products. Codes stay codes in memory, and become floats as kernels load them.
 
 use super::indexing::gather;
-use super::products::{plus, times};
+use super::products::{plus, times, turned};
 use super::window::{CONV, average_pool, conv};
 use super::{Op, many, one};
 use crate::error::{Result, ensure, error};
@@ -128,7 +128,7 @@ fn linear_conv(c: &Call) -> Result<Tensor> {
 
 fn gemm(c: &Call) -> Result<Tensor> {
     let (a, b) = (real(c, 0, 0)?, real(c, 3, if c.flag("transB") { 0 } else { 1 })?);
-    let [a, b] = [(a, "transA"), (b, "transB")].map(|(x, flag)| if c.flag(flag) { x.t() } else { Ok(x) });
+    let [a, b] = [(a, "transA"), (b, "transB")].map(|(x, flag)| turned(c, x, flag));
     let y = times(plus(a?.matmul(&b?)?, bias(c, 6)?)?, c.float("alpha", 1.0))?;
     c.gives(Element::FLOAT);
     if c.has_input(7) { requantized(c, &y, 7) } else { Ok(y) }

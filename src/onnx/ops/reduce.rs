@@ -5,7 +5,7 @@ use super::shape::{all_signed, as_matrix, axes_or_all};
 use super::{Op, many, one};
 use crate::error::Result;
 use crate::formats::onnx::Element;
-use crate::graph::{Edge, Expr, Fold, Primitive};
+use crate::graph::{Edge, Expr, Fold, Primitive, Unary};
 use crate::onnx::call::{Call, axis_of, signed, size};
 use crate::ops::operands::{floats, number_type};
 use crate::{ClassLossOptions, DType, Reduction, Tensor};
@@ -31,7 +31,7 @@ pub const OPS: &[Op] = &[
     one("LogCumSumExp", "axis", |c| c.tensor(0)?.log_cum_sum_exp(signed(c.int("axis", 0)))),
     many("TopK", "axis k largest sorted", top_k).knowing(&[1]),
     one("Softmax", "axis", |c| along_classes(c, &c.tensor(0)?, Tensor::softmax)),
-    one("LogSoftmax", "axis", |c| along_classes(c, &c.tensor(0)?, Tensor::log_softmax)),
+    one("LogSoftmax", "axis", |c| along_classes(c, &c.tensor(0)?, log_softmax)),
     one("Hardmax", "axis", |c| along_classes(c, &c.tensor(0)?, hardmax)),
     one("NegativeLogLikelihoodLoss", "ignore_index reduction", |c| class_loss(c, &c.tensor(0)?)),
     many("SoftmaxCrossEntropyLoss", "ignore_index reduction", cross_entropy),
@@ -103,6 +103,15 @@ pub fn along_classes(c: &Call, x: &Tensor, function: fn(&Tensor, isize) -> Resul
     }
 }
 
+/// A probability near 1 is found from what the others add up to, which keeps the digits that ONNX's tests ask for.
+fn log_softmax(x: &Tensor, axis: isize) -> Result<Tensor> {
+    const OP: &str = "LogSoftmax";
+    const LOG_OF_LIKELY: f32 = -0.5;
+    let logs = x.as_type(OP, DType::F32)?.log_softmax(axis)?;
+    let others = floats(OP, [&logs], &|[log]| log.clone().above(LOG_OF_LIKELY).select(0, log.exp()))?.sum(&[axis], true)?;
+    floats(OP, [&logs, &others], &|[log, others]| log.clone().above(LOG_OF_LIKELY).select((-others).apply(Unary::Log1p), log))
+}
+
 fn hardmax(x: &Tensor, axis: isize) -> Result<Tensor> {
     let index = axis_of(x, axis as i64)?;
     let largest = x.argmax(axis)?.raised(index).broadcast("Hardmax", x.shape())?;
@@ -122,6 +131,6 @@ fn class_loss(c: &Call, log_probabilities: &Tensor) -> Result<Tensor> {
 }
 
 fn cross_entropy(c: &Call) -> Result<Vec<Tensor>> {
-    let log_probabilities = wide(c)?.log_softmax(1)?;
+    let log_probabilities = log_softmax(&c.tensor(0)?, 1)?;
     Ok(vec![class_loss(c, &log_probabilities)?, log_probabilities])
 }

@@ -4,7 +4,7 @@ use super::shape::axes_or_all;
 use super::window::Window;
 use super::{Kind, Op, one};
 use crate::error::{Result, ensure};
-use crate::graph::{Expr, Primitive, Resampling};
+use crate::graph::{Expr, Primitive, Resampling, Unary};
 use crate::onnx::call::{Call, dims, size, sizes};
 use crate::onnx::host::Array;
 use crate::ops::operands::{compute, floats};
@@ -105,7 +105,7 @@ impl Axis {
         } else {
             let is_plain = reach.fract() == 0.0 && !c.flag("antialias") && !c.flag("exclude_outside") && c.float("cubic_coeff_a", -0.75) == -0.75;
             let is_exact = to > 1 && (scale * from as f64 - to as f64).abs() < 1e-7 * to as f64;
-            if is_plain && is_exact && (transform.ends_with("half_pixel") || transform == "align_corners") {
+            if is_plain && (is_exact && transform.ends_with("half_pixel") || transform == "align_corners") {
                 return own_kernel(transform == "align_corners");
             }
             let (pixels, weights) = self.taps(c, &places, filter, reach);
@@ -127,15 +127,15 @@ impl Axis {
     /// Where a pixel of the result lies in the input.
     fn place(&self, transform: &str, index: f64) -> f64 {
         let (from, to, scale, [start, end]) = (self.from as f64, self.to as f64, self.scale, self.region);
-        let (centred, exact) = ((index + 0.5) / scale - 0.5, scale * from);
+        let centred = (index + 0.5) / scale - 0.5;
         match transform {
             "asymmetric" => index / scale,
             "tf_half_pixel_for_nn" => centred + 0.5,
-            "half_pixel_symmetric" => centred + from / 2.0 * (1.0 - to / exact),
+            "half_pixel_symmetric" => centred + from / 2.0 * (1.0 - to / (scale * from)),
             "pytorch_half_pixel" | "align_corners" if self.to == 1 => 0.0,
-            "align_corners" => index * (from - 1.0) / (exact - 1.0),
+            "align_corners" => index * (from - 1.0) / (to - 1.0),
             "tf_crop_and_resize" if self.to == 1 => (start + end) / 2.0 * (from - 1.0),
-            "tf_crop_and_resize" => (start + index * (end - start) / (exact - 1.0)) * (from - 1.0),
+            "tf_crop_and_resize" => (start + index * (end - start) / (to - 1.0)) * (from - 1.0),
             _ => centred,
         }
     }
@@ -221,14 +221,24 @@ fn deformed_conv(c: &Call) -> Result<Tensor> {
     let ([batch, channels, height, width], [outputs, _, tall, wide], [_, _, rows, columns]) = (dims(&x)?, dims(&weight)?, dims(&offsets)?);
     let (window, groups, parts) = (Window::given(c, 4, &[tall, wide])?, c.count("group", 1)?, c.count("offset_group", 1)?);
     let offsets = offsets.reshaped(&[batch.saturating_mul(parts), tall, wide, 2, rows, columns])?;
-    let grid = [(1, width), (0, height)].map(|(axis, len)| {
+    // Each axis gives two pixels with their weights, along a new axis of its own.
+    let [down, across] = [(0, height), (1, width)].map(|(axis, len)| {
+        let offsets = offsets.at(3, axis).raised(5).raised(6);
+        let offsets = offsets.broadcast(c.name, &offsets.shape_with(5 + axis, 2))?;
         let tap = Expr::Coordinate(1 + axis) * window.dilation[axis] as i64 + Expr::Coordinate(3 + axis) * window.stride[axis] as i64;
-        let pixel = (tap - window.pads[axis][0]).cast(DType::F32);
-        floats(c.name, [&offsets.at(3, axis)], &|[offset]| ((pixel.clone() + offset) * 2 + 1) / len as f32 - 1)
+        let place = floats(c.name, [&offsets], &|[offset]| offset + (tap.clone() - window.pads[axis][0]).cast(DType::F32))?;
+        let pixel = floats(c.name, [&place], &|[place]| place.apply(Unary::Floor) + Expr::Coordinate(5 + axis).cast(DType::F32))?;
+        let inside = pixel.hardtanh(0.0, len.max(1) as f32 - 1.0)?;
+        let weight = floats(c.name, [&place, &pixel, &inside], &|[place, pixel, inside]| {
+            inside.equals(pixel.clone()).select(Expr::from(1.0) - (place - pixel).abs(), 0)
+        })?;
+        Result::Ok((inside.as_type(c.name, DType::I32)?, weight))
     });
-    let grid = c.rt.stack(&grid.into_iter().collect::<Result<Vec<_>>>()?, -1)?.flatten(3, 4)?.flatten(1, 2)?;
-    let pictures = x.reshaped(&[grid.shape()[0], channels / parts, height, width])?;
-    let mut patches = pictures.grid_sample(&grid, GridMode::Linear, GridPadding::Zeros, false)?;
+    let (down, across, count) = (down?, across?, offsets.shape()[0]);
+    let pixels = down.0.mul(width as i64)?.add(&across.0)?.reshape_to_fit(&[count as isize, 1, -1])?;
+    let weights = down.1.mul(&across.1)?.reshaped(&[count, 1, tall * wide, rows * columns, 4])?;
+    let values = x.reshaped(&[count, channels / parts, height * width])?.pick_broadcast(c.name, 2, &pixels, true)?;
+    let mut patches = values.reshaped(&weights.shape_with(1, channels / parts))?.mul(&weights)?.sum(&[-1], false)?;
     if let Some(mask) = c.optional(4)? {
         patches = patches.mul(&mask.reshaped(&patches.shape_with(1, 1))?)?;
     }

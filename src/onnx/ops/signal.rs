@@ -54,7 +54,8 @@ fn short_time(c: &Call) -> Result<Tensor> {
 }
 
 fn hamming(c: &Call) -> Result<Tensor> {
-    cosine_window(c, [c.float("alpha", 25.0 / 46.0), c.float("beta", 21.0 / 46.0), 0.0])
+    let [alpha, beta] = if c.version < 29 { [25.0 / 46.0, 21.0 / 46.0] } else { [0.54, 0.46] };
+    cosine_window(c, [c.float("alpha", alpha), c.float("beta", beta), 0.0])
 }
 
 fn cosine_window(c: &Call, [constant, first, second]: [f32; 3]) -> Result<Tensor> {

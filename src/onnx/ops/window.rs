@@ -188,6 +188,8 @@ pub fn average_pool(c: &Call, x: &Tensor) -> Result<Tensor> {
     if window.is_even() && window.pads == given.pads {
         return window.pool(c, x, Pooling::Mean { counts_padding });
     }
+    let is_dilated = window.dilation.iter().any(|&gap| gap > 1);
+    ensure!(!(counts_padding && is_dilated) || window.pads == given.pads, Unsupported, "ceil_mode with dilations and count_include_pad is not supported, since ONNX's tests and onnxruntime disagree on it");
     // The mean of all that is padded, divided by the share of it that counts.
     let (mut counted, mut rest) = (c.rt.ones(&[&[1, 1], &x.shape()[2..]].concat(), DType::F32)?, Window::with_last_windows(c, x)?);
     if counts_padding {
