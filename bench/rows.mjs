@@ -1,5 +1,6 @@
 // The benchmark's table: what is measured, by which engines, and what Weft aims for.
 import { cpuRows } from './cpu-rows.mjs';
+import { onnxRows } from './onnx-rows.mjs';
 import { shapeRows } from './shapes.mjs';
 import { atMost, quicker, rate, share, times, within } from './targets.mjs';
 import { trainingRows } from './training.mjs';
@@ -222,5 +223,6 @@ export function rows(tiny, threads) {
     ...trainingRows(tiny),
     ...pick(shapeRows(), []),
     ...cpuRows(tiny, threads),
+    ...onnxRows(tiny, threads),
   ];
 }

@@ -6,6 +6,7 @@ import { parseArgs } from 'node:util';
 import { build } from '../scripts/lib/build.mjs';
 import { chromiumFlags } from '../scripts/lib/chromium.mjs';
 import { download, models } from '../scripts/lib/download.mjs';
+import { writeOnnxCases } from '../scripts/lib/onnx-cases.mjs';
 import { ISOLATION, packagePage, serve } from '../scripts/lib/server.mjs';
 import { llamaCpp } from '../scripts/lib/setup.mjs';
 import { main, root, run } from '../scripts/lib/shell.mjs';
@@ -73,6 +74,7 @@ async function prepare(chosen, engines) {
   }
   if (engines.includes('llama.cpp')) await llamaCpp();
   await writeMissingModels(chosen.flatMap(({ model }) => model ?? []));
+  for (const set of new Set(chosen.flatMap(({ size }) => size.set ?? []))) await writeOnnxCases(String(set));
   if (!chosen.some((row) => row.task === 'embed')) return;
   await download('sentence-transformers/all-MiniLM-L6-v2', MINILM);
   if (engines.includes('onnxruntime')) await download('Xenova/all-MiniLM-L6-v2', ['onnx/model.onnx']);
@@ -108,7 +110,7 @@ await main(async () => {
   await prepare(chosen, engines);
   if (options.prepare) return;
 
-  const folders = { '/dist/*': 'dist', '/page/*': 'bench/page', '/peers/*': 'bench/node_modules' };
+  const folders = { '/dist/*': 'dist', '/page/*': 'bench/page', '/peers/*': 'bench/node_modules', '/scripts/*': 'scripts', '/cache/*': '.cache' };
   const routes = Object.fromEntries(Object.entries(folders).map(([route, folder]) => [route, join(root, folder)]));
   // Isolation also gives every engine the finer clock.
   const server = await serve({ ...routes, '/': packagePage('<input type="file">'), '/models/*': models }, ISOLATION);

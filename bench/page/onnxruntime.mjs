@@ -1,6 +1,7 @@
 // onnxruntime-web's WebGPU provider, with inputs and outputs on the GPU, at the best of its settings for each row.
 // Rows with threads run on its wasm provider instead.
 import { env, InferenceSession, Tensor } from '/peers/onnxruntime-web/dist/ort.webgpu.min.mjs';
+import { first, steady } from './exported.mjs';
 import { time, unit } from './measure.mjs';
 import { constant, model, node, port } from './onnx.mjs';
 import { matmulChain, resnetConvolutions, sentences } from './problems.mjs';
@@ -187,3 +188,10 @@ export async function resnet({ tiny, threads }) {
   const { times, results, note } = await timeOnCpu(bytes, { x: { values, dataType: 'float32', dims: shape } }, threads);
   return { samples: times, note, witness: unit(new Float32Array(results[0])) };
 }
+
+/** @param {number} [threads] */
+const buildFor = (threads) => import(`/peers/onnxruntime-web/dist/ort.${threads ? 'wasm' : 'webgpu'}.min.mjs`);
+/** @param {import('./exported.mjs').Size} size */
+export const exported = async (size) => steady(await buildFor(size.threads), size);
+/** @param {import('./exported.mjs').Size} size */
+export const firstResult = (size) => first(buildFor, size);

@@ -1,4 +1,5 @@
 // Weft's tensor rows, through the public API.
+import { first, steady } from './exported.mjs';
 import { ensure, ensureClose, time, unit } from './measure.mjs';
 import { matmulChain, resnetConvolutions, sortRows } from './problems.mjs';
 import { randomFloats } from './random.mjs';
@@ -240,3 +241,8 @@ export async function resnet(size) {
   };
   return { ...(await timeGraph(size, (ms) => ms, build, keep)), witness };
 }
+
+/** @param {import('./exported.mjs').Size} size */
+export const exported = async (size) => steady(await import('weftml/onnx'), size);
+/** @param {import('./exported.mjs').Size} size */
+export const firstResult = (size) => first(() => import('weftml/onnx'), size);

@@ -123,6 +123,16 @@ export async function onnxReferences() {
   throw missing("Python's onnx, onnxruntime and silero-vad", `${install} && ${vad}`);
 }
 
+/** A Python whose PyTorch exports to ONNX, for the full suite and the benchmark. */
+export async function exporter() {
+  const python = join(tools, 'pytorch', 'bin', 'python');
+  const packages = 'onnx==1.24.0 onnxruntime==1.32.0 onnxscript transformers';
+  if (!existsSync(python)) await condaInstall('pytorch', 'python pip pytorch-cpu torchvision');
+  if (await attempt(`"${python}" -m pip install -q ${packages}`)) return python;
+  const folder = join(tools, 'pytorch');
+  throw missing('PyTorch', `python3 -m venv "${folder}" && "${python}" -m pip install torch torchvision ${packages}`);
+}
+
 /** Chromium and its driver, Firefox, and on Linux Mesa's software Vulkan for Firefox and the native tests. */
 export async function testDevices() {
   const drivers = '/usr/share/vulkan/icd.d';

@@ -51,7 +51,9 @@ class Cases:
         outputs = reference(model, feeds) if outputs is None else outputs
         where = model.as_posix() if isinstance(model, Path) else self.place(model.SerializeToString())
         feeds = {key: self.tensor(value) for key, value in feeds.items()}
-        self.cases.append({"name": name, "model": where, "feeds": feeds, "outputs": [*map(self.tensor, outputs)], **bounds})
+        external = [path.name for path in model.parent.glob(f"{model.name}.data")] if isinstance(model, Path) else []
+        case = {"name": name, "model": where, "external": external, "feeds": feeds}
+        self.cases.append({**case, "outputs": [*map(self.tensor, outputs)], **bounds})
 
     def save(self) -> None:
         self.folder.mkdir(parents=True, exist_ok=True)

@@ -1,18 +1,6 @@
 // Runs the cases that scripts/onnx/ writes. It needs only `fetch` and the package.
+import { arrayOf, ortFeeds } from '../../scripts/onnx/cases.mjs';
 
-const ARRAYS = {
-  float32: Float32Array,
-  float64: Float64Array,
-  float16: Uint16Array,
-  bfloat16: Uint16Array,
-  int8: Int8Array,
-  int16: Int16Array,
-  uint16: Uint16Array,
-  int32: Int32Array,
-  uint32: Uint32Array,
-  int64: BigInt64Array,
-  uint64: BigUint64Array,
-};
 /** The types that onnxruntime's `Tensor` lacks, whose cases go through `loadOnnx`. */
 const WEFT_ONLY = /^(bfloat16|u?int2)$/;
 
@@ -22,11 +10,8 @@ function fromHalf(bits) {
   return sign * (exponent ? 2 ** (exponent - 15) * (1 + fraction) : 2 ** -14 * fraction);
 }
 
-const arrayOf = (type, { buffer, byteOffset, byteLength }) =>
-  new (ARRAYS[type] ?? Uint8Array)(buffer.slice(byteOffset, byteOffset + byteLength));
-
-function numbers(type, bytes) {
-  const array = arrayOf(type, bytes);
+function numbers(type, data) {
+  const array = arrayOf({ type, data });
   if (type === 'bfloat16') return new Float32Array(Uint32Array.from(array, (bits) => bits << 16).buffer);
   return type === 'float16' ? Float32Array.from(array, fromHalf) : array;
 }
@@ -48,23 +33,6 @@ export function difference(found, expected, { rtol = 0, atol = 0, error }) {
   const at = right.findIndex((b, index) => !(values[index] === b || Object.is(values[index], b) || isNear(values[index], b)));
   return at < 0 ? undefined : `value ${at} is ${values[at]}, not ${right[at]}`;
 }
-
-/** The cases of a folder, each with its model and with `data` in its tensors. */
-export async function readCases(folder, read = (path) => fetch(path).then((response) => response.arrayBuffer())) {
-  const [index, data] = await Promise.all([read(`${folder}/cases.json`), read(`${folder}/data.bin`)]);
-  const bytes = ([start, end]) => new Uint8Array(data, start, end - start);
-  const filled = (tensor) => ({ ...tensor, data: bytes(tensor.at) });
-  return JSON.parse(new TextDecoder().decode(index)).map((it) => ({
-    ...it,
-    model: Array.isArray(it.model) ? bytes(it.model) : it.model,
-    feeds: mapValues(it.feeds, filled),
-    outputs: it.outputs.map(filled),
-  }));
-}
-
-const mapValues = (object, change) => Object.fromEntries(Object.entries(object).map(([key, it]) => [key, change(it, key)]));
-
-export const ortFeeds = (ort, feeds) => mapValues(feeds, ({ type, dims, data }) => new ort.Tensor(type, arrayOf(type, data), dims));
 
 export async function bySession(ort, provider, { model, feeds }) {
   const session = await ort.InferenceSession.create(model, { executionProviders: [provider] });

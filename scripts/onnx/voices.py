@@ -1,9 +1,6 @@
-"""Published models with onnxruntime's results. Usage, from the folder above `models/`: real_models.py FOLDER [NAME...]"""
+"""Piper and Kokoro with onnxruntime's results. Usage, from the folder above `models/`: voices.py FOLDER"""
 
-import importlib.util
-import os
 import sys
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -13,29 +10,9 @@ from onnx import helper
 
 cases = Cases(Path(sys.argv[1]))
 random = np.random.default_rng(0)
-MINI_LM = Path("models/Xenova/all-MiniLM-L6-v2/onnx")
 # "the quick brown fox jumps over the lazy dog." in each voice's own phonemes, roughly.
 PIPER_IDS = [41, 59, 3, 23, 35, 120, 74, 23, 3, 15, 88, 120, 14, 100, 26, 3, 19, 120, 51, 122, 23, 31, 3, 17, 108, 120]
 KOKORO_IDS = [81, 83, 16, 53, 65, 156, 102, 53, 16, 44, 123, 156, 43, 135, 56, 16, 48, 156, 69, 158, 53, 61, 16, 46, 147]
-
-
-def mini_lm() -> None:
-    ids = random.integers(1000, 20000, (2, 64))
-    mask = (np.arange(64) < np.array([[64], [41]])).astype(np.int64)
-    feeds = {"input_ids": ids, "attention_mask": mask, "token_type_ids": ids * 0}
-    cases.add("MiniLM", MINI_LM / "model.onnx", feeds, error=1e-4)
-    # Each layer rounds its activations to a byte, so that a last digit can move a value by a whole step.
-    cases.add("MiniLM, 8 bits", MINI_LM / "model_quantized.onnx", feeds, error=0.1)
-
-
-def silero() -> None:
-    package = Path(importlib.util.find_spec("silero_vad").origin).parent
-    path = Path(os.path.relpath(package / "data/silero_vad.onnx"))
-    for rate, samples in [(16000, 576), (8000, 288)]:
-        voice = np.sin(np.arange(samples) * 900 / rate) * 0.3 + random.standard_normal((1, samples)) * 0.05
-        feeds = {"input": voice.astype(np.float32), "state": np.zeros((2, 1, 128), np.float32), "sr": np.array(rate)}
-        feeds["state"] = reference(path, feeds)[1]
-        cases.add(f"Silero VAD at {rate} Hz", path, feeds, error=1e-4)
 
 
 def piper() -> None:
@@ -66,7 +43,6 @@ def kokoro() -> None:
     cases.add("Kokoro, given its spectrum", cases.folder / "kokoro.onnx", feeds, [wave, expected_angles], error=1e-3)
 
 
-MODELS: dict[str, Callable[[], None]] = {"minilm": mini_lm, "silero": silero, "piper": piper, "kokoro": kokoro}
-for name in sys.argv[2:] or MODELS:
-    MODELS[name]()
+piper()
+kokoro()
 cases.save()
