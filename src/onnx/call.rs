@@ -61,7 +61,8 @@ impl<'a> Call<'a> {
         rt: &'a Runtime,
         host: &'a Runtime,
     ) -> Result<Vec<Value>> {
-        let call = Self { rt, host, name: node.op.name, version: node.version, node, inputs, outputs, given: Cell::default() };
+        let call =
+            Self { rt, host, name: node.op.name, version: node.version, node, inputs, outputs, given: Cell::default() };
         let tensors = match node.op.run {
             Runner::One(run) => vec![run(&call)?],
             Runner::Many(run) => run(&call)?,

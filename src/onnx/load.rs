@@ -41,8 +41,11 @@ impl Files<'_> {
             Data::Parsed(bytes) => bytes[start as usize..end as usize].to_vec(),
             Data::File(path, range) => {
                 let file = self.external.iter().find(|it| it.0 == *path).map_or(self.model, |it| &*it.1);
-                let refusal = || error!(BadFile, "{path} is cut short: the tensor {} ends at byte {}", tensor.name, range.end);
-                (range.end <= file.len()).then(|| file.read(range.start + start..range.start + end)).ok_or_else(refusal)?
+                let refusal =
+                    || error!(BadFile, "{path} is cut short: the tensor {} ends at byte {}", tensor.name, range.end);
+                (range.end <= file.len())
+                    .then(|| file.read(range.start + start..range.start + end))
+                    .ok_or_else(refusal)?
             }
         };
         Ok(Array { dtype: element.dtype(), shape: vec![count], bytes: element.decode(bytes, count)? })
@@ -82,11 +85,19 @@ pub struct Loader {
 impl Loader {
     pub fn new(program: Program, device: &Runtime) -> Self {
         let (device, host) = (device.clone(), host::open());
-        Self { model: Model { program, device, host, constants: Vec::new(), segments: RefCell::default() }, upload: None }
+        Self {
+            model: Model { program, device, host, constants: Vec::new(), segments: RefCell::default() },
+            upload: None,
+        }
     }
 
     /// Uploads about a megabyte. Tells whether all is done.
-    pub fn advance(&mut self, external: &[(String, Box<dyn Source>)], model: &dyn Source, shortcut: Shortcut) -> Result<bool> {
+    pub fn advance(
+        &mut self,
+        external: &[(String, Box<dyn Source>)],
+        model: &dyn Source,
+        shortcut: Shortcut,
+    ) -> Result<bool> {
         let files = Files { model, external };
         let Model { program, device, host, constants, .. } = &mut self.model;
         while let Some(facts) = program.values.get_mut(constants.len()) {
@@ -107,8 +118,11 @@ impl Loader {
                     Some(Value::Tensor(upload.finish()?, tensor.element))
                 }
                 Some(Constant::Packed(packed)) => {
-                    let begin = || Ok((device.upload(&packed.shape, packed.dtype, &packed.codes.name)?, 0, packed.factor(&files)?));
-                    let ((mut upload, start, factor), [rows, width]) = (self.upload.take().map_or_else(begin, Result::Ok)?, packed.shape);
+                    let begin = || {
+                        Ok((device.upload(&packed.shape, packed.dtype, &packed.codes.name)?, 0, packed.factor(&files)?))
+                    };
+                    let ((mut upload, start, factor), [rows, width]) =
+                        (self.upload.take().map_or_else(begin, Result::Ok)?, packed.shape);
                     if start < rows {
                         let end = rows.min(start + (4 * PIECE_LEN).div_ceil(width));
                         upload.write_through(&packed.blocks(&files, start..end, factor)?, shortcut)?;

@@ -25,7 +25,12 @@ pub struct Packed {
 
 impl Packed {
     /// `None` where no block type holds the codes as they are.
-    pub fn new(codes: StoredTensor, scales: StoredTensor, zero_points: Option<StoredTensor>, sizes: [i64; 4]) -> Option<Self> {
+    pub fn new(
+        codes: StoredTensor,
+        scales: StoredTensor,
+        zero_points: Option<StoredTensor>,
+        sizes: [i64; 4],
+    ) -> Option<Self> {
         let [rows, width, bits, group_len] = sizes.map(|size| u64::from(u32::try_from(size).unwrap_or(0)));
         let dtype = match (bits, &zero_points) {
             (4, None) => DType::Q4_0,
@@ -49,7 +54,11 @@ impl Packed {
     pub fn factor(&self, files: &Files) -> Result<f32> {
         let largest = files.array(&self.scales)?.floats().iter().fold(0.0, |largest: f32, it| largest.max(it.abs()));
         let exponent_bits = f32::INFINITY.to_bits();
-        Ok(if PLAIN_SCALES.contains(&largest) || !largest.is_normal() { 1.0 } else { f32::from_bits(largest.to_bits() & exponent_bits) })
+        Ok(if PLAIN_SCALES.contains(&largest) || !largest.is_normal() {
+            1.0
+        } else {
+            f32::from_bits(largest.to_bits() & exponent_bits)
+        })
     }
 
     /// Some rows in GGUF layout.
@@ -58,10 +67,13 @@ impl Packed {
             let row_len = tensor.len() / self.shape[0];
             files.part(tensor, rows.start * row_len..rows.end * row_len)
         };
-        let (codes, scales, zero_points) = (part(&self.codes)?, part(&self.scales)?, self.zero_points.as_ref().map(part).transpose()?);
+        let (codes, scales, zero_points) =
+            (part(&self.codes)?, part(&self.scales)?, self.zero_points.as_ref().map(part).transpose()?);
         let (groups, mut blocks) = (self.shape[1] / self.group_len, Vec::new());
         let nibble = |bytes: &[u8], index: usize| bytes[index / 2] >> (index % 2 * 4) & 15;
-        for (block, codes) in codes.bytes.chunks(if self.dtype == DType::Q8_0 { BLOCK_LEN } else { BLOCK_LEN / 2 }).enumerate() {
+        for (block, codes) in
+            codes.bytes.chunks(if self.dtype == DType::Q8_0 { BLOCK_LEN } else { BLOCK_LEN / 2 }).enumerate()
+        {
             let group = block / (self.group_len / BLOCK_LEN);
             blocks.extend(f16::from_f32(scales.get(group).to_f32() / factor).to_le_bytes());
             if self.dtype == DType::Q8_0 {

@@ -22,11 +22,18 @@ pub struct Node {
 }
 
 pub enum Step {
-    Apply { node: Node, name: String, outputs: Vec<Option<Id>> },
+    Apply {
+        node: Node,
+        name: String,
+        outputs: Vec<Option<Id>>,
+    },
     /// Gives the second of each pair the value of the first, all at once.
     Move(Vec<(Id, Id)>),
     /// Goes on at a step, unless the condition holds.
-    Jump { unless: Option<Id>, to: usize },
+    Jump {
+        unless: Option<Id>,
+        to: usize,
+    },
 }
 
 pub enum Constant {
@@ -150,7 +157,9 @@ impl Program {
     /// Tells whether anything changed.
     fn spread_wants(&mut self) -> bool {
         let Self { steps, values, .. } = self;
-        let count = |values: &[Facts]| values.iter().map(|it| usize::from(it.is_wanted) + usize::from(it.is_asked)).sum::<usize>();
+        let count = |values: &[Facts]| {
+            values.iter().map(|it| usize::from(it.is_wanted) + usize::from(it.is_asked)).sum::<usize>()
+        };
         let before = count(values);
         for step in steps.iter().rev().filter(|step| !step.is(Kind::Measures)) {
             let flows = match step {

@@ -74,7 +74,9 @@ impl Run {
         for ((info, id), feed) in model.program.inputs.iter().zip(feeds) {
             let tensor = match feed {
                 Feed::Device(tensor) => tensor,
-                Feed::Host(array) if model.program.values[*id].is_asked && array.len() <= SMALL_LEN => array.on(&model.host)?,
+                Feed::Host(array) if model.program.values[*id].is_asked && array.len() <= SMALL_LEN => {
+                    array.on(&model.host)?
+                }
                 Feed::Host(array) => model.device.tensor_from_bytes(&array.bytes, &array.shape, array.dtype, "")?,
             };
             frame.values[*id] = Some(Value::Tensor(tensor, info.element.unwrap_or_default()));
@@ -198,7 +200,8 @@ impl<'a> Frame<'a> {
                 values.push((id, value.outline(&self.model.host, &mut tensors)?));
             }
         }
-        let whole = tensors.into_iter().map(|tensor| if tensor.is_whole() { Ok(tensor) } else { tensor.copied("output") });
+        let whole =
+            tensors.into_iter().map(|tensor| if tensor.is_whole() { Ok(tensor) } else { tensor.copied("output") });
         Ok((Rc::new(State { at: self.at, values }), whole.collect::<Result<_>>()?))
     }
 
@@ -234,7 +237,8 @@ impl<'a> Frame<'a> {
         self.at += 1;
         match step {
             Step::Apply { node, name, outputs } => {
-                let named = |error: Error| Error::new(error.code(), format!("the {} node \"{name}\": {error}", node.op.name));
+                let named =
+                    |error: Error| Error::new(error.code(), format!("the {} node \"{name}\": {error}", node.op.name));
                 for (id, value) in outputs.iter().zip(self.apply(node, outputs).map_err(named)?) {
                     id.iter().for_each(|&id| self.values[id] = Some(value.clone()));
                 }
@@ -257,7 +261,8 @@ impl<'a> Frame<'a> {
 
     fn apply(&self, node: &Node, outputs: &[Option<Id>]) -> Result<Vec<Value>> {
         let Model { host, device, program, .. } = self.model;
-        let inputs = node.inputs.iter().map(|id| id.map(|id| self.get(id).cloned()).transpose()).collect::<Result<Vec<_>>>()?;
+        let inputs =
+            node.inputs.iter().map(|id| id.map(|id| self.get(id).cloned()).transpose()).collect::<Result<Vec<_>>>()?;
         let used: Vec<_> = outputs.iter().map(Option::is_some).collect();
         let is_wanted = outputs.iter().flatten().any(|&id| program.values[id].is_wanted);
         let is_single = |value: &Value| value.tensor().map_or(true, |(tensor, _)| tensor.len() == 1);

@@ -57,7 +57,9 @@ impl Value {
                 tensors.push(tensor.clone());
                 Outline::OnDevice(tensor.shape().to_vec(), *element)
             }
-            Self::List(items) => Outline::List(items.iter().map(|it| it.outline(host, tensors)).collect::<Result<_>>()?),
+            Self::List(items) => {
+                Outline::List(items.iter().map(|it| it.outline(host, tensors)).collect::<Result<_>>()?)
+            }
         })
     }
 }
@@ -68,7 +70,9 @@ impl Outline {
         Ok(match self {
             Self::Known(array, element) => Value::Tensor(array.on(host)?, *element),
             Self::OnDevice(_, element) => Value::Tensor(tensors.next().expect("it has its tensors").clone(), *element),
-            Self::List(items) => Value::List(Rc::new(items.iter().map(|it| it.filled(host, tensors)).collect::<Result<_>>()?)),
+            Self::List(items) => {
+                Value::List(Rc::new(items.iter().map(|it| it.filled(host, tensors)).collect::<Result<_>>()?))
+            }
         })
     }
 }

@@ -90,10 +90,16 @@ impl OnnxModel {
                 return session.tensor(slot as u32).map(Feed::Device);
             }
             let (feed, element): (Array, _) = (feed.unchecked_into(), info.element.unwrap_or_default());
-            let shape: Vec<_> = Array::from(&feed.get(1)).iter().map(|size| size.as_f64().unwrap_or(0.0) as usize).collect();
+            let shape: Vec<_> =
+                Array::from(&feed.get(1)).iter().map(|size| size.as_f64().unwrap_or(0.0) as usize).collect();
             check_public_shape(&info.name, &shape)?;
             let (bytes, len) = (Uint8Array::from(feed.get(0)).to_vec(), shape.iter().product());
-            ensure!(bytes.len() as u64 == element.bytes(len), InvalidArgument, "the data of {} does not fit its shape", info.name);
+            ensure!(
+                bytes.len() as u64 == element.bytes(len),
+                InvalidArgument,
+                "the data of {} does not fit its shape",
+                info.name
+            );
             Ok(Feed::Host(onnx::Array { dtype: element.dtype(), shape, bytes: element.decode(bytes, len)? }))
         };
         let feeds = self.0.program.inputs.iter().zip(feeds.iter()).map(feed).collect::<Result<_>>()?;

@@ -118,9 +118,10 @@ impl Element {
         match bits {
             2 | 4 => held.chunks(8 / bits).map(pack).collect(),
             16 if self.dtype() == I32 => held.chunks_exact(4).flat_map(|it| [it[0], it[1]]).collect(),
-            64 if self == Self::DOUBLE => {
-                held.chunks_exact(4).flat_map(|it| f64::from(bytemuck::pod_read_unaligned::<f32>(it)).to_le_bytes()).collect()
-            }
+            64 if self == Self::DOUBLE => held
+                .chunks_exact(4)
+                .flat_map(|it| f64::from(bytemuck::pod_read_unaligned::<f32>(it)).to_le_bytes())
+                .collect(),
             _ => held,
         }
     }

@@ -118,7 +118,11 @@ pub fn parse(source: &dyn Source) -> Result<Model> {
         }
         Ok(())
     })?;
-    ensure!(has_graph && !model.opsets.is_empty(), BadFile, "this is not a whole ONNX model: it lacks a graph or an opset");
+    ensure!(
+        has_graph && !model.opsets.is_empty(),
+        BadFile,
+        "this is not a whole ONNX model: it lacks a graph or an opset"
+    );
     Ok(model)
 }
 
@@ -274,7 +278,11 @@ impl Reader<'_> {
             Ok(())
         })?;
         let shape: Vec<_> = sizes.iter().map(|&size| usize::try_from(size).unwrap_or(usize::MAX)).collect();
-        ensure!(check_shape("", &shape).is_ok(), BadFile, "the tensor {name} has the shape {sizes:?}, which is negative or too large");
+        ensure!(
+            check_shape("", &shape).is_ok(),
+            BadFile,
+            "the tensor {name} has the shape {sizes:?}, which is negative or too large"
+        );
         let needed = element.bytes(shape.iter().product());
         let data = match &runs[..] {
             _ if is_external => external(&entries, needed)
@@ -293,7 +301,11 @@ impl Reader<'_> {
             Data::Parsed(bytes) => bytes.len() as u64,
             Data::File(_, range) => range.end - range.start,
         };
-        ensure!(given == needed || !element.is_supported(), BadFile, "the tensor {name} has {given} bytes, but needs {needed}");
+        ensure!(
+            given == needed || !element.is_supported(),
+            BadFile,
+            "the tensor {name} has {given} bytes, but needs {needed}"
+        );
         Ok(StoredTensor { name, element, shape, data })
     }
 }

@@ -14,7 +14,10 @@ pub fn knows(primitive: &Primitive) -> bool {
     use Primitive::{Cast, Concat, Fill, Gather, Map, Reduce, Scan, Shift};
     match primitive {
         Map(expr) => is_exact(expr),
-        _ => matches!(primitive, Fill(_) | Cast | Gather { .. } | Concat { .. } | Shift { .. } | Reduce { .. } | Scan { .. }),
+        _ => matches!(
+            primitive,
+            Fill(_) | Cast | Gather { .. } | Concat { .. } | Shift { .. } | Reduce { .. } | Scan { .. }
+        ),
     }
 }
 
@@ -86,7 +89,10 @@ fn value_at(op: &Op, inputs: &[View], dtype: DType, mut at: Vec<usize>) -> Resul
             return Ok(fold_over(fold, &mut (0..sizes.iter().product()).map(place)));
         }
         Primitive::Scan { axis, fold } => {
-            return Ok(fold_over(fold, &mut (0..=at[axis]).map(|index| [&at[..axis], &[index], &at[axis + 1..]].concat())));
+            return Ok(fold_over(
+                fold,
+                &mut (0..=at[axis]).map(|index| [&at[..axis], &[index], &at[axis + 1..]].concat()),
+            ));
         }
         _ => {}
     }

@@ -23,7 +23,12 @@ const MAX_RESULT_LEN: usize = 4096;
 
 pub fn open() -> Runtime {
     let capabilities = Capabilities::default();
-    Runtime::over(Host(DeviceInfo { backend: BackendKind::Cpu, name: String::new(), features: Vec::new(), capabilities }))
+    Runtime::over(Host(DeviceInfo {
+        backend: BackendKind::Cpu,
+        name: String::new(),
+        features: Vec::new(),
+        capabilities,
+    }))
 }
 
 struct Host(DeviceInfo);
@@ -65,7 +70,8 @@ impl Backend for Host {
     fn read(&self, memory: &Memory, window: &Window) -> Pending<Box<dyn Fetched>> {
         let (elements, size) = (window.layout.extent(), window.dtype.block_bytes());
         let part = |array: Rc<Array>| array.bytes.get(elements.start * size..elements.end * size).map(<[u8]>::to_vec);
-        std::future::ready(stored(memory).map(|array| Box::new(Bytes(part(array).unwrap_or_default())) as _)).boxed_local()
+        std::future::ready(stored(memory).map(|array| Box::new(Bytes(part(array).unwrap_or_default())) as _))
+            .boxed_local()
     }
 
     fn wait(&self, memories: &[Memory]) -> Pending<()> {
@@ -93,7 +99,10 @@ impl Plan for Interpreted {
                 None => stored(inputs.next().expect("a plan is given all its inputs")),
                 Some(op) => {
                     let views = value.reads.iter().map(|read| Ok((values[read.value].clone()?, &read.window.layout)));
-                    views.collect::<Result<Vec<_>>>().and_then(|views| evaluate::apply(op, &views, &value.ty)).map(Rc::new)
+                    views
+                        .collect::<Result<Vec<_>>>()
+                        .and_then(|views| evaluate::apply(op, &views, &value.ty))
+                        .map(Rc::new)
                 }
             });
         }

@@ -93,7 +93,8 @@ impl<'a> Importer<'a> {
         let start = [&[zero], start, &vec![empty; gathered]].concat();
         let state: Vec<_> = start.iter().map(|_| self.new_value()).collect();
         self.assign(&start, &state);
-        let (top, number, (carried, lists)) = (self.program.steps.len(), state[0], state[1..].split_at(state.len() - 1 - gathered));
+        let (top, number, (carried, lists)) =
+            (self.program.steps.len(), state[0], state[1..].split_at(state.len() - 1 - gathered));
         let has_rounds = count.map(|count| self.helper("Less", &[number, count], &[]));
         let exits: Vec<_> = has_rounds.into_iter().chain([carried[0]]).map(|it| self.jump(Some(it))).collect();
         let mut next = round(self, number, carried)?;
@@ -119,9 +120,12 @@ impl<'a> Importer<'a> {
         scope: &Scope<'_, 'a>,
     ) -> Result<Vec<Option<Id>>> {
         let (body, given) = (graph(attributes, "body")?, |nth: usize| inputs.get(nth).copied().flatten());
-        let start = [vec![given(1).unwrap_or_else(|| self.truth())], all_given(inputs.get(2..).unwrap_or_default())?].concat();
+        let start =
+            [vec![given(1).unwrap_or_else(|| self.truth())], all_given(inputs.get(2..).unwrap_or_default())?].concat();
         let gathered = body.outputs.len().saturating_sub(start.len());
-        let mut round = |importer: &mut Self, number, carried: &[Id]| importer.subgraph(body, &[&[number], carried].concat(), scope);
+        let mut round = |importer: &mut Self, number, carried: &[Id]| {
+            importer.subgraph(body, &[&[number], carried].concat(), scope)
+        };
         let mut results = self.rounds(given(0), &start, gathered, &mut round)?;
         for list in &mut results[start.len() - 1..] {
             *list = self.helper("ConcatFromSequence", &[*list], &[("new_axis", 1)]);
@@ -135,22 +139,26 @@ impl<'a> Importer<'a> {
         attributes: &[Named<'a>],
         scope: &Scope<'_, 'a>,
     ) -> Result<Vec<Option<Id>>> {
-        let (body, inputs, scanned) = (graph(attributes, "body")?, all_given(inputs)?, nth_of(attributes, "num_scan_inputs", 0));
+        let (body, inputs, scanned) =
+            (graph(attributes, "body")?, all_given(inputs)?, nth_of(attributes, "num_scan_inputs", 0));
         ensure!((1..=inputs.len() as i64).contains(&scanned), BadFile, "a Scan has a num_scan_inputs of {scanned}");
         let (states, scanned) = inputs.split_at(inputs.len() - scanned as usize);
         // Each is turned so that the scan goes forwards along its first axis.
         let turned = |importer: &mut Self, op, side: &str, nth, value| {
-            let [axis, reverse] = ["axes", "directions"].map(|key| nth_of(attributes, &format!("scan_{side}_{key}"), nth));
+            let [axis, reverse] =
+                ["axes", "directions"].map(|key| nth_of(attributes, &format!("scan_{side}_{key}"), nth));
             importer.helper(op, &[value], &[("axis", axis), ("reverse", reverse)])
         };
-        let scanned: Vec<_> = scanned.iter().enumerate().map(|(nth, &x)| turned(self, "ScanInput", "input", nth, x)).collect();
+        let scanned: Vec<_> =
+            scanned.iter().enumerate().map(|(nth, &x)| turned(self, "ScanInput", "input", nth, x)).collect();
         let (shape, zero) = (self.helper("Shape", &[scanned[0]], &[]), self.integer(0));
         let (count, start) = (self.helper("Gather", &[shape, zero], &[]), [&[self.truth()], states].concat());
         let mut round = |importer: &mut Self, number, carried: &[Id]| {
             let items: Vec<_> = scanned.iter().map(|&x| importer.helper("Gather", &[x, number], &[])).collect();
             Ok([&carried[..1], &importer.subgraph(body, &[&carried[1..], &items].concat(), scope)?].concat())
         };
-        let mut results = self.rounds(Some(count), &start, body.outputs.len().saturating_sub(states.len()), &mut round)?;
+        let mut results =
+            self.rounds(Some(count), &start, body.outputs.len().saturating_sub(states.len()), &mut round)?;
         for (nth, list) in results[states.len()..].iter_mut().enumerate() {
             let stacked = self.helper("ConcatFromSequence", &[*list], &[("new_axis", 1)]);
             *list = turned(self, "ScanOutput", "output", nth, stacked);

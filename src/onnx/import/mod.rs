@@ -140,14 +140,19 @@ impl<'a> Importer<'a> {
     /// Gives the graph's outputs.
     fn add_nodes(&mut self, graph: &'a Graph, scope: &mut Scope<'_, 'a>) -> Result<Vec<Id>> {
         graph.nodes.iter().try_for_each(|node| self.add_node(node, scope))?;
-        let output = |info: &file::ValueInfo| scope.find(&info.name)?.ok_or_else(|| error!(BadFile, "an output has no name"));
+        let output =
+            |info: &file::ValueInfo| scope.find(&info.name)?.ok_or_else(|| error!(BadFile, "an output has no name"));
         graph.outputs.iter().map(output).collect()
     }
 
     fn add_node(&mut self, node: &'a file::Node, scope: &mut Scope<'_, 'a>) -> Result<()> {
         self.nodes += 1;
         ensure!(self.nodes <= MAX_NODES, Unsupported, "the model has more than {MAX_NODES} nodes");
-        ensure!(scope.depth <= MAX_NESTING, Unsupported, "graphs and functions are nested more than {MAX_NESTING} deep");
+        ensure!(
+            scope.depth <= MAX_NESTING,
+            Unsupported,
+            "graphs and functions are nested more than {MAX_NESTING} deep"
+        );
         let inputs = node.inputs.iter().map(|name| scope.find(name)).collect::<Result<Vec<_>>>()?;
         let attributes = scope.attributes_of(node);
         let is_called = |it: &&file::Function| {
@@ -166,7 +171,13 @@ impl<'a> Importer<'a> {
             (_, "", "Scan") if version > 8 => self.scan(&inputs, &attributes, scope)?,
             _ => self.add_op(node, version, inputs, &attributes)?,
         };
-        ensure!(outputs.len() >= node.outputs.len(), BadFile, "the {} node \"{}\" has too many outputs", node.op, node.name);
+        ensure!(
+            outputs.len() >= node.outputs.len(),
+            BadFile,
+            "the {} node \"{}\" has too many outputs",
+            node.op,
+            node.name
+        );
         scope.names.extend(node.outputs.iter().map(String::as_str).zip(outputs));
         Ok(())
     }
@@ -180,8 +191,10 @@ impl<'a> Importer<'a> {
     ) -> Result<Vec<Option<Id>>> {
         let file::Function { signature, nodes, opsets } = function;
         attributes.extend(signature.attributes.iter().map(|it| (&*it.name, it)));
-        let names = signature.inputs.iter().map(String::as_str).zip(inputs.iter().copied().chain(std::iter::repeat(None)));
-        let mut scope = Scope { names: names.collect(), outer: None, opsets, attributes: &attributes, depth: depth + 1 };
+        let names =
+            signature.inputs.iter().map(String::as_str).zip(inputs.iter().copied().chain(std::iter::repeat(None)));
+        let mut scope =
+            Scope { names: names.collect(), outer: None, opsets, attributes: &attributes, depth: depth + 1 };
         nodes.iter().try_for_each(|node| self.add_node(node, &mut scope))?;
         signature.outputs.iter().map(|name| scope.find(name)).collect()
     }
@@ -218,7 +231,8 @@ impl<'a> Importer<'a> {
     /// Adds a step, unless an equal one has run before.
     fn apply(&mut self, node: Node, name: &str, output_count: usize) -> Vec<Option<Id>> {
         let node = self.with_packed_weights(node);
-        if let Some(outputs) = self.made.get(&node).filter(|it| it.len() == output_count && node.op.kind != Kind::Draws) {
+        if let Some(outputs) = self.made.get(&node).filter(|it| it.len() == output_count && node.op.kind != Kind::Draws)
+        {
             return outputs.clone();
         }
         let outputs: Vec<_> = (0..output_count).map(|_| Some(self.new_value())).collect();
@@ -252,7 +266,8 @@ impl<'a> Importer<'a> {
 
     fn known(&mut self, array: Array) -> Id {
         let (element, bytes) = (Element::of(array.dtype), array.bytes.clone());
-        let tensor = StoredTensor { name: String::new(), element, shape: array.shape.clone(), data: Data::Parsed(bytes) };
+        let tensor =
+            StoredTensor { name: String::new(), element, shape: array.shape.clone(), data: Data::Parsed(bytes) };
         self.small_constant(array, tensor)
     }
 

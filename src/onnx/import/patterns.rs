@@ -77,7 +77,8 @@ impl Importer<'_> {
     /// What an op has reduced to this value, along one axis that is kept.
     fn reduced(&self, id: Id, op: &str) -> Option<(Id, i64)> {
         let node = self.maker(id, op).filter(|node| node.int("keepdims", 1) != 0)?;
-        let axes = node.ints("axes").map(<[i64]>::to_vec).or_else(|| Some(self.elements(node.input(1)?)?.integers()))?;
+        let axes =
+            node.ints("axes").map(<[i64]>::to_vec).or_else(|| Some(self.elements(node.input(1)?)?.integers()))?;
         Some((node.input(0)?, *axes.first().filter(|_| axes.len() == 1)?))
     }
 
@@ -86,18 +87,21 @@ impl Importer<'_> {
     }
 
     fn is_square(&self, square: Id, x: Id) -> bool {
-        let is_power = |power: &Node| power.input(0) == Some(x) && power.input(1).and_then(|it| self.scalar(it)) == Some(2.0);
-        self.maker(square, "Pow").is_some_and(is_power) || self.maker(square, "Mul").is_some_and(|it| it.inputs == [Some(x); 2])
+        let is_power =
+            |power: &Node| power.input(0) == Some(x) && power.input(1).and_then(|it| self.scalar(it)) == Some(2.0);
+        self.maker(square, "Pow").is_some_and(is_power)
+            || self.maker(square, "Mul").is_some_and(|it| it.inputs == [Some(x); 2])
     }
 
     /// `x / sqrt(mean(x²) + eps)`, where `x` may have had its mean subtracted.
     fn norm(&self, x: Id, root: &Node) -> Option<Node> {
-        let (eps, (square, axis)) = self
-            .maker(root.input(0)?, "Add")?
-            .pairs()
-            .find_map(|(eps, mean)| Some((self.scalar(eps).filter(|&it| it >= 0.0).and(Some(eps))?, self.mean(mean)?)))?;
+        let (eps, (square, axis)) = self.maker(root.input(0)?, "Add")?.pairs().find_map(|(eps, mean)| {
+            Some((self.scalar(eps).filter(|&it| it >= 0.0).and(Some(eps))?, self.mean(mean)?))
+        })?;
         self.is_square(square, x).then_some(())?;
-        let uncentred = self.maker(x, "Sub").and_then(|sub| sub.input(0).filter(|&whole| sub.input(1).and_then(|it| self.mean(it)) == Some((whole, axis))));
+        let uncentred = self.maker(x, "Sub").and_then(|sub| {
+            sub.input(0).filter(|&whole| sub.input(1).and_then(|it| self.mean(it)) == Some((whole, axis)))
+        });
         let norm = ops::node("Norm", vec![Some(uncentred.unwrap_or(x)), Some(eps)]);
         Some(norm.with("axis", axis).with("centred", uncentred.is_some().into()))
     }
@@ -121,7 +125,8 @@ impl Importer<'_> {
         let unguarded = guard.map_or(Some(weights), |guard| guard.input(2))?;
         let softmax = self.maker(self.without_float_casts(unguarded), "Softmax")?;
         let scores = self.without_float_casts(softmax.input(0)?);
-        let masked = || self.maker(scores, "Add")?.pairs().find_map(|(scores, mask)| Some((self.scores(scores)?, Some(mask))));
+        let masked =
+            || self.maker(scores, "Add")?.pairs().find_map(|(scores, mask)| Some((self.scores(scores)?, Some(mask))));
         let (mut node, mask) = masked().or_else(|| Some((self.scores(scores)?, None)))?;
         if let Some(guard) = guard {
             self.finds_hidden_rows(guard.input(0)?, unguarded, mask)?;
@@ -137,7 +142,8 @@ impl Importer<'_> {
             return (test.input(0)? == weights).then_some(());
         }
         let test = self.maker(condition, "Equal")?;
-        (self.reduced(test.input(0)?, "ReduceMax")? == (mask?, -1) && self.scalar(test.input(1)?)? == f32::NEG_INFINITY).then_some(())
+        (self.reduced(test.input(0)?, "ReduceMax")? == (mask?, -1) && self.scalar(test.input(1)?)? == f32::NEG_INFINITY)
+            .then_some(())
     }
 
     /// `x - log(sum(exp(x)))`, which would lose the digits of a probability near 1.
@@ -160,7 +166,8 @@ impl Importer<'_> {
                 .map(|id| self.maker(id, "Mul").map_or([Some(id), None], |scaled| [scaled.input(0), scaled.input(1)]));
             Some(ops::node("SpelledAttention", vec![queries[0], keys[0], factor, divisor, queries[1], keys[1]]))
         };
-        let multiplied = || self.maker(id, "Mul")?.pairs().find_map(|(scores, factor)| product(scores, Some(factor), None));
+        let multiplied =
+            || self.maker(id, "Mul")?.pairs().find_map(|(scores, factor)| product(scores, Some(factor), None));
         let divided = || self.maker(id, "Div").and_then(|div| product(div.input(0)?, None, Some(div.input(1)?)));
         product(id, None, None).or_else(multiplied).or_else(divided)
     }

@@ -50,7 +50,8 @@ fn pad(c: &Call) -> Result<Tensor> {
         let mut ends = ends.map(|it| signed(it.max(0)));
         while ends != [0, 0] {
             // A reflection reaches at most to the other end, from where it is reflected again.
-            let reach = if mode == "reflect" && x.shape()[axis] > 1 { x.shape()[axis] as isize - 1 } else { isize::MAX };
+            let reach =
+                if mode == "reflect" && x.shape()[axis] > 1 { x.shape()[axis] as isize - 1 } else { isize::MAX };
             let step = ends.map(|it| it.min(reach));
             x = x.pad(&[&vec![0; 2 * (x.rank() - 1 - axis)], &step[..]].concat(), edge)?;
             ends = [ends[0] - step[0], ends[1] - step[1]];
@@ -80,7 +81,9 @@ fn spread(c: &Call, vector: &Tensor, axis: usize, x: &Tensor) -> Result<Tensor> 
 fn reverse_sequences(c: &Call) -> Result<Tensor> {
     let x = c.tensor(0)?;
     let (batch, time) = (axis_of(&x, c.int("batch_axis", 1))?, axis_of(&x, c.int("time_axis", 0))?);
-    let source = |[len]: [Expr; 1]| Expr::Coordinate(time).below(len.clone()).select(len - 1 - Expr::Coordinate(time), Expr::Coordinate(time));
+    let source = |[len]: [Expr; 1]| {
+        Expr::Coordinate(time).below(len.clone()).select(len - 1 - Expr::Coordinate(time), Expr::Coordinate(time))
+    };
     x.pick(c.name, time, &compute(c.name, DType::I32, [&spread(c, &c.tensor(1)?, batch, &x)?], &source)?, true)
 }
 
@@ -93,7 +96,13 @@ fn scatter_run(c: &Call) -> Result<Tensor> {
 /// A cache in which `run` replaces a stretch of an axis, from a start for each batch.
 pub fn with_run(c: &Call, cache: &Tensor, run: &Tensor, axis: usize, starts: &Tensor, wraps: bool) -> Result<Tensor> {
     let fits = run.rank() == cache.rank() && run.shape_with(axis, 0) == cache.shape_with(axis, 0);
-    ensure!(fits, InvalidArgument, "shapes {:?} and {:?} must be equal but for axis {axis}", cache.shape(), run.shape());
+    ensure!(
+        fits,
+        InvalidArgument,
+        "shapes {:?} and {:?} must be equal but for axis {axis}",
+        cache.shape(),
+        run.shape()
+    );
     let (room, count) = (cache.shape()[axis] as i64, run.shape()[axis] as i64);
     if count == 0 {
         return Ok(cache.clone());

@@ -28,7 +28,11 @@ pub fn by_heads(x: &Tensor, heads: i64) -> Result<Tensor> {
         return dims::<4>(x).map(|_| x.clone());
     }
     let ([batch, tokens, width], heads) = (dims(x)?, size(heads)?);
-    ensure!(heads > 0 && width.is_multiple_of(heads), InvalidArgument, "a width of {width} does not hold {heads} heads");
+    ensure!(
+        heads > 0 && width.is_multiple_of(heads),
+        InvalidArgument,
+        "a width of {width} does not hold {heads} heads"
+    );
     Ok(x.reshaped(&[batch, tokens, heads, width / heads])?.swapped(1, 2))
 }
 
@@ -48,11 +52,21 @@ pub fn unless_zero(c: &Call, name: &str) -> Option<f32> {
 
 /// What a mask adds to the scores.
 pub fn additive(c: &Call, mask: &Tensor, hidden: f32) -> Result<Tensor> {
-    if mask.dtype().is_whole() { floats(c.name, [mask], &|[seen]| seen.equals(0).select(hidden, 0)) } else { Ok(mask.clone()) }
+    if mask.dtype().is_whole() {
+        floats(c.name, [mask], &|[seen]| seen.equals(0).select(hidden, 0))
+    } else {
+        Ok(mask.clone())
+    }
 }
 
 /// Hides the keys that lie further than `[before, after]` from their query, where those are not negative.
-pub fn band(c: &Call, starts: &Tensor, [queries, keys]: [usize; 2], [before, after]: [i64; 2], hidden: f32) -> Result<Tensor> {
+pub fn band(
+    c: &Call,
+    starts: &Tensor,
+    [queries, keys]: [usize; 2],
+    [before, after]: [i64; 2],
+    hidden: f32,
+) -> Result<Tensor> {
     let starts = starts.reshaped(&[starts.len(), 1, 1, 1])?.broadcast(c.name, &[starts.len(), 1, queries, keys])?;
     let [before, after] = [before, after].map(|it| if it < 0 { i32::MAX as i64 } else { signed(it) as i64 });
     let ahead = || Expr::Coordinate(3) - Expr::Coordinate(2) - Expr::Input(0).cast(DType::I32);
@@ -63,15 +77,21 @@ pub fn band(c: &Call, starts: &Tensor, [queries, keys]: [usize; 2], [before, aft
 fn attention(c: &Call) -> Result<Vec<Tensor>> {
     let (given, lengths) = (c.tensor(0)?, c.optional(6)?);
     let queries = by_heads(&given, c.int("q_num_heads", 0))?;
-    let [keys, values] = [1, 2].map(|nth| after_past(c, c.optional(nth + 3)?, by_heads(&c.tensor(nth)?, c.int("kv_num_heads", 0))?));
+    let [keys, values] =
+        [1, 2].map(|nth| after_past(c, c.optional(nth + 3)?, by_heads(&c.tensor(nth)?, c.int("kv_num_heads", 0))?));
     let (keys, values, past) = (keys?, values?, c.optional(4)?.map_or(0, |past| past.height()));
     let (counts, hidden) = ([queries.height(), keys.height()], f32::NEG_INFINITY);
-    let starts = lengths.as_ref().map_or_else(|| c.rt.scalar(past as f64, DType::I32), |lengths| lengths.sub(counts[0] as i64))?;
-    let mut mask = c.optional(3)?.map(|mask| {
-        let (mask, last) = (additive(c, &mask, hidden)?, mask.rank().saturating_sub(1));
-        let missing = counts[1].saturating_sub(mask.width()) as i64;
-        if mask.rank() > 0 { padded(&mask, last, [0, missing], Number::real(hidden)) } else { Ok(mask) }
-    }).transpose()?;
+    let starts = lengths
+        .as_ref()
+        .map_or_else(|| c.rt.scalar(past as f64, DType::I32), |lengths| lengths.sub(counts[0] as i64))?;
+    let mut mask = c
+        .optional(3)?
+        .map(|mask| {
+            let (mask, last) = (additive(c, &mask, hidden)?, mask.rank().saturating_sub(1));
+            let missing = counts[1].saturating_sub(mask.width()) as i64;
+            if mask.rank() > 0 { padded(&mask, last, [0, missing], Number::real(hidden)) } else { Ok(mask) }
+        })
+        .transpose()?;
     let (causal, spells_scores) = (c.flag("is_causal"), c.uses_output(3));
     let reach = [c.int("left_window_size", -1), if causal { 0 } else { c.int("right_window_size", -1) }];
     let is_simply_causal = causal && reach[0] < 0 && lengths.is_none() && !spells_scores;
@@ -82,7 +102,14 @@ fn attention(c: &Call) -> Result<Vec<Tensor>> {
         mask = Some(plus(band(c, &lengths.sub(1)?, [1, counts[1]], [-1, 0], hidden)?, mask)?);
     }
     let (scale, softcap) = (c.floats("scale").first().copied(), unless_zero(c, "softcap"));
-    let options = AttentionOptions { causal: is_simply_causal, query_start: is_simply_causal.then_some(starts), mask, scale, softcap, ..Default::default() };
+    let options = AttentionOptions {
+        causal: is_simply_causal,
+        query_start: is_simply_causal.then_some(starts),
+        mask,
+        scale,
+        softcap,
+        ..Default::default()
+    };
     let output = joined(&queries.attention(&keys, &values, &options)?, given.rank())?;
     let scores = spells_scores.then(|| scores_at_stage(c, &queries, &keys, &options)).transpose()?;
     Ok([output, keys, values].into_iter().chain(scores).collect())
@@ -133,7 +160,12 @@ fn number_for(c: &Call, x: &Tensor, nth: usize) -> Result<Option<f32>> {
 }
 
 /// `None` if the shapes are not those of attention.
-fn in_one_kernel(c: &Call, [queries, keys, values]: [&Tensor; 3], mask: Option<Tensor>, scale: f32) -> Result<Option<Tensor>> {
+fn in_one_kernel(
+    c: &Call,
+    [queries, keys, values]: [&Tensor; 3],
+    mask: Option<Tensor>,
+    scale: f32,
+) -> Result<Option<Tensor>> {
     let [factor, divisor] = [2, 3].map(|nth| number_for(c, queries, nth));
     let (rank, outer) = (queries.rank(), queries.outer_shape(2));
     let scores = [queries.outer_shape(1), &[keys.width()]].concat();
@@ -142,8 +174,13 @@ fn in_one_kernel(c: &Call, [queries, keys, values]: [&Tensor; 3], mask: Option<T
         && from_start(c.int("axis", if c.version < 13 { 1 } else { -1 }), rank) == rank as i64 - 1
         && mask.iter().all(|mask| broadcast_shapes(c.name, &scores, mask.shape()).is_ok_and(|shape| shape == scores));
     let (Some(factor), Some(divisor), true) = (factor?, divisor?, suits) else { return Ok(None) };
-    let [queries, keys, values] = [queries, &keys.transposed(), values].map(|x| if rank == 3 { x.raised(0) } else { x.clone() });
-    let output = queries.attention(&keys, &values, &AttentionOptions { mask, scale: Some(scale * factor / divisor), ..Default::default() })?;
+    let [queries, keys, values] =
+        [queries, &keys.transposed(), values].map(|x| if rank == 3 { x.raised(0) } else { x.clone() });
+    let output = queries.attention(
+        &keys,
+        &values,
+        &AttentionOptions { mask, scale: Some(scale * factor / divisor), ..Default::default() },
+    )?;
     Ok(Some(if rank == 3 { output.at(0, 0) } else { output }))
 }
 
@@ -155,7 +192,9 @@ pub fn rotate(c: &Call, x: &Tensor, [cos, sin]: [Tensor; 2], interleaved: bool) 
     let [cos, sin] = [cos, sin.reshaped(&dims::<3>(&sin)?)?].map(|it| it.raised(1).raised(axis));
     let [even, odd] = [0, 1].map(|nth| paired.narrowed(axis, nth, 1).broadcast(c.name, paired.shape()));
     let rotated = floats(c.name, [&even?, &odd?, &cos, &sin], &|[even, odd, cos, sin]| {
-        Expr::Coordinate(axis).equals(0).select(even.clone() * cos.clone() - odd.clone() * sin.clone(), odd * cos + even * sin)
+        Expr::Coordinate(axis)
+            .equals(0)
+            .select(even.clone() * cos.clone() - odd.clone() * sin.clone(), odd * cos + even * sin)
     })?;
     let rotated = rotated.flatten(3, 4)?.as_type(c.name, x.dtype())?;
     if rest.is_empty() { Ok(rotated) } else { c.rt.concat(&[rotated, rest], 3) }
@@ -165,7 +204,11 @@ pub fn rotate(c: &Call, x: &Tensor, [cos, sin]: [Tensor; 2], interleaved: bool) 
 pub fn angles(c: &Call, first: usize, positions: Option<&Tensor>) -> Result<[Tensor; 2]> {
     let [cos, sin] = [first, first + 1].map(|nth| {
         let all = positions.map_or(c.tensor(nth), |positions| c.tensor(nth)?.get_rows(positions))?;
-        if c.flag("rotary_embedding_dim") { all.narrow(-1, 0, size(c.int("rotary_embedding_dim", 0))? / 2) } else { Ok(all) }
+        if c.flag("rotary_embedding_dim") {
+            all.narrow(-1, 0, size(c.int("rotary_embedding_dim", 0))? / 2)
+        } else {
+            Ok(all)
+        }
     });
     Ok([cos?, sin?])
 }
@@ -177,11 +220,17 @@ fn rotary(c: &Call) -> Result<Tensor> {
 
 fn linear_attention(c: &Call) -> Result<Vec<Tensor>> {
     ensure!(!c.uses_output(2), Unsupported, "the output with every state is not supported");
-    let (rule, query_heads, key_heads) = (c.choice("update_rule", "gated_delta linear gated delta")?, c.count("q_num_heads", 0)?, c.count("kv_num_heads", 0)?);
+    let (rule, query_heads, key_heads) = (
+        c.choice("update_rule", "gated_delta linear gated delta")?,
+        c.count("q_num_heads", 0)?,
+        c.count("kv_num_heads", 0)?,
+    );
     let state_heads = if c.flag("v_num_heads") { c.count("v_num_heads", 0)? } else { key_heads };
     // Every head of the output gets a state of its own.
     let heads = query_heads.max(state_heads);
-    let widened = |x: Tensor, axis: usize| x.repeat_interleave(None, Some(heads / x.shape()[axis].max(1)), Some(axis as isize), None)?.cast(DType::F32);
+    let widened = |x: Tensor, axis: usize| {
+        x.repeat_interleave(None, Some(heads / x.shape()[axis].max(1)), Some(axis as isize), None)?.cast(DType::F32)
+    };
     let split = |nth, count: usize| widened(by_heads(&c.tensor(nth)?, count as i64)?.swapped(1, 2), 2);
     let (queries, keys, values) = (split(0, query_heads)?, split(1, key_heads)?, split(2, state_heads)?);
     let state = match c.optional(3)? {
@@ -191,7 +240,8 @@ fn linear_attention(c: &Call) -> Result<Vec<Tensor>> {
     let gate = if rule.starts_with("gated") { split(4, state_heads)? } else { c.rt.zeros(&[], DType::F32)? };
     let scale = unless_zero(c, "scale");
     let scanned = if rule.ends_with("delta") {
-        let queries = scale.map_or(Ok(queries.clone()), |scale| queries.mul(scale * (queries.width() as f32).sqrt()))?;
+        let queries =
+            scale.map_or(Ok(queries.clone()), |scale| queries.mul(scale * (queries.width() as f32).sqrt()))?;
         queries.gated_delta_net(&keys, &values, &gate, &split(5, c.tensor(5)?.width())?.select(3, 0)?, &state)?
     } else {
         queries.gated_linear_attention(&keys, &values, &gate.exp()?, &state, scale)?

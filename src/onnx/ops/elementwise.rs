@@ -39,7 +39,9 @@ pub const OPS: &[Op] = &[
     one("Mul", "", |c| c.tensor(0)?.mul(&c.tensor(1)?)),
     one("Div", "", divide),
     one("Pow", "", power),
-    one("Mod", "fmod", |c| if c.flag("fmod") { c.tensor(0)?.fmod(&c.tensor(1)?) } else { c.tensor(0)?.remainder(&c.tensor(1)?) }),
+    one("Mod", "fmod", |c| {
+        if c.flag("fmod") { c.tensor(0)?.fmod(&c.tensor(1)?) } else { c.tensor(0)?.remainder(&c.tensor(1)?) }
+    }),
     one("Sum", "", |c| fold(c, &|a, b| a.add(b))),
     one("Mean", "", |c| fold(c, &|a, b| a.add(b))?.div(c.values().count() as f64)),
     one("Max", "", |c| fold(c, &|a, b| a.maximum(b))),
@@ -76,7 +78,9 @@ pub const OPS: &[Op] = &[
     one("Selu", "alpha gamma", |c| wide(c)?.elu(c.float("alpha", 1.673_263_2))?.mul(c.float("gamma", 1.050_701))),
     one("LeakyRelu", "alpha", |c| activation(c.name, &c.tensor(0)?, c.floats("alpha").first().copied(), None)),
     one("ThresholdedRelu", "alpha", |c| activation(c.name, &c.tensor(0)?, c.floats("alpha").first().copied(), None)),
-    one("HardSigmoid", "alpha beta", |c| activation(c.name, &c.tensor(0)?, Some(c.float("alpha", 0.2)), Some(c.float("beta", 0.5)))),
+    one("HardSigmoid", "alpha beta", |c| {
+        activation(c.name, &c.tensor(0)?, Some(c.float("alpha", 0.2)), Some(c.float("beta", 0.5)))
+    }),
     one("PRelu", "", parametric_relu),
     one("Shrink", "bias lambd", shrink),
     one("Gelu", "approximate", gelu),
@@ -120,12 +124,18 @@ fn power(c: &Call) -> Result<Tensor> {
 }
 
 fn log1p(c: &Call) -> Result<Tensor> {
-    ensure!(c.element(0)? != Element::DOUBLE, Unsupported, "float64 is computed as float32, which loses the values near -1");
+    ensure!(
+        c.element(0)? != Element::DOUBLE,
+        Unsupported,
+        "float64 is computed as float32, which loses the values near -1"
+    );
     c.tensor(0)?.log1p()
 }
 
 fn clip(c: &Call) -> Result<Tensor> {
-    let bound = |name, nth| if c.has(name) { c.rt.scalar(c.float(name, 0.0).into(), DType::F32).map(Some) } else { c.optional(nth) };
+    let bound = |name, nth| {
+        if c.has(name) { c.rt.scalar(c.float(name, 0.0).into(), DType::F32).map(Some) } else { c.optional(nth) }
+    };
     let raised = bound("min", 1)?.map_or(c.tensor(0), |least| c.tensor(0)?.maximum(&least))?;
     bound("max", 2)?.map_or(Ok(raised.clone()), |most| raised.minimum(&most))
 }
@@ -152,9 +162,9 @@ fn cast(c: &Call, element: Element) -> Result<Tensor> {
     c.gives(Some(element).filter(|it| it.is_supported()).ok_or_else(|| error!(BadFile, "the type is missing"))?);
     match (c.tensor(0)?, element.narrow_range()) {
         // The spec leaves open what a float out of range gives. Its tests have 0.
-        (x, Some(range)) if x.dtype().is_float() => {
-            floats(c.name, [&x.trunc()?], &|[x]| x.clone().max(*range.start()).min(*range.end()).equals(x.clone()).select(x, 0))
-        }
+        (x, Some(range)) if x.dtype().is_float() => floats(c.name, [&x.trunc()?], &|[x]| {
+            x.clone().max(*range.start()).min(*range.end()).equals(x.clone()).select(x, 0)
+        }),
         (x, _) => Ok(x),
     }
 }

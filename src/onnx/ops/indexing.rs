@@ -21,7 +21,9 @@ pub const OPS: &[Op] = &[
 /// Indices into an axis of `len`, all counted from its start.
 fn forwards(c: &Call, indices: &Tensor, len: usize) -> Result<Tensor> {
     check_indices(c.name, indices)?;
-    compute(c.name, indices.dtype(), [indices], &|[index]| index.clone().below(0).select(index.clone() + len as i64, index))
+    compute(c.name, indices.dtype(), [indices], &|[index]| {
+        index.clone().below(0).select(index.clone() + len as i64, index)
+    })
 }
 
 /// The slices of `x` that the nth input names.
@@ -63,9 +65,15 @@ fn places_of_slices(c: &Call, x: &Tensor, first: usize) -> Result<(Tensor, usize
 fn gather_slices(c: &Call) -> Result<Tensor> {
     let (x, first) = (c.tensor(0)?, size(c.int("batch_dims", 0))?);
     let (places, end) = places_of_slices(c, &x, first)?;
-    let [batches, slices, width, count] = [&x.shape()[..first], &x.shape()[first..end], &x.shape()[end..], &places.shape()[first..]]
-        .map(|sizes| sizes.iter().product());
-    let picked = x.reshaped(&[batches, slices, width])?.pick_broadcast(c.name, 1, &places.reshaped(&[batches, count, 1])?, false)?;
+    let [batches, slices, width, count] =
+        [&x.shape()[..first], &x.shape()[first..end], &x.shape()[end..], &places.shape()[first..]]
+            .map(|sizes| sizes.iter().product());
+    let picked = x.reshaped(&[batches, slices, width])?.pick_broadcast(
+        c.name,
+        1,
+        &places.reshaped(&[batches, count, 1])?,
+        false,
+    )?;
     picked.reshaped(&[places.shape(), &x.shape()[end..]].concat())
 }
 
@@ -92,11 +100,13 @@ fn scatter_slices(c: &Call) -> Result<Tensor> {
     let (places, end) = places_of_slices(c, &x, 0)?;
     let [slices, width] = [&x.shape()[..end], &x.shape()[end..]].map(|sizes| sizes.iter().product());
     let source = c.tensor(2)?.reshaped(&[places.len(), width])?;
-    scatter(c, &x.reshaped(&[slices, width])?, 0, &places.along(c.name, 0, source.shape())?, &source)?.reshaped(x.shape())
+    scatter(c, &x.reshaped(&[slices, width])?, 0, &places.along(c.name, 0, source.shape())?, &source)?
+        .reshaped(x.shape())
 }
 
 fn one_hot(c: &Call) -> Result<Tensor> {
-    let (indices, depth, values) = (c.tensor(0)?.as_type(c.name, DType::I64)?, size(c.single("depth", 1, None)?)?, c.tensor(2)?);
+    let (indices, depth, values) =
+        (c.tensor(0)?.as_type(c.name, DType::I64)?, size(c.single("depth", 1, None)?)?, c.tensor(2)?);
     let axis = resolve_axis("axis", signed(c.int("axis", -1)), indices.rank() + 1)?;
     let indices = forwards(c, &indices, depth)?.raised(axis);
     let classes = c.rt.tabulate(c.name, &indices.shape_with(axis, depth), DType::I32, Expr::Coordinate(axis))?;

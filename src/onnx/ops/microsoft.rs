@@ -20,7 +20,9 @@ pub const OPS: &[Op] = &[
     one("BiasAdd", "", |c| wide(c)?.add(&c.tensor(1)?)?.add(&c.tensor(2)?)),
     one("BiasSplitGelu", "", split_gelu),
     one("FusedMatMul", "alpha transA transB transBatchA transBatchB", fused_matmul),
-    one("FusedGemm", FUSED_GEMM, |c| activated(c, gemm(c)?, &[c.floats("activation_alpha"), c.floats("activation_beta")].concat())),
+    one("FusedGemm", FUSED_GEMM, |c| {
+        activated(c, gemm(c)?, &[c.floats("activation_alpha"), c.floats("activation_beta")].concat())
+    }),
     one("FusedConv", "activation activation_params auto_pad dilations group kernel_shape pads strides", fused_conv),
     many("SkipLayerNormalization", "epsilon", |c| skip_norm(c, Norm::Deviation, c.optional(3)?, c.optional(4)?)),
     many("SkipSimplifiedLayerNormalization", "epsilon", |c| skip_norm(c, Norm::RootMeanSquare, None, c.optional(3)?)),
@@ -43,11 +45,17 @@ fn fused_matmul(c: &Call) -> Result<Tensor> {
 }
 
 fn activated(c: &Call, x: Tensor, parameters: &[f32]) -> Result<Tensor> {
-    c.texts("activation").first().map_or(Ok(x.clone()), |name| activation(name, &x, parameters.first().copied(), parameters.get(1).copied()))
+    c.texts("activation")
+        .first()
+        .map_or(Ok(x.clone()), |name| activation(name, &x, parameters.first().copied(), parameters.get(1).copied()))
 }
 
 fn fused_conv(c: &Call) -> Result<Tensor> {
-    activated(c, plus(conv(c, &c.tensor(0)?, &c.tensor(1)?, c.optional(2)?)?, c.optional(3)?)?, &c.floats("activation_params"))
+    activated(
+        c,
+        plus(conv(c, &c.tensor(0)?, &c.tensor(1)?, c.optional(2)?)?, c.optional(3)?)?,
+        &c.floats("activation_params"),
+    )
 }
 
 fn skip_norm(c: &Call, norm: Norm, bias: Option<Tensor>, input_bias: Option<Tensor>) -> Result<Vec<Tensor>> {
@@ -59,12 +67,17 @@ fn skip_norm(c: &Call, norm: Norm, bias: Option<Tensor>, input_bias: Option<Tens
 fn embed_norm(c: &Call) -> Result<Vec<Tensor>> {
     let ids = c.tensor(0)?;
     let [batch, tokens] = dims(&ids)?;
-    let positions = c.optional(8)?.map_or_else(|| c.rt.tabulate(c.name, &[tokens], DType::I32, Expr::Coordinate(0)), Ok)?;
+    let positions =
+        c.optional(8)?.map_or_else(|| c.rt.tabulate(c.name, &[tokens], DType::I32, Expr::Coordinate(0)), Ok)?;
     let segments = c.optional(1)?.map(|ids| c.tensor(4)?.get_rows(&ids)).transpose()?;
     let sum = plus(c.tensor(2)?.get_rows(&ids)?.add(&c.tensor(3)?.get_rows(&positions)?)?, segments)?;
     let lengths = c.optional(7)?.map_or_else(|| c.rt.zeros(&[batch], DType::I32), |mask| mask.sum(&[-1], false))?;
     c.gives(c.element(2)?);
-    Ok(vec![normalized(c, &sum, Norm::Deviation, -1, [c.optional(5)?, c.optional(6)?], c.float("epsilon", 1e-12))?, lengths, sum])
+    Ok(vec![
+        normalized(c, &sum, Norm::Deviation, -1, [c.optional(5)?, c.optional(6)?], c.float("epsilon", 1e-12))?,
+        lengths,
+        sum,
+    ])
 }
 
 fn group_norm(c: &Call) -> Result<Tensor> {

@@ -19,7 +19,9 @@ pub const OPS: &[Op] = &[
     // onnxruntime's own, which it writes in the standard domain.
     many("SimplifiedLayerNormalization", LAYER, |c| layer_norm(c, Norm::RootMeanSquare)),
     many("BatchNormalization", "epsilon momentum spatial training_mode", batch_norm),
-    one("InstanceNormalization", "epsilon", |c| c.tensor(0)?.instance_norm(Some(&c.tensor(1)?), Some(&c.tensor(2)?), epsilon(c))),
+    one("InstanceNormalization", "epsilon", |c| {
+        c.tensor(0)?.instance_norm(Some(&c.tensor(1)?), Some(&c.tensor(2)?), epsilon(c))
+    }),
     one("GroupNormalization", "epsilon num_groups stash_type", group_norm),
     one("MeanVarianceNormalization", "axes epsilon", standardize),
     one("LpNormalization", "axis p", unit_length),
@@ -33,7 +35,14 @@ fn epsilon(c: &Call) -> f32 {
 }
 
 /// Along one axis. A weight or bias that is larger than `x` is applied afterwards.
-pub fn normalized(c: &Call, x: &Tensor, norm: Norm, axis: isize, [weight, bias]: [Option<Tensor>; 2], eps: f32) -> Result<Tensor> {
+pub fn normalized(
+    c: &Call,
+    x: &Tensor,
+    norm: Norm,
+    axis: isize,
+    [weight, bias]: [Option<Tensor>; 2],
+    eps: f32,
+) -> Result<Tensor> {
     if [&weight, &bias].into_iter().flatten().all(|it| it.broadcast(c.name, x.shape()).is_ok()) {
         return x.normalized(c.name, norm, axis, [weight.as_ref(), bias.as_ref()], eps);
     }
@@ -58,11 +67,14 @@ fn layer_norm(c: &Call, norm: Norm) -> Result<Vec<Tensor>> {
     let x = c.tensor(0)?;
     let first = c.axis(&x, -1)?;
     let rows = |x: &Tensor| if first + 1 == x.rank() { Ok(x.clone()) } else { as_matrix(x, first as i64) };
-    let [weight, bias] = [1, 2].map(|nth| c.optional(nth)?.map(|it| rows(&it.broadcast(c.name, x.shape())?)).transpose());
+    let [weight, bias] =
+        [1, 2].map(|nth| c.optional(nth)?.map(|it| rows(&it.broadcast(c.name, x.shape())?)).transpose());
     let mut results = vec![normalized(c, &rows(&x)?, norm, -1, [weight?, bias?], epsilon(c))?.reshaped(x.shape())?];
     if c.uses_output(1) || c.uses_output(2) {
         let axes: Vec<_> = (first as isize..x.rank() as isize).collect();
-        results.extend(statistics(&wide(c)?, norm, &axes, epsilon(c))?.into_iter().skip(usize::from(norm != Norm::Deviation)));
+        results.extend(
+            statistics(&wide(c)?, norm, &axes, epsilon(c))?.into_iter().skip(usize::from(norm != Norm::Deviation)),
+        );
     }
     Ok(results)
 }
@@ -70,14 +82,16 @@ fn layer_norm(c: &Call, norm: Norm) -> Result<Vec<Tensor>> {
 fn batch_norm(c: &Call) -> Result<Vec<Tensor>> {
     let x = wide(c)?;
     // With `spatial` off, which only old opsets have, they have all the axes but the batch.
-    let per_channel = |it: &Tensor| if it.rank() == 1 && x.rank() > 1 { it.per_channel(c.name, &x) } else { Ok(it.clone()) };
+    let per_channel =
+        |it: &Tensor| if it.rank() == 1 && x.rank() > 1 { it.per_channel(c.name, &x) } else { Ok(it.clone()) };
     let (mut statistics, mut running) = ([c.tensor(3)?, c.tensor(4)?], Vec::new());
     if c.flag("training_mode") {
         let axes: Vec<_> = (0..x.rank() as isize).filter(|&axis| axis != 1).collect();
         let given = std::mem::replace(&mut statistics, [x.mean(&axes, false)?, x.var(&axes, false, 0)?]);
         running = statistics.iter().zip(&given).map(|(new, old)| new.lerp(old, c.float("momentum", 0.9))).collect();
     }
-    let [weight, bias, mean, variance] = [&c.tensor(1)?, &c.tensor(2)?, &statistics[0], &statistics[1]].map(per_channel);
+    let [weight, bias, mean, variance] =
+        [&c.tensor(1)?, &c.tensor(2)?, &statistics[0], &statistics[1]].map(per_channel);
     let scale = floats(c.name, [&weight?, &variance?], &|[weight, variance]| weight / (variance + epsilon(c)).sqrt())?;
     [x.sub(&mean?)?.mul(&scale)?.add(&bias?)].into_iter().chain(running).collect()
 }
@@ -109,6 +123,7 @@ fn local_response(c: &Call) -> Result<Tensor> {
     let squares = padded(&x.square()?, axis_of(&x, 1)?, [(size as i64 - 1) / 2, size as i64 / 2], Number::ZERO)?;
     let picture = squares.reshaped(&[x.shape()[0], 1, squares.shape()[1], x.shape()[2..].iter().product()])?;
     let sliding = Sliding { stride: vec![1], ..Sliding::default() };
-    let means = picture.pool(c.name, 2, &[size, 1], &sliding, Pooling::Mean { counts_padding: true })?.reshaped(x.shape())?;
+    let means =
+        picture.pool(c.name, 2, &[size, 1], &sliding, Pooling::Mean { counts_padding: true })?.reshaped(x.shape())?;
     x.div(&means.mul(c.float("alpha", 1e-4))?.add(c.float("bias", 1.0))?.pow(c.float("beta", 0.75))?)
 }

@@ -38,5 +38,8 @@ pub fn gemm(c: &Call) -> Result<Tensor> {
 fn grouped(c: &Call) -> Result<Tensor> {
     let (x, weights, groups) = (c.tensor(0)?, c.tensor(1)?, c.tensor(2)?.as_type(c.name, DType::I32)?);
     let weights = if c.flag("transB") { weights } else { weights.transpose(1, 2)?.contiguous()? };
-    plus(x.unsqueeze(1)?.linear_experts(&weights, &groups)?, c.optional(3)?.map(|bias| bias.get_rows(&groups)).transpose()?)
+    plus(
+        x.unsqueeze(1)?.linear_experts(&weights, &groups)?,
+        c.optional(3)?.map(|bias| bias.get_rows(&groups)).transpose()?,
+    )
 }

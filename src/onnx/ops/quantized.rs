@@ -50,7 +50,9 @@ pub const INTERNAL: &[Op] = &[one("PackedLinear", "", packed_linear)];
 fn parameter(c: &Call, nth: usize, x: &Tensor, axis: i64) -> Result<Tensor> {
     match c.optional(nth)? {
         None => c.rt.zeros(&[], DType::I32),
-        Some(each) if c.flag("block_size") => by_blocks(c, &each, x.shape(), axis_of(x, axis)?, c.count("block_size", 0)?),
+        Some(each) if c.flag("block_size") => {
+            by_blocks(c, &each, x.shape(), axis_of(x, axis)?, c.count("block_size", 0)?)
+        }
         Some(one) if one.len() == 1 => one.reshaped(&[]),
         Some(each) if each.rank() == 1 => each.along(c.name, axis_of(x, axis)?, x.shape()),
         Some(each) => Ok(each),
@@ -59,9 +61,17 @@ fn parameter(c: &Call, nth: usize, x: &Tensor, axis: i64) -> Result<Tensor> {
 
 /// Repeats each value for a block along an axis, up to `shape`.
 fn by_blocks(c: &Call, each: &Tensor, shape: &[usize], axis: usize, block_len: usize) -> Result<Tensor> {
-    let fits = each.rank() == shape.len() && each.shape_with(axis, shape[axis]) == shape && each.shape()[axis] >= shape[axis].div_ceil(block_len);
-    ensure!(fits, InvalidArgument, "shape {:?} must have one value for each block of {block_len} in {shape:?}", each.shape());
-    let blocks = c.rt.tabulate(c.name, shape, DType::I32, Expr::Coordinate(axis).combine(Binary::FloorDiv, block_len as i64))?;
+    let fits = each.rank() == shape.len()
+        && each.shape_with(axis, shape[axis]) == shape
+        && each.shape()[axis] >= shape[axis].div_ceil(block_len);
+    ensure!(
+        fits,
+        InvalidArgument,
+        "shape {:?} must have one value for each block of {block_len} in {shape:?}",
+        each.shape()
+    );
+    let blocks =
+        c.rt.tabulate(c.name, shape, DType::I32, Expr::Coordinate(axis).combine(Binary::FloorDiv, block_len as i64))?;
     each.pick(c.name, axis, &blocks, false)
 }
 
@@ -79,7 +89,9 @@ fn encoded(c: &Call, x: &Tensor, scale: &Tensor, zero: &Tensor, element: Element
     let range = element.narrow_range().or(element.dtype().range());
     let (least, most) = range.ok_or_else(|| error!(Unsupported, "codes must be integers, not {element}"))?.into_inner();
     c.gives(element);
-    floats(c.name, [x, scale, zero], &|[x, scale, zero]| ((x / scale).apply(Unary::RoundEven) + zero).max(least).min(most))
+    floats(c.name, [x, scale, zero], &|[x, scale, zero]| {
+        ((x / scale).apply(Unary::RoundEven) + zero).max(least).min(most)
+    })
 }
 
 /// By the scale that is the nth input, and the zero point after it.
@@ -88,7 +100,8 @@ fn requantized(c: &Call, x: &Tensor, nth: usize) -> Result<Tensor> {
 }
 
 fn quantize(c: &Call) -> Result<Tensor> {
-    let (x, axis, element) = (c.tensor(0)?, c.int("axis", 1), c.gives_named("output_dtype", c.element(2).unwrap_or(Element::UINT8)));
+    let (x, axis, element) =
+        (c.tensor(0)?, c.int("axis", 1), c.gives_named("output_dtype", c.element(2).unwrap_or(Element::UINT8)));
     encoded(c, &x, &parameter(c, 1, &x, axis)?, &parameter(c, 2, &x, axis)?, element)
 }
 
@@ -101,8 +114,11 @@ fn dequantize(c: &Call) -> Result<Tensor> {
 fn dynamic(c: &Call) -> Result<[Tensor; 3]> {
     let x = c.tensor(0)?;
     let (least, most) = (x.min(&[], false)?.minimum(0)?, x.max(&[], false)?.maximum(0)?);
-    let scale = floats(c.name, [&least, &most], &|[least, most]| most.clone().equals(least.clone()).select(1, (most - least) / 255))?;
-    let zero = floats(c.name, [&least, &scale], &|[least, scale]| (-least / scale).min(255).apply(Unary::RoundEven))?.cast(DType::U8)?;
+    let scale = floats(c.name, [&least, &most], &|[least, most]| {
+        most.clone().equals(least.clone()).select(1, (most - least) / 255)
+    })?;
+    let zero = floats(c.name, [&least, &scale], &|[least, scale]| (-least / scale).min(255).apply(Unary::RoundEven))?
+        .cast(DType::U8)?;
     Ok([encoded(c, &x, &scale, &zero, Element::UINT8)?, scale, zero])
 }
 
@@ -111,7 +127,9 @@ fn integer_product(c: &Call, product: &dyn Fn(&Tensor, &Tensor) -> Result<Tensor
     let element = if c.flag("as_float") { Element::FLOAT } else { Element::INT32 };
     let [a, b] = [0, 1].map(|nth| {
         let codes = c.tensor(nth)?;
-        compute(c.name, element.dtype(), [&codes, &parameter(c, nth + 2, &codes, axes[nth])?], &|[code, zero]| code - zero)
+        compute(c.name, element.dtype(), [&codes, &parameter(c, nth + 2, &codes, axes[nth])?], &|[code, zero]| {
+            code - zero
+        })
     });
     c.gives(element);
     product(&a?, &b?)
@@ -165,17 +183,28 @@ fn unpacked(c: &Call, bytes: &Tensor, bits: usize) -> Result<Tensor> {
     ensure!(matches!(bits, 2 | 4 | 8), Unsupported, "bits must be 2, 4 or 8, not {bits}");
     let (last, spread) = (axis_of(bytes, -1)? + 1, [bytes.shape(), &[8 / bits]].concat());
     let code = Expr::Input(0).cast(DType::I32).combine(Binary::ShiftRight, Expr::Coordinate(last) * bits as i64);
-    bytes.raised(last).broadcast(c.name, &spread)?.map(c.name, &[], code.combine(Binary::And, (1 << bits) - 1), DType::I32)?.flatten(-2, -1)
+    bytes
+        .raised(last)
+        .broadcast(c.name, &spread)?
+        .map(c.name, &[], code.combine(Binary::And, (1 << bits) - 1), DType::I32)?
+        .flatten(-2, -1)
 }
 
 /// For weights that no block type holds.
 fn few_bits_product(c: &Call) -> Result<Tensor> {
     ensure!(!c.has_input(4), Unsupported, "the input g_idx is not supported");
-    let (shape, bits, block_len) = ([c.count("N", 0)?, c.count("K", 0)?], c.count("bits", 4)?, c.count("block_size", 0)?);
+    let (shape, bits, block_len) =
+        ([c.count("N", 0)?, c.count("K", 0)?], c.count("bits", 4)?, c.count("block_size", 0)?);
     let rows = |x: Tensor| x.reshape_to_fit(&[shape[0] as isize, -1]);
     let codes = unpacked(c, &rows(c.tensor(1)?)?, bits)?.narrow(1, 0, shape[1])?;
     let zero = match c.optional(3)?.map(rows).transpose()? {
-        Some(points) => by_blocks(c, &if points.dtype().is_float() { points } else { unpacked(c, &points, bits)? }, &shape, 1, block_len)?,
+        Some(points) => by_blocks(
+            c,
+            &if points.dtype().is_float() { points } else { unpacked(c, &points, bits)? },
+            &shape,
+            1,
+            block_len,
+        )?,
         None => c.rt.scalar(f64::from(1 << (bits - 1)), DType::I32)?,
     };
     let weight = decoded(c, &codes, &by_blocks(c, &rows(c.tensor(2)?)?, &shape, 1, block_len)?, &zero)?;
@@ -196,9 +225,12 @@ fn gather_blocks(c: &Call) -> Result<Tensor> {
     let chosen = |x: &Tensor| gather(c, x, 1, along as i64);
     let codes_of = |x: &Tensor| if is_packed { unpacked(c, &chosen(x)?, bits) } else { chosen(x) };
     let codes = codes_of(&data)?;
-    let spread = |each: &Tensor| by_blocks(c, each, codes.shape(), codes.rank() - (data.rank() - across), c.count("block_size", 128)?);
+    let spread = |each: &Tensor| {
+        by_blocks(c, each, codes.shape(), codes.rank() - (data.rank() - across), c.count("block_size", 128)?)
+    };
     let middle = if is_packed { 1 << (bits - 1) } else { 0 };
-    let zero = c.optional(3)?.map_or_else(|| c.rt.scalar(middle.into(), DType::I32), |points| spread(&codes_of(&points)?))?;
+    let zero =
+        c.optional(3)?.map_or_else(|| c.rt.scalar(middle.into(), DType::I32), |points| spread(&codes_of(&points)?))?;
     c.gives(c.element(2)?);
     decoded(c, &codes, &spread(&chosen(&c.tensor(2)?)?)?, &zero)
 }

@@ -12,7 +12,9 @@ const LSTM: &str = "activation_alpha activation_beta activations clip direction 
 const GRU: &str = "activation_alpha activation_beta activations clip direction hidden_size layout linear_before_reset";
 
 pub const OPS: &[Op] = &[
-    many("RNN", "activation_alpha activation_beta activations clip direction hidden_size layout", |c| layer(c, &PLAIN, plain_weights)),
+    many("RNN", "activation_alpha activation_beta activations clip direction hidden_size layout", |c| {
+        layer(c, &PLAIN, plain_weights)
+    }),
     many("GRU", GRU, |c| layer(c, &GATED, plain_weights)),
     many("LSTM", LSTM, |c| layer(c, &WITH_MEMORY, plain_weights)),
 ];
@@ -58,7 +60,12 @@ impl Direction<'_> {
 
     fn activate(&self, nth: usize, x: &Tensor) -> Result<Tensor> {
         let ((name, alpha, beta), bound) = (self.activations[nth], self.c.float("clip", 0.0));
-        activation(name, &if self.c.has("clip") && nth < 2 { x.hardtanh(-bound, bound)? } else { x.clone() }, alpha, beta)
+        activation(
+            name,
+            &if self.c.has("clip") && nth < 2 { x.hardtanh(-bound, bound)? } else { x.clone() },
+            alpha,
+            beta,
+        )
     }
 }
 
@@ -69,8 +76,13 @@ fn plain_step(direction: &Direction, x: &Tensor, states: &[Tensor]) -> Result<Ve
 fn gated_step(direction: &Direction, x: &Tensor, states: &[Tensor]) -> Result<Vec<Tensor>> {
     let (hidden, resets_last) = (&states[0], direction.c.flag("linear_before_reset"));
     let projected = direction.project(hidden, 0, 2 + usize::from(resets_last))?;
-    let [update, reset] = [0, 1].map(|nth| direction.activate(0, &direction.gate(x, nth)?.add(&direction.gate(&projected, nth)?)?));
-    let past = if resets_last { direction.gate(&projected, 2)?.mul(&reset?) } else { direction.project(&hidden.mul(&reset?)?, 2, 1) };
+    let [update, reset] =
+        [0, 1].map(|nth| direction.activate(0, &direction.gate(x, nth)?.add(&direction.gate(&projected, nth)?)?));
+    let past = if resets_last {
+        direction.gate(&projected, 2)?.mul(&reset?)
+    } else {
+        direction.project(&hidden.mul(&reset?)?, 2, 1)
+    };
     Ok(vec![direction.activate(1, &direction.gate(x, 2)?.add(&past?)?)?.lerp(hidden, &update?)?])
 }
 
@@ -93,7 +105,8 @@ fn plain_weights(c: &Call, nth: usize) -> Result<Tensor> {
 /// They come transposed, with a scale and a zero point for each direction or each output. The activations stay floats.
 fn quantized_weights(c: &Call, nth: usize) -> Result<Tensor> {
     let codes = c.tensor(nth)?.transpose(1, 2)?;
-    let [scale, zero] = [6, 7].map(|first| c.tensor(first + 2 * nth)?.reshape_to_fit(&[codes.shape()[0] as isize, -1, 1]));
+    let [scale, zero] =
+        [6, 7].map(|first| c.tensor(first + 2 * nth)?.reshape_to_fit(&[codes.shape()[0] as isize, -1, 1]));
     codes.cast(DType::F32)?.sub(&zero?)?.mul(&scale?)
 }
 
@@ -126,11 +139,15 @@ fn layer(c: &Call, cell: &Cell, weights: fn(&Call, usize) -> Result<Tensor>) -> 
     let mut lanes = Vec::new();
     for (nth, activations) in activations.chunks(cell.activations.len()).enumerate() {
         let own = |all: Option<Tensor>| all.map(|all| all.select(0, nth as isize)).transpose();
-        let biases = own(c.optional(3)?)?.map(|both| both.split(&[size.saturating_mul(cell.gates); 2], 0)).transpose()?;
+        let biases =
+            own(c.optional(3)?)?.map(|both| both.split(&[size.saturating_mul(cell.gates); 2], 0)).transpose()?;
         let projected = x.linear(&inward.select(0, nth as isize)?, biases.as_ref().map(|it| &it[0]))?;
         let (weight, bias) = (recurrent.select(0, nth as isize)?, biases.map(|it| it[1].clone()));
         let direction = Direction { c, size, weight, bias, peepholes: own(c.optional(7)?)?, activations };
-        let start = |state| own(c.optional(5 + state)?.map(time_first).transpose()?)?.map_or_else(|| c.rt.zeros(&[batch, size], DType::F32), Ok);
+        let start = |state| {
+            own(c.optional(5 + state)?.map(time_first).transpose()?)?
+                .map_or_else(|| c.rt.zeros(&[batch, size], DType::F32), Ok)
+        };
         lanes.push((direction, projected, (0..cell.states).map(start).collect::<Result<Vec<_>>>()?, Vec::new()));
     }
     // The directions take turns, so that the back end can run their steps side by side.
@@ -138,8 +155,11 @@ fn layer(c: &Call, cell: &Cell, weights: fn(&Call, usize) -> Result<Tensor>) -> 
         for ((direction, projected, states, outputs), &is_reversed) in lanes.iter_mut().zip(are_reversed) {
             let time = if is_reversed { steps - 1 - step } else { step };
             let next = (cell.step)(direction, &projected.at(0, time), states)?;
-            let is_inside = lengths.as_ref().map(|lengths| lengths.reshaped(&[batch, 1])?.gt(time as i64)).transpose()?;
-            let or = |new: &Tensor, old: Operand| is_inside.as_ref().map_or(Ok(new.clone()), |is_inside| new.where_or(is_inside, old));
+            let is_inside =
+                lengths.as_ref().map(|lengths| lengths.reshaped(&[batch, 1])?.gt(time as i64)).transpose()?;
+            let or = |new: &Tensor, old: Operand| {
+                is_inside.as_ref().map_or(Ok(new.clone()), |is_inside| new.where_or(is_inside, old))
+            };
             outputs.push(or(&next[0], 0.into())?);
             *states = next.iter().zip(&*states).map(|(new, old)| or(new, old.into())).collect::<Result<_>>()?;
         }
@@ -147,6 +167,10 @@ fn layer(c: &Call, cell: &Cell, weights: fn(&Call, usize) -> Result<Tensor>) -> 
     lanes.iter_mut().zip(are_reversed).filter(|it| *it.1).for_each(|(lane, _)| lane.3.reverse());
     let by_step: Vec<_> = (0..steps).flat_map(|time| lanes.iter().map(move |lane| lane.3[time].clone())).collect();
     let all = c.rt.stack(&by_step, 0)?.reshaped(&[steps, lanes.len(), batch, size])?;
-    let last = |state: usize| time_first(c.rt.stack(&lanes.iter().map(|lane| lane.2[state].clone()).collect::<Vec<_>>(), 0)?);
-    [Ok(if c.flag("layout") { all.permuted(&[2, 0, 1, 3]) } else { all })].into_iter().chain((0..cell.states).map(last)).collect()
+    let last =
+        |state: usize| time_first(c.rt.stack(&lanes.iter().map(|lane| lane.2[state].clone()).collect::<Vec<_>>(), 0)?);
+    [Ok(if c.flag("layout") { all.permuted(&[2, 0, 1, 3]) } else { all })]
+        .into_iter()
+        .chain((0..cell.states).map(last))
+        .collect()
 }

@@ -108,8 +108,11 @@ fn log_softmax(x: &Tensor, axis: isize) -> Result<Tensor> {
     const OP: &str = "LogSoftmax";
     const LOG_OF_LIKELY: f32 = -0.5;
     let logs = x.as_type(OP, DType::F32)?.log_softmax(axis)?;
-    let others = floats(OP, [&logs], &|[log]| log.clone().above(LOG_OF_LIKELY).select(0, log.exp()))?.sum(&[axis], true)?;
-    floats(OP, [&logs, &others], &|[log, others]| log.clone().above(LOG_OF_LIKELY).select((-others).apply(Unary::Log1p), log))
+    let others =
+        floats(OP, [&logs], &|[log]| log.clone().above(LOG_OF_LIKELY).select(0, log.exp()))?.sum(&[axis], true)?;
+    floats(OP, [&logs, &others], &|[log, others]| {
+        log.clone().above(LOG_OF_LIKELY).select((-others).apply(Unary::Log1p), log)
+    })
 }
 
 fn hardmax(x: &Tensor, axis: isize) -> Result<Tensor> {
@@ -126,7 +129,8 @@ fn class_loss(c: &Call, log_probabilities: &Tensor) -> Result<Tensor> {
     };
     let (ignore_index, weight) = (signed(c.int("ignore_index", i64::MIN)), c.optional(2)?);
     let (rows, targets) = (log_probabilities.move_axis(&[1], &[-1])?.flatten(0, -2)?, c.tensor(1)?);
-    let losses = rows.nll_loss(&targets.flattened()?, &ClassLossOptions { reduction, ignore_index, weight, label_smoothing: 0.0 })?;
+    let losses = rows
+        .nll_loss(&targets.flattened()?, &ClassLossOptions { reduction, ignore_index, weight, label_smoothing: 0.0 })?;
     if reduction == Reduction::None { losses.reshaped(targets.shape()) } else { Ok(losses) }
 }
 

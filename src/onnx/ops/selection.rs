@@ -66,7 +66,8 @@ fn unique(c: &Call) -> Result<Vec<Tensor>> {
     };
     let order = sorted(len, &compare);
     let groups: Vec<_> = order.chunk_by(|&a, &b| compare(a, b).is_eq()).collect();
-    let by_first = |a: usize, b: usize| if c.int("sorted", 1) != 0 { Ordering::Equal } else { groups[a][0].cmp(&groups[b][0]) };
+    let by_first =
+        |a: usize, b: usize| if c.int("sorted", 1) != 0 { Ordering::Equal } else { groups[a][0].cmp(&groups[b][0]) };
     let (mut firsts, mut inverse, mut counts) = (Vec::new(), vec![0; len], Vec::new());
     for group in sorted(groups.len(), &by_first).into_iter().map(|nth| groups[nth]) {
         group.iter().for_each(|&member| inverse[member] = firsts.len());
@@ -80,8 +81,14 @@ fn unique(c: &Call) -> Result<Vec<Tensor>> {
 fn suppress(c: &Call) -> Result<Tensor> {
     let [batches, classes, count] = dims(c.value(1)?.tensor()?.0)?;
     let (boxes, scores) = (c.array(0)?, c.array(1)?.floats());
-    ensure!(boxes.shape == [batches, count, 4], InvalidArgument, "the boxes {:?} must be [{batches}, {count}, 4]", boxes.shape);
-    let (most, threshold, least_score) = (c.single("max", 2, Some(0))?, c.known_float(3)?.unwrap_or(0.0), c.known_float(4)?);
+    ensure!(
+        boxes.shape == [batches, count, 4],
+        InvalidArgument,
+        "the boxes {:?} must be [{batches}, {count}, 4]",
+        boxes.shape
+    );
+    let (most, threshold, least_score) =
+        (c.single("max", 2, Some(0))?, c.known_float(3)?.unwrap_or(0.0), c.known_float(4)?);
     let extents = |it: &[f32]| match c.flag("center_point_box") {
         true => [0, 1].map(|axis| [it[axis] - it[axis + 2] / 2.0, it[axis] + it[axis + 2] / 2.0]),
         false => [0, 1].map(|axis| [it[axis].min(it[axis + 2]), it[axis].max(it[axis + 2])]),

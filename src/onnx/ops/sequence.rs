@@ -87,7 +87,8 @@ fn concat(c: &Call) -> Result<Tensor> {
     // A loop of no rounds gives no shape to go by.
     let Some(first) = items(c)?.first() else { return c.rt.zeros(&[0], DType::F32) };
     c.gives(first.tensor()?.1);
-    let (parts, axis) = (items(c)?.iter().map(|item| c.placed(item)).collect::<Result<Vec<_>>>()?, signed(c.int("axis", 0)));
+    let (parts, axis) =
+        (items(c)?.iter().map(|item| c.placed(item)).collect::<Result<Vec<_>>>()?, signed(c.int("axis", 0)));
     if c.flag("new_axis") { c.rt.stack(&parts, axis) } else { c.rt.concat(&parts, axis) }
 }
 

@@ -38,7 +38,8 @@ pub fn all_signed(values: &[i64]) -> Vec<isize> {
 
 fn shape(c: &Call) -> Result<Tensor> {
     let shape = c.value(0)?.tensor()?.0.shape();
-    let [start, end] = [c.int("start", 0), c.int("end", i64::MAX)].map(|at| from_start(at, shape.len()).clamp(0, shape.len() as i64));
+    let [start, end] =
+        [c.int("start", 0), c.int("end", i64::MAX)].map(|at| from_start(at, shape.len()).clamp(0, shape.len() as i64));
     let sizes: Vec<_> = (start..end).map(|axis| shape[axis as usize] as i64).collect();
     Array::of_integers(&[sizes.len()], &sizes).on(c.rt)
 }
@@ -71,7 +72,10 @@ fn squeeze(c: &Call) -> Result<Tensor> {
 
 fn unsqueeze(c: &Call) -> Result<Tensor> {
     let (x, given) = (c.tensor(0)?, c.list("axes", 1)?);
-    let axes = given.iter().map(|&axis| resolve_axis("axes", signed(axis), x.rank() + given.len())).collect::<Result<Vec<_>>>()?;
+    let axes = given
+        .iter()
+        .map(|&axis| resolve_axis("axes", signed(axis), x.rank() + given.len()))
+        .collect::<Result<Vec<_>>>()?;
     let mut own = x.shape().iter();
     let shape = (0..x.rank() + axes.len()).map(|axis| if axes.contains(&axis) { Some(1) } else { own.next().copied() });
     x.reshape(&shape.collect::<Option<Vec<_>>>().ok_or_else(|| error!(InvalidArgument, "the axes {given:?} repeat"))?)
@@ -90,7 +94,8 @@ fn expand(c: &Call) -> Result<Tensor> {
 fn slice(c: &Call) -> Result<Tensor> {
     let (mut x, axes, steps) = (c.tensor(0)?, c.list("axes", 3)?, c.list("steps", 4)?);
     for (nth, (start, end)) in c.list("starts", 1)?.into_iter().zip(c.list("ends", 2)?).enumerate() {
-        let (axis, step) = (axis_of(&x, axes.get(nth).copied().unwrap_or(nth as i64))?, signed(*steps.get(nth).unwrap_or(&1)));
+        let (axis, step) =
+            (axis_of(&x, axes.get(nth).copied().unwrap_or(nth as i64))?, signed(*steps.get(nth).unwrap_or(&1)));
         let len = x.shape()[axis];
         let mut bounds = [start, end].map(|at| from_start(at, len).clamp(-1, len as i64));
         if step < 0 {

@@ -43,8 +43,13 @@ fn fourier(c: &Call) -> Result<Tensor> {
 fn short_time(c: &Call) -> Result<Tensor> {
     let (x, window, step) = (c.tensor(0)?, c.optional(2)?, size(c.single("frame_step", 1, None)?)?);
     let x = if x.rank() == 2 { x.raised(2) } else { x };
-    let ([_, len, _], frame) = (dims(&x)?, size(c.single("frame_length", 3, window.as_ref().map(|it| it.len() as i64))?)?);
-    ensure!(step > 0 && (1..=len).contains(&frame), InvalidArgument, "frames of {frame} with a step of {step} do not fit {len} samples");
+    let ([_, len, _], frame) =
+        (dims(&x)?, size(c.single("frame_length", 3, window.as_ref().map(|it| it.len() as i64))?)?);
+    ensure!(
+        step > 0 && (1..=len).contains(&frame),
+        InvalidArgument,
+        "frames of {frame} with a step of {step} do not fit {len} samples"
+    );
     let mut frames = x.window.layout.sliced(1, 0, (len - frame) / step + 1, step);
     frames.shape.insert(2, frame);
     frames.strides.insert(2, x.window.layout.strides[1]);
@@ -61,7 +66,9 @@ fn hamming(c: &Call) -> Result<Tensor> {
 fn cosine_window(c: &Call, [constant, first, second]: [f32; 3]) -> Result<Tensor> {
     let len = size(c.single("size", 0, None)?)?;
     let period = len as f32 - f32::from(c.int("periodic", 1) == 0);
-    let wave = |turns: f32| (Expr::Coordinate(0).cast(DType::F32) * (turns * std::f32::consts::TAU / period)).apply(Unary::Cos);
+    let wave = |turns: f32| {
+        (Expr::Coordinate(0).cast(DType::F32) * (turns * std::f32::consts::TAU / period)).apply(Unary::Cos)
+    };
     c.gives_named("output_datatype", Element::FLOAT);
     c.rt.tabulate(c.name, &[len], DType::F32, wave(2.0) * second - wave(1.0) * first + constant)
 }
@@ -79,7 +86,9 @@ fn mel_filters(c: &Call) -> Result<Tensor> {
     c.gives_named("output_datatype", Element::FLOAT);
     floats(c.name, [&start.expand(&[len / 2 + 1, filters])?, &peak, &end], &|[start, peak, end]| {
         let bin = || Expr::Coordinate(0).cast(DType::F32);
-        let slope = |foot: Expr| ((bin() - foot.clone()) * (peak.clone() - foot.clone()) / (peak.clone() - foot).squared().max(1)).max(0);
+        let slope = |foot: Expr| {
+            ((bin() - foot.clone()) * (peak.clone() - foot.clone()) / (peak.clone() - foot).squared().max(1)).max(0)
+        };
         bin().equals(peak.clone()).select(1, bin().below(peak.clone()).select(slope(start), slope(end)))
     })
 }

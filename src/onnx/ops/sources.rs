@@ -30,7 +30,11 @@ fn filled(c: &Call) -> Result<Tensor> {
 fn range(c: &Call) -> Result<Tensor> {
     let [start, end, step] = [0, 1, 2].map(|nth| {
         let array = c.array(nth)?;
-        ensure!(array.len() == 1 && (nth < 2 || array.get(0).to_f32() != 0.0), InvalidArgument, "it takes three numbers, with a step that is not 0");
+        ensure!(
+            array.len() == 1 && (nth < 2 || array.get(0).to_f32() != 0.0),
+            InvalidArgument,
+            "it takes three numbers, with a step that is not 0"
+        );
         Ok(array.get(0))
     });
     let (start, end, step) = (start?, end?, step?);
@@ -39,7 +43,10 @@ fn range(c: &Call) -> Result<Tensor> {
             let count = if (end > start) == (step > 0) { end.abs_diff(start).div_ceil(step.unsigned_abs()) } else { 0 };
             (count.min(i64::MAX as u64) as i64, c.element(0)?.dtype())
         }
-        _ => (((f64::from(end.to_f32()) - f64::from(start.to_f32())) / f64::from(step.to_f32())).ceil() as i64, DType::F32),
+        _ => (
+            ((f64::from(end.to_f32()) - f64::from(start.to_f32())) / f64::from(step.to_f32())).ceil() as i64,
+            DType::F32,
+        ),
     };
     c.rt.tabulate(c.name, &[size(count.max(0))?], dtype, Expr::Coordinate(0).cast(dtype) * step + start)
 }

@@ -10,7 +10,8 @@ use crate::onnx::call::{Call, dims, size, sizes};
 use crate::ops::operands::compute;
 use crate::{AttentionOptions, DType, Tensor};
 
-const GROUPED: &str = "do_rotary kv_num_heads local_window_size num_heads rotary_interleaved scale smooth_softmax softcap";
+const GROUPED: &str =
+    "do_rotary kv_num_heads local_window_size num_heads rotary_interleaved scale smooth_softmax softcap";
 
 pub const OPS: &[Op] = &[
     many("Attention", "mask_filter_value num_heads qkv_hidden_sizes scale unidirectional", projected),
@@ -38,7 +39,12 @@ fn attend(c: &Call, [queries, keys, values]: [&Tensor; 3], [padding, bias]: [usi
     if let Some(padding) = c.optional(padding)? {
         mask = Some(plus(padding_mask(c, &padding, [keys.shape()[0], keys.height()])?, mask)?);
     }
-    let options = AttentionOptions { causal: c.flag("unidirectional"), mask, scale: unless_zero(c, "scale"), ..Default::default() };
+    let options = AttentionOptions {
+        causal: c.flag("unidirectional"),
+        mask,
+        scale: unless_zero(c, "scale"),
+        ..Default::default()
+    };
     joined(&queries.attention(keys, values, &options)?, 3)
 }
 
@@ -61,7 +67,11 @@ fn multi_head(c: &Call) -> Result<Vec<Tensor>> {
     let (first, mut start) = (c.tensor(0)?, 0);
     let [queries, keys, values] = [0, 1, 2].map(|nth| {
         // Packed ones are [batch, tokens, heads, 3 or 2, size].
-        let packed = if first.rank() == 5 { Some((first.clone(), nth)) } else { c.optional(1)?.filter(|it| it.rank() == 5 && nth > 0).map(|it| (it, nth - 1)) };
+        let packed = if first.rank() == 5 {
+            Some((first.clone(), nth))
+        } else {
+            c.optional(1)?.filter(|it| it.rank() == 5 && nth > 0).map(|it| (it, nth - 1))
+        };
         let mut x = packed.map_or(c.tensor(nth), |(all, nth)| all.select(3, nth as isize)?.flatten(2, 3))?;
         if let (Some(bias), 3) = (c.optional(3)?, x.rank()) {
             x = x.add(&bias.narrow(0, start as isize, x.width())?)?;
@@ -81,7 +91,11 @@ fn positions_from(c: &Call, starts: &Tensor, tokens: usize) -> Result<Tensor> {
 
 fn rotary(c: &Call) -> Result<Tensor> {
     let (x, positions) = (c.tensor(0)?, c.tensor(1)?);
-    let heads = if c.flag("num_heads") { c.int("num_heads", 0) } else { (x.width() / (2 * c.tensor(2)?.width()).max(1)) as i64 };
+    let heads = if c.flag("num_heads") {
+        c.int("num_heads", 0)
+    } else {
+        (x.width() / (2 * c.tensor(2)?.width()).max(1)) as i64
+    };
     let split = by_heads(&x, heads)?;
     let positions = if positions.rank() < 2 { positions_from(c, &positions, split.height())? } else { positions };
     joined(&rotate(c, &split, angles(c, 2, Some(&positions))?, c.flag("interleaved"))?, x.rank())
@@ -91,7 +105,10 @@ fn grouped(c: &Call) -> Result<Vec<Tensor>> {
     ensure!(!c.has_input(12), Unsupported, "a quantised cache is not supported");
     let (heads, key_heads) = (c.count("num_heads", 0)?, c.count("kv_num_heads", 0)?);
     let parts = match c.has_input(1) {
-        true => [(0, heads), (1, key_heads), (2, key_heads)].iter().map(|&(nth, heads)| by_heads(&c.tensor(nth)?, heads as i64)).collect(),
+        true => [(0, heads), (1, key_heads), (2, key_heads)]
+            .iter()
+            .map(|&(nth, heads)| by_heads(&c.tensor(nth)?, heads as i64))
+            .collect(),
         false => by_heads(&c.tensor(0)?, heads as i64 + 2 * key_heads as i64)?.split(&[heads, key_heads, key_heads], 1),
     }?;
     let (mut queries, mut keys, [batch, _, tokens, _]) = (parts[0].clone(), parts[1].clone(), dims(&parts[0])?);
@@ -110,7 +127,11 @@ fn grouped(c: &Call) -> Result<Vec<Tensor>> {
         with_run(c, &padded(&past, 2, [0, room], Number::ZERO)?, new, 2, &starts, false)
     });
     let (keys, values) = (keys?, values?);
-    let sinks = if c.int("smooth_softmax", 0) == 1 && !c.has_input(11) { Some(c.rt.zeros(&[], DType::F32)?) } else { c.optional(11)? };
+    let sinks = if c.int("smooth_softmax", 0) == 1 && !c.has_input(11) {
+        Some(c.rt.zeros(&[], DType::F32)?)
+    } else {
+        c.optional(11)?
+    };
     let options = AttentionOptions {
         causal: true,
         mask: c.optional(10)?.map(|bias| bias.narrow(-1, 0, total)).transpose()?,
@@ -122,5 +143,9 @@ fn grouped(c: &Call) -> Result<Vec<Tensor>> {
         sinks,
         alibi: None,
     };
-    Ok(vec![joined(&queries.attention(&keys.narrowed(2, 0, total), &values.narrowed(2, 0, total), &options)?, 3)?, keys, values])
+    Ok(vec![
+        joined(&queries.attention(&keys.narrowed(2, 0, total), &values.narrowed(2, 0, total), &options)?, 3)?,
+        keys,
+        values,
+    ])
 }

@@ -15,7 +15,9 @@ pub const OPS: &[Op] = &[
     one("ConvTranspose", "auto_pad dilations group kernel_shape output_padding output_shape pads strides", transposed),
     many("CausalConvWithState", "activation dilation", causal),
     many("MaxPool", "auto_pad ceil_mode dilations kernel_shape pads storage_order strides", max_pool),
-    one("AveragePool", "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides", |c| average_pool(c, &c.tensor(0)?)),
+    one("AveragePool", "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides", |c| {
+        average_pool(c, &c.tensor(0)?)
+    }),
     one("LpPool", "auto_pad ceil_mode dilations kernel_shape p pads strides", norm_pool),
     one("GlobalAveragePool", "", |c| c.tensor(0)?.mean(&spatial_axes(c)?, true)),
     one("GlobalMaxPool", "", |c| c.tensor(0)?.max(&spatial_axes(c)?, true)),
@@ -37,11 +39,14 @@ impl Window {
     /// Without the padding that `auto_pad` asks for.
     pub fn given(c: &Call, rank: usize, kernel: &[usize]) -> Result<Self> {
         let axes = kernel.len();
-        let each = |name, count, default| if c.ints(name).is_empty() { Ok(vec![default; count]) } else { sizes(c.ints(name)) };
-        let (stride, dilation, pads) = (each("strides", axes, 1)?, each("dilations", axes, 1)?, each("pads", 2 * axes, 0)?);
+        let each =
+            |name, count, default| if c.ints(name).is_empty() { Ok(vec![default; count]) } else { sizes(c.ints(name)) };
+        let (stride, dilation, pads) =
+            (each("strides", axes, 1)?, each("dilations", axes, 1)?, each("pads", 2 * axes, 0)?);
         ensure!((1..=3).contains(&axes), Unsupported, "a window must have 1 to 3 axes, not {axes}");
         ensure!(
-            [rank, stride.len() + 2, dilation.len() + 2, pads.len() / 2 + 2] == [axes + 2; 4] && ![kernel, &stride, &dilation].concat().contains(&0),
+            [rank, stride.len() + 2, dilation.len() + 2, pads.len() / 2 + 2] == [axes + 2; 4]
+                && ![kernel, &stride, &dilation].concat().contains(&0),
             InvalidArgument,
             "the window {kernel:?}, with its strides, dilations and pads, does not fit an input of {rank} axes"
         );
@@ -75,7 +80,8 @@ impl Window {
 
     /// Adds, or with a `sign` of -1 cuts, the padding beyond `shared`.
     fn rest_of_padding(&self, x: &Tensor, shared: &[usize], sign: i64, fill: Number) -> Result<Tensor> {
-        let mut ends = self.pads.iter().zip(shared).map(|(ends, &shared)| ends.map(|it| sign * (it - shared as i64))).enumerate();
+        let mut ends =
+            self.pads.iter().zip(shared).map(|(ends, &shared)| ends.map(|it| sign * (it - shared as i64))).enumerate();
         ends.try_fold(x.clone(), |x, (axis, ends)| padded(&x, axis + 2, ends, fill))
     }
 
@@ -83,7 +89,8 @@ impl Window {
     fn with_last_windows(c: &Call, x: &Tensor) -> Result<Self> {
         let mut window = Self::over(c, x, &sizes(c.ints("kernel_shape"))?)?;
         for axis in (0..window.kernel.len()).filter(|_| c.flag("ceil_mode") && auto_pad(c) == Ok("NOTSET")) {
-            let (len, stride, span, [before, after]) = (x.shape()[axis + 2] as i64, window.stride[axis] as i64, window.span(axis), window.pads[axis]);
+            let (len, stride, span, [before, after]) =
+                (x.shape()[axis + 2] as i64, window.stride[axis] as i64, window.span(axis), window.pads[axis]);
             let steps = (len + before + after - span + stride - 1).div_euclid(stride).min((len + before - 1) / stride);
             window.pads[axis][1] = after.max(steps * stride + span - len - before);
         }
@@ -98,7 +105,13 @@ impl Window {
     fn pool(&self, c: &Call, x: &Tensor, pooling: Pooling) -> Result<Tensor> {
         let shared = if self.is_even() { self.shared_padding() } else { vec![0; self.kernel.len()] };
         let fill = if pooling == Pooling::Max { Fold::Max.identity(x.dtype()) } else { Number::ZERO };
-        self.rest_of_padding(x, &shared, 1, fill)?.pool(c.name, self.kernel.len(), &self.kernel, &self.sliding(shared), pooling)
+        self.rest_of_padding(x, &shared, 1, fill)?.pool(
+            c.name,
+            self.kernel.len(),
+            &self.kernel,
+            &self.sliding(shared),
+            pooling,
+        )
     }
 }
 
@@ -125,7 +138,8 @@ pub fn conv(c: &Call, x: &Tensor, weight: &Tensor, bias: Option<Tensor>) -> Resu
     let window = Window::over(c, x, taps(weight))?;
     let shared = window.shared_padding();
     let x = window.rest_of_padding(x, &shared, 1, Number::ZERO)?;
-    let options = ConvOptions { sliding: window.sliding(shared), groups: c.count("group", 1)?, output_padding: Vec::new() };
+    let options =
+        ConvOptions { sliding: window.sliding(shared), groups: c.count("group", 1)?, output_padding: Vec::new() };
     x.conv(c.name, window.kernel.len(), weight, bias.as_ref(), &options)
 }
 
@@ -155,9 +169,20 @@ fn causal(c: &Call) -> Result<Vec<Tensor>> {
     let kept = size((taps as i64 - 1) * dilation as i64)?;
     let past = c.optional(3)?.map_or_else(|| c.rt.zeros(&[batch, channels, kept], x.dtype()), Ok)?;
     let all = c.rt.concat(&[past, x.clone()], 2)?;
-    let options = ConvOptions { sliding: Sliding { dilation: vec![dilation], ..Sliding::default() }, groups: channels, output_padding: Vec::new() };
-    let y = if len == 0 { x } else { all.as_type(c.name, DType::F32)?.conv1d(&weight, c.optional(2)?.as_ref(), &options)? };
-    Ok(vec![if c.choice("activation", "none silu swish")? == "none" { y } else { y.silu()? }, all.narrow(2, len as isize, kept)?])
+    let options = ConvOptions {
+        sliding: Sliding { dilation: vec![dilation], ..Sliding::default() },
+        groups: channels,
+        output_padding: Vec::new(),
+    };
+    let y = if len == 0 {
+        x
+    } else {
+        all.as_type(c.name, DType::F32)?.conv1d(&weight, c.optional(2)?.as_ref(), &options)?
+    };
+    Ok(vec![
+        if c.choice("activation", "none silu swish")? == "none" { y } else { y.silu()? },
+        all.narrow(2, len as isize, kept)?,
+    ])
 }
 
 fn max_pool(c: &Call) -> Result<Vec<Tensor>> {
@@ -171,14 +196,18 @@ fn max_pool(c: &Call) -> Result<Vec<Tensor>> {
     for axis in (2..x.rank()).filter(|_| c.flag("storage_order")) {
         strides[axis] = x.shape()[2..axis].iter().product();
     }
-    let place = strides.iter().enumerate().fold(Expr::from(0), |sum, (axis, &stride)| Expr::Coordinate(axis) * stride as i64 + sum);
+    let place = strides
+        .iter()
+        .enumerate()
+        .fold(Expr::from(0), |sum, (axis, &stride)| Expr::Coordinate(axis) * stride as i64 + sum);
     let windows = |x: &Tensor, fill| {
         let none = vec![0; window.kernel.len()];
         let columns = window.rest_of_padding(x, &none, 1, fill)?.unfold(&window.kernel, &window.sliding(none))?;
         columns.reshaped(&[x.shape()[0], x.shape()[1], window.kernel.iter().product(), columns.width()])
     };
     let best = windows(&x, Fold::Max.identity(x.dtype()))?.argmax(2)?.raised(2);
-    let places = windows(&c.rt.tabulate(c.name, x.shape(), DType::I32, place)?, Number::Integer(-1))?.pick(c.name, 2, &best, false)?;
+    let places = windows(&c.rt.tabulate(c.name, x.shape(), DType::I32, place)?, Number::Integer(-1))?
+        .pick(c.name, 2, &best, false)?;
     Ok(vec![largest.clone(), places.reshaped(largest.shape())?.cast(DType::I64)?])
 }
 
@@ -189,9 +218,14 @@ pub fn average_pool(c: &Call, x: &Tensor) -> Result<Tensor> {
         return window.pool(c, x, Pooling::Mean { counts_padding });
     }
     let is_dilated = window.dilation.iter().any(|&gap| gap > 1);
-    ensure!(!(counts_padding && is_dilated) || window.pads == given.pads, Unsupported, "ceil_mode with dilations and count_include_pad is not supported, since ONNX's tests and onnxruntime disagree on it");
+    ensure!(
+        !(counts_padding && is_dilated) || window.pads == given.pads,
+        Unsupported,
+        "ceil_mode with dilations and count_include_pad is not supported, since ONNX's tests and onnxruntime disagree on it"
+    );
     // The mean of all that is padded, divided by the share of it that counts.
-    let (mut counted, mut rest) = (c.rt.ones(&[&[1, 1], &x.shape()[2..]].concat(), DType::F32)?, Window::with_last_windows(c, x)?);
+    let (mut counted, mut rest) =
+        (c.rt.ones(&[&[1, 1], &x.shape()[2..]].concat(), DType::F32)?, Window::with_last_windows(c, x)?);
     if counts_padding {
         counted = given.rest_of_padding(&counted, &[0; 3], 1, Number::Integer(1))?;
         rest.pads.iter_mut().zip(&given.pads).for_each(|(ends, given)| *ends = [0, ends[1] - given[1]]);
@@ -211,10 +245,15 @@ fn unpool(c: &Call) -> Result<Tensor> {
     let x = c.tensor(0)?;
     let (window, mut shape) = (Window::given(c, x.rank(), &sizes(c.ints("kernel_shape"))?)?, x.shape().to_vec());
     for (axis, len) in shape[2..].iter_mut().enumerate() {
-        *len = size((*len as i64 - 1) * window.stride[axis] as i64 + window.span(axis) - window.pads[axis].iter().sum::<i64>())?;
+        *len = size(
+            (*len as i64 - 1) * window.stride[axis] as i64 + window.span(axis) - window.pads[axis].iter().sum::<i64>(),
+        )?;
     }
     let shape = c.known(2)?.map_or(Ok(shape), |given| sizes(&given.integers()))?;
-    c.rt.zeros(&shape, x.dtype())?.flattened()?.scatter(0, &c.tensor(1)?.flattened()?, &x.flattened()?)?.reshaped(&shape)
+    c.rt.zeros(&shape, x.dtype())?
+        .flattened()?
+        .scatter(0, &c.tensor(1)?.flattened()?, &x.flattened()?)?
+        .reshaped(&shape)
 }
 
 fn columns_to_picture(c: &Call) -> Result<Tensor> {
