@@ -132,8 +132,12 @@ def quantized() -> None:
     for bits, points in product([4, 8], [False, True]):
         zero = codes(5, 4 * bits // 8) if points else None
         add("GatherBlockQuantized", [codes(5, 8 * bits), rows, scales(5, 4), zero], bits=bits, block_size=16)
-    add("DynamicQuantizeMatMul", [floats(2, 3, 16), codes(16, 5), scales(5), codes(5), floats(5)], fed=1)
-    add("MatMulIntegerToFloat", [codes(3, 16), codes(16, 5), scales(1), scales(5), codes(1), codes(5), floats(5)])
+    for width, dtype in product([16, 64], [np.uint8, np.int8]):
+        # onnxruntime's sums of signed bytes saturate on some CPUs, unless they have only 7 bits.
+        weight, zero = codes(width, 5, dtype=dtype) // 2, codes(5, dtype=dtype) // 2
+        add("DynamicQuantizeMatMul", [floats(2, 3, width), weight, scales(5), zero, floats(5)], fed=1, error=1e-4)
+        inputs = [codes(20, width), weight, scales(1), scales(1), codes(1), None, floats(5)]
+        add("MatMulIntegerToFloat", inputs, fed=1, error=1e-4)
 
     def coded(*shape: int) -> list[Input]:
         return [codes(*shape), scales(), codes()]

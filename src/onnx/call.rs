@@ -154,11 +154,11 @@ impl<'a> Call<'a> {
     }
 
     fn setting(&self, name: &str) -> &'a Setting {
-        self.node.attributes.iter().find(|it| it.0 == name).map_or(NO_SETTING, |it| &it.1)
+        self.node.setting(name).unwrap_or(NO_SETTING)
     }
 
     pub fn has(&self, name: &str) -> bool {
-        self.node.attributes.iter().any(|it| it.0 == name)
+        self.node.setting(name).is_some()
     }
 
     pub fn ints(&self, name: &str) -> &'a [i64] {
@@ -166,7 +166,7 @@ impl<'a> Call<'a> {
     }
 
     pub fn int(&self, name: &str, default: i64) -> i64 {
-        self.ints(name).first().copied().unwrap_or(default)
+        self.node.int(name, default)
     }
 
     /// An attribute that must be above 0.

@@ -5,15 +5,16 @@
 //! trace when the shapes come again.
 
 mod call;
+mod constant;
 mod host;
 mod import;
 mod load;
 mod ops;
-mod packing;
 mod program;
 mod run;
 mod value;
 
+pub use self::constant::Files;
 pub use self::host::Array;
 pub use self::import::import;
 pub use self::load::{Loader, Model};

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
+use super::constant::Constant;
 use super::ops::{Kind, Op};
-use super::packing::Packed;
-use crate::formats::onnx::{Dimension, Setting, StoredTensor, ValueInfo};
+use crate::formats::onnx::{Dimension, Setting, ValueInfo};
 
 /// Values up to this long may be kept on the host: shapes, axes, paddings and the like.
 pub const SMALL_LEN: usize = 64;
@@ -36,11 +36,6 @@ pub enum Step {
     },
 }
 
-pub enum Constant {
-    Plain(StoredTensor),
-    Packed(Box<Packed>),
-}
-
 /// What is known of a value before any run.
 #[derive(Default)]
 pub struct Facts {
@@ -64,9 +59,26 @@ pub struct Program {
 }
 
 impl Node {
+    pub fn input(&self, nth: usize) -> Option<Id> {
+        *self.inputs.get(nth)?
+    }
+
+    pub fn setting(&self, name: &str) -> Option<&Setting> {
+        self.attributes.iter().find(|it| it.0 == name).map(|it| &it.1)
+    }
+
+    pub fn int(&self, name: &str, default: i64) -> i64 {
+        self.setting(name).and_then(|it| it.ints.first()).copied().unwrap_or(default)
+    }
+
+    pub fn with(mut self, name: &str, value: i64) -> Self {
+        self.attributes.push((name.to_owned(), Setting { ints: vec![value], ..Setting::default() }));
+        self
+    }
+
     /// The inputs whose elements the op reads on the host.
     pub fn settings(&self) -> impl Iterator<Item = Id> {
-        self.op.settings.iter().filter_map(|&nth| *self.inputs.get(nth)?)
+        self.op.settings.iter().filter_map(|&nth| self.input(nth))
     }
 }
 
@@ -139,7 +151,7 @@ impl Program {
     fn find_light_values(&mut self) {
         let Self { steps, values, inputs, .. } = self;
         for value in values.iter_mut() {
-            value.is_light = matches!(&value.constant, Some(Constant::Plain(tensor)) if tensor.len() <= SMALL_LEN);
+            value.is_light = value.constant.as_ref().is_some_and(|it| it.tensor.len() <= SMALL_LEN);
         }
         for (info, id) in inputs {
             let grow = |len: usize, size: &Dimension| match size {

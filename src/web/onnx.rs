@@ -12,7 +12,7 @@ use super::{Session, array, promise};
 use crate::error::{Result, ensure};
 use crate::formats::onnx::{Dimension, Element, Source, ValueInfo};
 use crate::graph::check_public_shape;
-use crate::onnx::{self, Feed, Loader, Model, Program, Progress, Run};
+use crate::onnx::{self, Feed, Files, Loader, Model, Program, Progress, Run};
 
 impl Source for Uint8Array {
     fn len(&self) -> u64 {
@@ -70,7 +70,8 @@ pub struct OnnxLoader {
 impl OnnxLoader {
     /// Uploads a piece, and tells whether all is done.
     pub fn advance(&mut self, staging: &Staging) -> Result<bool> {
-        self.loader.advance(&self.external, &self.file, &|buffer, offset, bytes| staging.take(buffer, offset, bytes))
+        let files = Files { model: &self.file, external: &self.external };
+        self.loader.advance(&files, &|buffer, offset, bytes| staging.take(buffer, offset, bytes))
     }
 
     pub fn finish(self) -> Promise {

@@ -44,6 +44,7 @@ const TYPES: [(&str, u64, Option<DType>); 27] = [
 impl Element {
     pub const FLOAT: Self = Self(1);
     pub const UINT8: Self = Self(2);
+    pub const INT8: Self = Self(3);
     pub const INT32: Self = Self(6);
     pub const INT64: Self = Self(7);
     pub const BOOL: Self = Self(9);

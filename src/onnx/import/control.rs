@@ -2,11 +2,11 @@
 
 use super::{Importer, Named, Scope};
 use crate::error::{Result, ensure, error};
-use crate::formats::onnx::{Element, Graph, Setting};
+use crate::formats::onnx::{Element, Graph};
 use crate::graph::Number;
 use crate::onnx::host::Array;
 use crate::onnx::ops;
-use crate::onnx::program::{Id, Node, Step};
+use crate::onnx::program::{Id, Step};
 
 fn graph<'a>(attributes: &[Named<'a>], name: &str) -> Result<&'a Graph> {
     let found = attributes.iter().find(|it| it.0 == name).and_then(|it| it.1.graph.as_ref());
@@ -28,9 +28,8 @@ type Round<'r, 'a> = &'r mut dyn FnMut(&mut Importer<'a>, Id, &[Id]) -> Result<V
 impl<'a> Importer<'a> {
     /// A node that the file does not have.
     fn helper(&mut self, op: &str, inputs: &[Id], attributes: &[(&str, i64)]) -> Id {
-        let setting = |value| Setting { ints: vec![value], ..Setting::default() };
-        let attributes = attributes.iter().map(|&(name, value)| (name.to_owned(), setting(value))).collect();
-        let node = Node { attributes, ..ops::node(op, inputs.iter().copied().map(Some).collect()) };
+        let node = ops::node(op, inputs.iter().copied().map(Some).collect());
+        let node = attributes.iter().fold(node, |node, &(name, value)| node.with(name, value));
         self.apply(node, "of a loop", 1)[0].unwrap_or_default()
     }
 

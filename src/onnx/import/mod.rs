@@ -2,12 +2,14 @@
 
 mod control;
 mod patterns;
+mod weights;
 
 use std::collections::HashMap;
 
+use super::constant::{Constant, Files, Packing};
 use super::host::Array;
 use super::ops::{self, Kind};
-use super::program::{Constant, Facts, Id, Node, Program, SMALL_LEN, Step};
+use super::program::{Facts, Id, Node, Program, SMALL_LEN, Step};
 use crate::error::{Result, ensure, error};
 use crate::formats::onnx::{self as file, Attribute, Data, Element, Graph, MAX_NESTING, Setting, Source, StoredTensor};
 use crate::graph::MAX_RANK;
@@ -28,6 +30,7 @@ pub fn import(source: &dyn Source) -> Result<Program> {
         makers: HashMap::new(),
         made: HashMap::new(),
         small_constants: HashMap::new(),
+        packed: HashMap::new(),
         unsupported: Vec::new(),
     };
     importer.main_graph()?;
@@ -47,6 +50,8 @@ struct Importer<'a> {
     /// The outputs of the nodes that have surely run by now. Exporters repeat many.
     made: HashMap<Node, Vec<Option<Id>>>,
     small_constants: HashMap<(Array, Element), Id>,
+    /// The weights that have become blocks, by their node without its other inputs.
+    packed: HashMap<Node, Id>,
     unsupported: Vec<String>,
 }
 
@@ -273,7 +278,11 @@ impl<'a> Importer<'a> {
 
     fn small_constant(&mut self, array: Array, tensor: StoredTensor) -> Id {
         let key = (array, tensor.element);
-        let id = self.small_constants.get(&key).copied().unwrap_or_else(|| self.new_constant(Constant::Plain(tensor)));
+        let id = self
+            .small_constants
+            .get(&key)
+            .copied()
+            .unwrap_or_else(|| self.new_constant(Constant { tensor, packing: Packing::Plain }));
         self.small_constants.insert(key, id);
         id
     }
@@ -288,7 +297,7 @@ impl<'a> Importer<'a> {
         self.check_element(tensor.element);
         Ok(match self.elements_of(tensor) {
             Some(array) => self.small_constant(array?, tensor.clone()),
-            None => self.new_constant(Constant::Plain(tensor.clone())),
+            None => self.new_constant(Constant { tensor: tensor.clone(), packing: Packing::Plain }),
         })
     }
 
@@ -296,6 +305,6 @@ impl<'a> Importer<'a> {
     fn elements_of(&self, tensor: &StoredTensor) -> Option<Result<Array>> {
         let is_external = matches!(&tensor.data, Data::File(path, _) if !path.is_empty());
         let is_at_hand = tensor.len() <= SMALL_LEN && tensor.element.is_supported() && !is_external;
-        is_at_hand.then(|| super::load::Files { model: self.source, external: &[] }.array(tensor))
+        is_at_hand.then(|| Files { model: self.source, external: &[] }.array(tensor))
     }
 }

@@ -3,33 +3,15 @@
 //! A pattern is matched from its last node backwards. That node is replaced, and the others go if nothing else uses them.
 
 use super::Importer;
-use crate::formats::onnx::{Element, Setting, StoredTensor};
+use crate::formats::onnx::Element;
 use crate::onnx::host::Array;
 use crate::onnx::ops;
-use crate::onnx::packing::Packed;
-use crate::onnx::program::{Constant, Id, Node, Step};
+use crate::onnx::program::{Id, Node, Step};
 
 impl Node {
-    fn input(&self, nth: usize) -> Option<Id> {
-        *self.inputs.get(nth)?
-    }
-
     /// Its two inputs, in either order.
     fn pairs(&self) -> impl Iterator<Item = (Id, Id)> {
         self.input(0).zip(self.input(1)).into_iter().flat_map(|(a, b)| [(a, b), (b, a)])
-    }
-
-    fn ints(&self, name: &str) -> Option<&[i64]> {
-        self.attributes.iter().find(|it| it.0 == name).map(|it| &it.1.ints[..])
-    }
-
-    fn int(&self, name: &str, default: i64) -> i64 {
-        self.ints(name).and_then(<[i64]>::first).copied().unwrap_or(default)
-    }
-
-    fn with(mut self, name: &str, value: i64) -> Self {
-        self.attributes.push((name.to_owned(), Setting { ints: vec![value], ..Setting::default() }));
-        self
     }
 }
 
@@ -58,13 +40,6 @@ impl Importer<'_> {
         }
     }
 
-    fn stored(&self, id: Id) -> Option<&StoredTensor> {
-        match &self.program.values[id].constant {
-            Some(Constant::Plain(tensor)) => Some(tensor),
-            _ => None,
-        }
-    }
-
     fn elements(&self, id: Id) -> Option<Array> {
         self.elements_of(self.stored(id)?)?.ok()
     }
@@ -77,8 +52,10 @@ impl Importer<'_> {
     /// What an op has reduced to this value, along one axis that is kept.
     fn reduced(&self, id: Id, op: &str) -> Option<(Id, i64)> {
         let node = self.maker(id, op).filter(|node| node.int("keepdims", 1) != 0)?;
-        let axes =
-            node.ints("axes").map(<[i64]>::to_vec).or_else(|| Some(self.elements(node.input(1)?)?.integers()))?;
+        let axes = node
+            .setting("axes")
+            .map(|it| it.ints.clone())
+            .or_else(|| Some(self.elements(node.input(1)?)?.integers()))?;
         Some((node.input(0)?, *axes.first().filter(|_| axes.len() == 1)?))
     }
 
@@ -170,22 +147,5 @@ impl Importer<'_> {
             || self.maker(id, "Mul")?.pairs().find_map(|(scores, factor)| product(scores, Some(factor), None));
         let divided = || self.maker(id, "Div").and_then(|div| product(div.input(0)?, None, Some(div.input(1)?)));
         product(id, None, None).or_else(multiplied).or_else(divided)
-    }
-
-    /// A `MatMulNBits` as a product with one of Weft's block types, if there is one for it.
-    pub(super) fn with_packed_weights(&mut self, node: Node) -> Node {
-        let packed = || {
-            let stored = |nth| node.input(nth).map(|id| self.stored(id).cloned());
-            let zero_points = stored(3).map_or(Some(None), |it| it.map(Some))?;
-            let sizes = ["N", "K", "bits", "block_size"].map(|name| node.int(name, if name == "bits" { 4 } else { 0 }));
-            Packed::new(stored(1)??, stored(2)??, zero_points, sizes).filter(|_| node.input(4).is_none())
-        };
-        match (node.op.name == "MatMulNBits").then(packed).flatten() {
-            Some(packed) => {
-                let weight = self.new_constant(Constant::Packed(Box::new(packed)));
-                ops::node("PackedLinear", vec![node.input(0), Some(weight), node.input(5)])
-            }
-            None => node,
-        }
     }
 }

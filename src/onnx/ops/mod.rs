@@ -47,7 +47,7 @@ const STANDARD: &[&[Op]] = &[
 ];
 const MICROSOFT: &[&[Op]] = &[microsoft::OPS, transformer::OPS, quantized::MICROSOFT, recurrent::MICROSOFT];
 /// Those that only the import itself writes.
-const INTERNAL: &[&[Op]] = &[norm::INTERNAL, attention::INTERNAL, quantized::INTERNAL, sequence::INTERNAL];
+const INTERNAL: &[&[Op]] = &[norm::INTERNAL, attention::INTERNAL, sequence::INTERNAL];
 
 pub struct Op {
     pub name: &'static str,

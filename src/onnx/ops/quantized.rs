@@ -8,6 +8,7 @@ use crate::error::{Result, ensure, error};
 use crate::formats::onnx::Element;
 use crate::graph::{Binary, Expr, Unary};
 use crate::onnx::call::{Call, axis_of, signed};
+use crate::onnx::host::Array;
 use crate::onnx::value::Value;
 use crate::ops::operands::{compute, floats};
 use crate::{DType, Tensor};
@@ -16,8 +17,8 @@ pub const OPS: &[Op] = &[
     QUANTIZE,
     DEQUANTIZE,
     many("DynamicQuantizeLinear", "", |c| dynamic(c).map(Vec::from)),
-    one("MatMulInteger", "", |c| integer_product(c, &|a, b| a.matmul(b), [-2, -1])),
-    one("ConvInteger", CONV, |c| integer_product(c, &|x, weight| conv(c, x, weight, None), [0, 0])),
+    one("MatMulInteger", "", integer_product),
+    one("ConvInteger", CONV, |c| conv(c, &centred(c, 0, 0)?, &centred(c, 1, 0)?, None)),
     one("QLinearMatMul", "", |c| requantized(c, &real(c, 0, -2)?.matmul(&real(c, 3, -1)?)?, 6)),
     one("QLinearConv", CONV, linear_conv),
 ];
@@ -43,8 +44,6 @@ pub const MICROSOFT: &[Op] = &[
     one("QLinearConcat", "axis", concat),
     one("QGemm", "alpha transA transB", gemm),
 ];
-
-pub const INTERNAL: &[Op] = &[one("PackedLinear", "", packed_linear)];
 
 /// The nth input as a scale or zero point of `x`: one for all, for each place along an axis, or for each block of it.
 fn parameter(c: &Call, nth: usize, x: &Tensor, axis: i64) -> Result<Tensor> {
@@ -122,17 +121,40 @@ fn dynamic(c: &Call) -> Result<[Tensor; 3]> {
     Ok([encoded(c, &x, &scale, &zero, Element::UINT8)?, scale, zero])
 }
 
-/// Of the first two inputs less the next two, whose vectors lie along `axes`.
-fn integer_product(c: &Call, product: &dyn Fn(&Tensor, &Tensor) -> Result<Tensor>, axes: [i64; 2]) -> Result<Tensor> {
-    let element = if c.flag("as_float") { Element::FLOAT } else { Element::INT32 };
-    let [a, b] = [0, 1].map(|nth| {
-        let codes = c.tensor(nth)?;
-        compute(c.name, element.dtype(), [&codes, &parameter(c, nth + 2, &codes, axes[nth])?], &|[code, zero]| {
-            code - zero
-        })
-    });
+/// The nth input less the zero point that is two inputs on, whose vector lies along `axis`.
+fn centred(c: &Call, nth: usize, axis: i64) -> Result<Tensor> {
+    let (codes, element) = (c.tensor(nth)?, if c.flag("as_float") { Element::FLOAT } else { Element::INT32 });
     c.gives(element);
-    product(&a?, &b?)
+    compute(c.name, element.dtype(), [&codes, &parameter(c, nth + 2, &codes, axis)?], &|[code, zero]| code - zero)
+}
+
+/// The second input as blocks of `[out, in]` and their remainder, if the import has made it so.
+fn packed(c: &Call) -> Result<Option<(Tensor, f32)>> {
+    match c.value(1)? {
+        Value::List(parts) if parts.len() == 2 && parts[1].is_on(c.host) => {
+            Ok(Some((c.placed(&parts[0])?, Array::of(parts[1].tensor()?.0)?.floats().iter().sum())))
+        }
+        _ => Ok(None),
+    }
+}
+
+/// Floats times the codes of the second input less a zero point, which is the nth.
+fn times_codes(c: &Call, x: &Tensor, nth: usize) -> Result<Tensor> {
+    let Some((weight, offset)) = packed(c)? else {
+        let codes = c.tensor(1)?;
+        return x.matmul(&floats(c.name, [&codes, &parameter(c, nth, &codes, -1)?], &|[code, zero]| code - zero)?);
+    };
+    let product = x.linear(&weight, None)?;
+    if c.known_float(nth)?.or((!c.has_input(nth)).then_some(0.0)) == Some(offset) {
+        return Ok(product);
+    }
+    let terms = [&product, &parameter(c, nth, &product, -1)?, &x.sum(&[-1], true)?];
+    floats(c.name, terms, &|[product, zero, sum]| product - (zero - offset) * sum)
+}
+
+fn integer_product(c: &Call) -> Result<Tensor> {
+    let x = centred(c, 0, -2)?;
+    if c.flag("as_float") { times_codes(c, &x, 3) } else { x.matmul(&centred(c, 1, -1)?) }
 }
 
 /// An integer bias has the scale of a product of the first and the fourth input.
@@ -166,16 +188,16 @@ fn concat(c: &Call) -> Result<Tensor> {
 fn dynamic_product(c: &Call) -> Result<Tensor> {
     let [codes, scale, zero] = dynamic(c)?;
     c.gives(Element::FLOAT);
-    plus(decoded(c, &codes, &scale, &zero)?.matmul(&real(c, 1, -1)?)?, c.optional(4)?)
+    let product = times_codes(c, &decoded(c, &codes, &scale, &zero)?, 3)?;
+    plus(product.mul(&parameter(c, 2, &product, -1)?)?, c.optional(4)?)
 }
 
 fn scaled_product(c: &Call) -> Result<Tensor> {
-    let [a, b] = [(0, -2), (1, -1)].map(|(nth, axis)| {
-        let codes = c.tensor(nth)?;
-        decoded(c, &codes, &parameter(c, nth + 2, &codes, axis)?, &parameter(c, nth + 4, &codes, axis)?)
-    });
+    let codes = c.tensor(0)?;
+    let product =
+        times_codes(c, &decoded(c, &codes, &parameter(c, 2, &codes, -2)?, &parameter(c, 4, &codes, -2)?)?, 5)?;
     c.gives(c.element(2)?);
-    plus(a?.matmul(&b?)?, c.optional(6)?)
+    plus(product.mul(&parameter(c, 3, &product, -1)?)?, c.optional(6)?)
 }
 
 /// The codes that the bytes of each row hold, from the low bits up.
@@ -190,8 +212,10 @@ fn unpacked(c: &Call, bytes: &Tensor, bits: usize) -> Result<Tensor> {
         .flatten(-2, -1)
 }
 
-/// For weights that no block type holds.
 fn few_bits_product(c: &Call) -> Result<Tensor> {
+    if let Some((weight, factor)) = packed(c)? {
+        return plus(times(c.tensor(0)?.linear(&weight, None)?, factor)?, c.optional(5)?);
+    }
     ensure!(!c.has_input(4), Unsupported, "the input g_idx is not supported");
     let (shape, bits, block_len) =
         ([c.count("N", 0)?, c.count("K", 0)?], c.count("bits", 4)?, c.count("block_size", 0)?);
@@ -209,13 +233,6 @@ fn few_bits_product(c: &Call) -> Result<Tensor> {
     };
     let weight = decoded(c, &codes, &by_blocks(c, &rows(c.tensor(2)?)?, &shape, 1, block_len)?, &zero)?;
     c.tensor(0)?.linear(&weight, c.optional(5)?.as_ref())
-}
-
-/// The second input is a list of the weight and of a factor for it.
-fn packed_linear(c: &Call) -> Result<Tensor> {
-    let Value::List(parts) = c.value(1)? else { return Err(error!(BadFile, "the weight is not packed")) };
-    let factor = crate::onnx::host::Array::of(parts[1].tensor()?.0)?.get(0).to_f32();
-    plus(times(c.tensor(0)?.linear(&c.placed(&parts[0])?, None)?, factor)?, c.optional(2)?)
 }
 
 fn gather_blocks(c: &Call) -> Result<Tensor> {
