@@ -110,7 +110,13 @@ await main(async () => {
   await prepare(chosen, engines);
   if (options.prepare) return;
 
-  const folders = { '/dist/*': 'dist', '/page/*': 'bench/page', '/peers/*': 'bench/node_modules', '/scripts/*': 'scripts', '/cache/*': '.cache' };
+  const folders = {
+    '/dist/*': 'dist',
+    '/page/*': 'bench/page',
+    '/peers/*': 'bench/node_modules',
+    '/scripts/*': 'scripts',
+    '/cache/*': '.cache',
+  };
   const routes = Object.fromEntries(Object.entries(folders).map(([route, folder]) => [route, join(root, folder)]));
   // Isolation also gives every engine the finer clock.
   const server = await serve({ ...routes, '/': packagePage('<input type="file">'), '/models/*': models }, ISOLATION);

@@ -4,8 +4,12 @@ import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { build } from './lib/build.mjs';
 import { bundleMachine } from './lib/kernels.mjs';
+import { writeOnnxCases } from './lib/onnx-cases.mjs';
 import { nodeModules, otherHosts, rust, testDevices, wasmBindgen, wasmPack } from './lib/setup.mjs';
 import { main, root, run, which } from './lib/shell.mjs';
+
+/** The last two are for the full suite. */
+const ONNX_CASES = ['node_tests', 'fused_ops', 'graphs', 'small_models', 'voices', 'exports'];
 
 /** @type {Record<string, () => Promise<void>>} */
 const SUITES = {
@@ -29,6 +33,8 @@ const SUITES = {
     });
   },
   async js() {
+    // Here, since test files run side by side and would write the same ones.
+    for (const set of ONNX_CASES.slice(0, process.env.WEFT_FULL ? undefined : -2)) await writeOnnxCases(set);
     const names = readdirSync(join(root, 'tests'), { recursive: true, encoding: 'utf8' });
     const isOurs = (/** @type {string} */ name) => name.endsWith('.test.mjs') && !name.includes('node_modules');
     const files = names.filter(isOurs).map((name) => join('tests', name));

@@ -48,12 +48,23 @@ async function call(ort, session, feeds, grows) {
 /** @param {Ort} ort @param {Size} size */
 export async function steady(ort, size) {
   const it = await caseOf(size);
-  const [session, feeds, grows] = [await open(ort, it, size.threads), ortFeeds(ort, it.feeds), it.name.endsWith('step')];
+  const [session, feeds, grows] = [
+    await open(ort, it, size.threads),
+    ortFeeds(ort, it.feeds),
+    it.name.endsWith('step'),
+  ];
   try {
     const values = await call(ort, session, feeds, grows);
     const step = Math.ceil(values.length / WITNESS_LENGTH);
-    const witness = (it.error ?? 0) > WITNESSED_ERROR ? undefined : unit(values.filter((_, index) => index % step === 0));
-    return { samples: await time(() => call(ort, session, feeds, grows), (ms) => ms), witness };
+    const witness =
+      (it.error ?? 0) > WITNESSED_ERROR ? undefined : unit(values.filter((_, index) => index % step === 0));
+    return {
+      samples: await time(
+        () => call(ort, session, feeds, grows),
+        (ms) => ms,
+      ),
+      witness,
+    };
   } finally {
     await session.release();
   }

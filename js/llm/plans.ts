@@ -1,7 +1,7 @@
 // Gets a model's plans ready to run, in slices that let the page run.
 import { afterSlices, nextTask } from '../files/tasks.js';
-import type { TextGenerator } from '../wasm/weft.js';
 import type { Pipelines } from '../pipelines.js';
+import type { TextGenerator } from '../wasm/weft.js';
 
 /** A model that is not used at once is waiting for a person, who leaves it time to get more plans ready. */
 const UNUSED_MS = 100;

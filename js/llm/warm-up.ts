@@ -1,9 +1,9 @@
 // Compiles a model's shaders while its weights are still arriving.
 import { contextOf } from '../context.js';
 import { abortable, breathe, nextTask } from '../files/tasks.js';
+import type { Pipelines } from '../pipelines.js';
 import type { Runtime } from '../runtime.js';
 import { type ModelLoader, TextGenerator } from '../wasm/weft.js';
-import type { Pipelines } from '../pipelines.js';
 
 /** A session of the model over weights that take no memory, whose plans have the same shaders as the real ones. */
 async function placeholderSession(runtime: Runtime, loader: ModelLoader): Promise<TextGenerator> {

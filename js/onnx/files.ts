@@ -1,6 +1,14 @@
 // Fetches an ONNX file, and the files beside it that hold its weights.
 import { arrayOf, type Check, checkOptions, describe, invalid, isPlainObject, mismatch, string } from '../check.js';
-import { BlobFile, badFile, concat, type ModelFile, refuseWrongContent, SNIFF_BYTES, unsupported } from '../files/file.js';
+import {
+  BlobFile,
+  badFile,
+  concat,
+  type ModelFile,
+  refuseWrongContent,
+  SNIFF_BYTES,
+  unsupported,
+} from '../files/file.js';
 import { type Access, type Folder, openFolder } from '../files/folder.js';
 import { isAppleDouble } from '../files/local.js';
 import { encodePath, type Location, locate, staysInside } from '../files/source.js';

@@ -91,7 +91,8 @@ export class Graph {
     this.#live(call);
     const names = this.inputs.map(([name]) => name);
     const stray = Object.keys(values).find((name) => !names.includes(name));
-    if (stray !== undefined) throw invalid(`${call}: unknown input ${describe(stray)}; the inputs are ${names.join(', ')}`);
+    if (stray !== undefined)
+      throw invalid(`${call}: unknown input ${describe(stray)}; the inputs are ${names.join(', ')}`);
     const missing = names.filter((name) => !Object.hasOwn(values, name));
     if (missing.length > 0) throw invalid(`${call}: the inputs lack ${missing.join(', ')}`);
     return this.inputs.map((port) => [port, values[port[0]]]);

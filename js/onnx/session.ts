@@ -37,7 +37,10 @@ function bytesOf({ data }: OrtTensor): Uint8Array {
 async function download(tensor: Tensor, type: OrtTensor.Type): Promise<OrtTensor.DataType> {
   const held = await tensor.readBytes();
   const { buffer } = SAME_BYTES[type] ? held : OnnxModel.encode(type, held);
-  const empty = new OrtTensor(type as 'uint8', type === 'float16' ? (new Uint16Array() as never) : type.endsWith('int4') ? new Uint8Array() : []);
+  const empty = new OrtTensor(
+    type as 'uint8',
+    type === 'float16' ? (new Uint16Array() as never) : type.endsWith('int4') ? new Uint8Array() : [],
+  );
   return new (empty.data.constructor as Uint8ArrayConstructor)(buffer as ArrayBuffer);
 }
 
@@ -59,7 +62,8 @@ export class Session implements InferenceSessionHandler {
     [this.inputMetadata, this.outputMetadata] = [graph.inputs.map(metadata), graph.outputs.map(metadata)];
     [this.inputNames, this.outputNames] = [graph.inputs, graph.outputs].map((ports) => ports.map(([name]) => name));
     const lacking = [...graph.inputs, ...graph.outputs].find(([, type]) => /^(bfloat16|u?int2)$/.test(type));
-    if (lacking) throw unsupported(`onnxruntime's Tensor has no type ${lacking[1]}, as ${lacking[0]} needs; use loadOnnx`);
+    if (lacking)
+      throw unsupported(`onnxruntime's Tensor has no type ${lacking[1]}, as ${lacking[0]} needs; use loadOnnx`);
     const locationOf = (name: string) => (typeof locations === 'string' ? locations : locations.get(name));
     this.#staysOnGpu = graph.outputs.map(([name, type]) => {
       if (locationOf(name) !== 'gpu-buffer') return false;
@@ -69,7 +73,8 @@ export class Session implements InferenceSessionHandler {
   }
 
   #checkGpuType(what: string, type: string): void {
-    if (this.graph.context.machine) throw invalid(`${what} cannot be in a GPU buffer, since this session is on the CPU`);
+    if (this.graph.context.machine)
+      throw invalid(`${what} cannot be in a GPU buffer, since this session is on the CPU`);
     if (!GPU_TYPES.includes(type)) throw unsupported(`${what} cannot be in a GPU buffer, since it is ${type}`);
   }
 
@@ -133,13 +138,20 @@ export class Session implements InferenceSessionHandler {
     };
     await tensor.ready();
     const [dataType, dims] = [type as 'uint8', [...tensor.shape]];
-    return OrtTensor.fromGpuBuffer(buffer, { dataType, dims, download: () => download(tensor, type) as Promise<Uint8Array>, dispose });
+    return OrtTensor.fromGpuBuffer(buffer, {
+      dataType,
+      dims,
+      download: () => download(tensor, type) as Promise<Uint8Array>,
+      dispose,
+    });
   }
 
   /** Puts an output into a tensor that the caller made for it. */
   async #fill(what: string, target: OrtTensor, output: Tensor, type: OrtTensor.Type): Promise<OrtTensor> {
     if (target.type !== type || target.dims.join() !== output.shape.join()) {
-      throw invalid(`${what} must be ${type} [${output.shape.join(', ')}], but is ${target.type} [${target.dims.join(', ')}]`);
+      throw invalid(
+        `${what} must be ${type} [${output.shape.join(', ')}], but is ${target.type} [${target.dims.join(', ')}]`,
+      );
     }
     if (target.location !== 'gpu-buffer') {
       (target.data as Uint8Array).set((await download(output, type)) as Uint8Array);

@@ -17,7 +17,8 @@ const ENTRIES = {
 // Bundled, so that a page with no bundler and no import map can load the package.
 const BUNDLED = ['@huggingface/tokenizers', '@huggingface/jinja', 'hash-wasm'];
 /** Its package has no file with its licence. */
-const ONNXRUNTIME_NOTICE = 'onnxruntime-common\n\nCopyright (c) Microsoft Corporation. Licensed under the MIT License.\n';
+const ONNXRUNTIME_NOTICE =
+  'onnxruntime-common\n\nCopyright (c) Microsoft Corporation. Licensed under the MIT License.\n';
 const BOUND_WASM = 'js/wasm/weft_bg.wasm';
 const ONNX_WASM = 'js/wasm/onnx.wasm';
 const EMPTY_MODULE = '\0asm\x01\0\0\0';

@@ -54,7 +54,12 @@ export function html(text) {
 
 /** A handler for a page that imports the package from `/dist/` by its public names. @param {string} body */
 export function packagePage(body) {
-  const imports = { weftml: '/dist/index.js', 'weftml/llm': '/dist/llm.js', 'weftml/optim': '/dist/optim.js', 'weftml/onnx': '/dist/onnx.js' };
+  const imports = {
+    weftml: '/dist/index.js',
+    'weftml/llm': '/dist/llm.js',
+    'weftml/optim': '/dist/optim.js',
+    'weftml/onnx': '/dist/onnx.js',
+  };
   return html(`<!doctype html><script type="importmap">${JSON.stringify({ imports })}</script>${body}`);
 }
 

@@ -1,5 +1,5 @@
 // Installs what a fresh clone lacks, skips what is there, and says what to run where it cannot.
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { findChromium } from './chromium.mjs';
 import { findFirefox } from './firefox.mjs';
@@ -47,7 +47,10 @@ function cargoInstall(what) {
 /** The packages of package-lock.json. */
 export async function nodeModules() {
   const { dependencies, devDependencies } = JSON.parse(readFileSync(join(root, 'package.json'), 'utf8'));
-  if (Object.keys({ ...dependencies, ...devDependencies }).every((name) => existsSync(join(root, 'node_modules', name)))) return;
+  if (
+    Object.keys({ ...dependencies, ...devDependencies }).every((name) => existsSync(join(root, 'node_modules', name)))
+  )
+    return;
   await run('npm ci --include=dev --ignore-scripts --no-audit --no-fund', { quiet: true });
 }
 
@@ -118,9 +121,19 @@ export async function formatReaders() {
 export async function onnxReferences() {
   const folder = join(tools, 'onnx');
   const install = `python3 -m pip install -q --target "${folder}" onnx==1.24.0 onnxruntime==1.32.0`;
-  const vad = `python3 -m pip install -q --no-deps --target "${folder}" silero-vad`;
+  const vad = `python3 -m pip install -q --no-deps --target "${folder}" silero-vad==6.3`;
   if (existsSync(join(folder, 'silero_vad')) || (await attempt(`${install} && ${vad}`))) return folder;
   throw missing("Python's onnx, onnxruntime and silero-vad", `${install} && ${vad}`);
+}
+
+/** Transformers.js alone: its dependencies are the onnxruntime that Weft stands in for. Gives its folder. */
+export async function transformersJs() {
+  const cwd = join(tools, 'transformers.js');
+  if (!existsSync(join(cwd, 'package'))) {
+    mkdirSync(cwd, { recursive: true });
+    await run('npm pack @huggingface/transformers@4.3.2 && tar -xzf *.tgz', { cwd, quiet: true });
+  }
+  return join(cwd, 'package');
 }
 
 /** A Python whose PyTorch exports to ONNX, for the full suite and the benchmark. */

@@ -12,13 +12,22 @@ const TABLE = /^ \(elem .*?\(i32\.const \d+\) (.*)\)$/m;
 /** @param {string} wasm */
 function callGraph(wasm) {
   const text = execSync(`wasm-dis "${wasm}"`, { cwd: root, encoding: 'latin1', maxBuffer: 2 ** 30 });
-  const names = (/** @type {string} */ code, /** @type {RegExp} */ pattern) => Array.from(code.matchAll(pattern), (match) => match[1]);
+  const names = (/** @type {string} */ code, /** @type {RegExp} */ pattern) =>
+    Array.from(code.matchAll(pattern), (match) => match[1]);
   const [header, ...bodies] = text.split(/^ \(func /m);
   const NAME = /\$("[^"]*"|[^\s()]+)/g;
   return {
-    callees: new Map(bodies.map((body) => [names(body.slice(0, body.indexOf('\n')), NAME)[0], names(body, /\(call \$("[^"]*"|[^\s()]+)/g)])),
+    callees: new Map(
+      bodies.map((body) => [
+        names(body.slice(0, body.indexOf('\n')), NAME)[0],
+        names(body, /\(call \$("[^"]*"|[^\s()]+)/g),
+      ]),
+    ),
     indirect: names(TABLE.exec(header)?.[1] ?? '', NAME),
-    exported: Array.from(header.matchAll(/^ \(export "(.*?)" \(func \$(.*)\)\)$/gm), ([, name, target]) => ({ name, target })),
+    exported: Array.from(header.matchAll(/^ \(export "(.*?)" \(func \$(.*)\)\)$/gm), ([, name, target]) => ({
+      name,
+      target,
+    })),
   };
 }
 

@@ -39,7 +39,9 @@ const mapValues = (object, change) => Object.fromEntries(Object.entries(object).
  * @param {(path: string) => Promise<ArrayBuffer>} read @returns {Promise<Case[]>}
  */
 export async function readCases(cache, set, read = (path) => fetch(path).then((response) => response.arrayBuffer())) {
-  const [index, data] = await Promise.all(['cases.json', 'data.bin'].map((name) => read(`${cache}/onnx/${set}/${name}`)));
+  const [index, data] = await Promise.all(
+    ['cases.json', 'data.bin'].map((name) => read(`${cache}/onnx/${set}/${name}`)),
+  );
   const bytes = (/** @type {number[]} */ [start, end]) => new Uint8Array(data, start, end - start);
   const filled = (/** @type {any} */ value) => ({ ...value, data: bytes(value.at) });
   return JSON.parse(new TextDecoder().decode(index)).map((/** @type {any} */ it) => ({
@@ -52,5 +54,8 @@ export async function readCases(cache, set, read = (path) => fetch(path).then((r
 
 /** @param {Pick<typeof import('onnxruntime-common'), 'Tensor'>} ort @param {Case['feeds']} feeds */
 export function ortFeeds({ Tensor }, feeds) {
-  return mapValues(feeds, (value) => new Tensor(/** @type {'uint8'} */ (value.type), /** @type {Uint8Array} */ (arrayOf(value)), value.dims));
+  return mapValues(
+    feeds,
+    (value) => new Tensor(/** @type {'uint8'} */ (value.type), /** @type {Uint8Array} */ (arrayOf(value)), value.dims),
+  );
 }

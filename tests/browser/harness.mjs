@@ -38,6 +38,12 @@ export function backendTest(name, body) {
   cpuTest(`${name}, on the CPU`, body);
 }
 
+/** Like `backendTest`, for one that takes a software GPU too long for any but the full suite. */
+export function slowBackendTest(name, body) {
+  longTest(name, body);
+  cpuTest(`${name}, on the CPU`, body);
+}
+
 /** A handler that also sends the headers of cross-origin isolation. */
 export const isolated = (handler) => (request, response, rest) =>
   handler(request, response.setHeaders(new Map(Object.entries(ISOLATION))), rest);

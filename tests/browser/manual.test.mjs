@@ -4,16 +4,19 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { writeSyntheticModel } from '../../bench/synthetic.mjs';
+import { onnxReferences } from '../../scripts/lib/setup.mjs';
 import { root, useBrowser } from './harness.mjs';
 
 const model = join(root, 'target/manual-test/tiny.gguf');
-const browser = useBrowser({ routes: { '/tiny.gguf': model } });
+const vad = join(await onnxReferences(), 'silero_vad/data/silero_vad.onnx');
+const browser = useBrowser({ routes: { '/tiny.gguf': model, '/silero_vad.onnx': vad } });
 
 for (const name of [
   'README.md',
   'docs/tensors.md',
   'docs/training.md',
   'docs/graphics.md',
+  'docs/onnx.md',
   'docs/cpu.md',
   'docs/errors.md',
 ]) {

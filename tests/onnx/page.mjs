@@ -30,7 +30,9 @@ export function difference(found, expected, { rtol = 0, atol = 0, error }) {
   // As in ONNX's own runner, which allows bfloat16 two steps of its own.
   const relative = expected.type === 'bfloat16' ? Math.max(rtol, 2 ** -6) : rtol;
   const isNear = (a, b) => isFloat && Number.isFinite(b) && Math.abs(a - b) <= atol + relative * Math.abs(b);
-  const at = right.findIndex((b, index) => !(values[index] === b || Object.is(values[index], b) || isNear(values[index], b)));
+  const at = right.findIndex(
+    (b, index) => !(values[index] === b || Object.is(values[index], b) || isNear(values[index], b)),
+  );
   return at < 0 ? undefined : `value ${at} is ${values[at]}, not ${right[at]}`;
 }
 

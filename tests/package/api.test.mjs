@@ -7,7 +7,7 @@ import { root } from '../../scripts/lib/shell.mjs';
 
 /** The declarations that the entry points reach, without comments and imports. */
 function declarations() {
-  const files = new Set(['index.d.ts', 'llm/index.d.ts', 'optim/index.d.ts']);
+  const files = new Set(['index.d.ts', 'llm/index.d.ts', 'optim/index.d.ts', 'onnx/index.d.ts']);
   const parts = [];
   for (const file of files) {
     const text = readFileSync(join(root, 'dist/types', file), 'utf8').replace(/^ *\/\*\*.*?\*\/\n/gms, '');

@@ -9,6 +9,7 @@ import { promisify } from 'node:util';
 import { gzipSync } from 'node:zlib';
 import * as vite from 'vite';
 import webpack from 'webpack';
+import * as onnx from '../../bench/page/onnx.mjs';
 import { writeSyntheticModel } from '../../bench/synthetic.mjs';
 import { ISOLATION } from '../../scripts/lib/server.mjs';
 import { isolated, root, sendFile, useBrowser } from '../browser/harness.mjs';
@@ -36,8 +37,10 @@ before(() => {
   cpSync(join(root, 'tests/package/app'), app, { recursive: true });
   write('package.json', '{ "private": true, "type": "module" }');
   const [{ filename }] = JSON.parse(shell(`npm pack --ignore-scripts --json --pack-destination "${app}"`, root));
-  shell(`npm install --offline --no-audit --no-fund --loglevel=error ./${filename}`);
+  shell(`npm install --prefer-offline --no-audit --no-fund --loglevel=error ./${filename}`);
   writeSyntheticModel('tiny-f16', join(app, 'tiny.gguf'));
+  const [inputs, outputs] = ['x', 'y'].map((name) => [onnx.port(name, 'f32', [1])]);
+  write('negate.onnx', onnx.model({ nodes: [onnx.node('Neg', ['x'], 'y')], inputs, outputs }));
   // With no bundler, the package's files are imported by path.
   const byPath = readFileSync(join(app, 'work.js'), 'utf8')
     .replace("'weftml'", "'weftml/index'")
@@ -61,7 +64,7 @@ async function runApp(path, body = (url) => globalThis.work(url)) {
 
 async function assertRuns(path, body, isIsolated) {
   const { gpu, cpu } = await runApp(path, body);
-  assert.deepEqual([gpu.graph, cpu.graph, gpu.tokens.length, cpu.tokens], [[3, 6], [3, 6], 1, gpu.tokens]);
+  assert.deepEqual([gpu.graph, cpu.graph, gpu.tokens.length, cpu.tokens], [[3, 6, -7], [3, 6, -7], 1, gpu.tokens]);
   assert.equal(cpu.threads > 1, isIsolated && availableParallelism() > 1);
 }
 
@@ -119,7 +122,7 @@ test('importing in Node has no side effects', () => {
     `const names = () => Reflect.ownKeys(globalThis).length;
     globalThis.fetch = () => process.exit(1);
     const before = names();
-    const [{ createRuntime }] = [await import('weftml'), await import('weftml/llm')];
+    const [{ createRuntime }] = [await import('weftml'), await import('weftml/llm'), await import('weftml/onnx')];
     console.log(names() - before, await createRuntime().catch((error) => error.code));`,
   );
   assert.equal(shell('node --no-warnings server.js').trim(), '0 no-webgpu');
@@ -130,6 +133,7 @@ test('the types check in a strict app', () => {
     'typed.ts',
     `import { createRuntime, type Tensor } from 'weftml';
     import { loadModel } from 'weftml/llm';
+    import { InferenceSession, loadOnnx, Tensor as OnnxTensor } from 'weftml/onnx';
     import { adamW } from 'weftml/optim';
     using rt = await createRuntime();
     const x = rt.tensor([1, 2]);
@@ -146,6 +150,9 @@ test('the types check in a strict app', () => {
     y.rmsNorm(undefined, { epsilon: 1 });
     // @ts-expect-error
     layer('text');
+    const options: InferenceSession.SessionOptions = { executionProviders: ['webgpu'] };
+    const fetched: OnnxTensor = (await (await InferenceSession.create('a.onnx', options)).run({})).y;
+    const made: Tensor = (await (await loadOnnx(rt, 'a.onnx'))({ x })).y;
     for await (const { text } of (await loadModel('model.gguf')).generate('a')) text.trim();`,
   );
   shell('tsc --noEmit --strict --module nodenext --target es2022 typed.ts');
@@ -162,11 +169,13 @@ function filesOf(name, found = new Set()) {
 test('the download stays within its budget', (context) => {
   const kilobytes = (...names) =>
     names.reduce((sum, name) => sum + gzipSync(readFileSync(join(dist, name))).length, 0) / 1000;
-  const scripts = readdirSync(dist).filter((name) => name.endsWith('.js') && name !== 'cpu.js');
-  const [tensors, all] = [kilobytes('weft.wasm', ...filesOf('index.js')), kilobytes('weft.wasm', ...scripts)];
-  const cpu = kilobytes('cpu.js', 'cpu-relaxed.wasm');
-  context.diagnostic(`gzipped: weftml ${tensors} KB, with weftml/llm ${all} KB; for the CPU ${cpu} KB more`);
-  assert.ok(all <= 650);
+  const scripts = readdirSync(dist).filter((name) => name.endsWith('.js') && !['cpu.js', 'onnx.js'].includes(name));
+  const [tensors, llm] = [kilobytes('weft.wasm', ...filesOf('index.js')), kilobytes('weft.wasm', ...scripts)];
+  const [cpu, onnx] = [kilobytes('cpu.js', 'cpu-relaxed.wasm'), kilobytes('onnx.js', 'onnx.wasm')];
+  context.diagnostic(
+    `gzipped KB: weftml ${tensors}, with weftml/llm ${llm}; more for ONNX ${onnx}, for the CPU ${cpu}`,
+  );
+  assert.ok(llm <= 650 && llm + onnx <= 800);
 });
 
 test('a tensor-only app does not load the tokenizer', () => {
