@@ -33,8 +33,10 @@ async function buildWasm(dev) {
   const wasm = join(cargoTarget, WASM_TARGET, profile, 'weftml.wasm');
   await run(`wasm-bindgen "${wasm}" --target web --omit-default-module-path --out-dir js/wasm --out-name weft`);
   if (dev) return writeFileSync(join(root, ONNX_WASM), EMPTY_MODULE);
-  await run(`wasm-opt -Oz --debuginfo --strip-producers ${BOUND_WASM} --output ${BOUND_WASM}`);
+  // Functions of like names are alike, and compress better side by side. They go by those names until they are split.
+  await run(`wasm-opt -Oz --reorder-functions-by-name --debuginfo --strip-producers ${BOUND_WASM} -o ${BOUND_WASM}`);
   await split(BOUND_WASM, ONNX_WASM);
+  for (const part of [BOUND_WASM, ONNX_WASM]) await run(`wasm-opt -Oz ${part} -o ${part}`);
 }
 
 /** Replaces what the bindings must have exactly once. @param {string} code @param {RegExp} old @param {string} text */

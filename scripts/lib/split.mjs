@@ -4,54 +4,52 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { cargoTarget, root, run } from './shell.mjs';
 
-const IS_PART = /weftml::(web::|formats::)?onnx::/;
+const IS_PART = /^"?<?weftml::(web::|formats::)?onnx::/;
 const IS_PART_EXPORT = /^(__wbg_)?onnx/;
-/** The section of the text format that lists the functions which can be called through the table. */
-const TABLE = /^ \(elem .*?\(i32\.const \d+\) (.*)\)$/m;
+/** The compiler merges equal functions under either name, so the name of a shorter one does not say whose it is. */
+const LEAST_TELLING_LINES = 100;
 
-/** @param {string} wasm */
-function callGraph(wasm) {
-  const text = execSync(`wasm-dis "${wasm}"`, { cwd: root, encoding: 'latin1', maxBuffer: 2 ** 30 });
-  const names = (/** @type {string} */ code, /** @type {RegExp} */ pattern) =>
-    Array.from(code.matchAll(pattern), (match) => match[1]);
-  const [header, ...bodies] = text.split(/^ \(func /m);
-  const NAME = /\$("[^"]*"|[^\s()]+)/g;
-  return {
-    callees: new Map(
-      bodies.map((body) => [
-        names(body.slice(0, body.indexOf('\n')), NAME)[0],
-        names(body, /\(call \$("[^"]*"|[^\s()]+)/g),
-      ]),
-    ),
-    indirect: names(TABLE.exec(header)?.[1] ?? '', NAME),
-    exported: Array.from(header.matchAll(/^ \(export "(.*?)" \(func \$(.*)\)\)$/gm), ([, name, target]) => ({
-      name,
-      target,
-    })),
-  };
+/** Of the text format, in which a name with odd characters is quoted. @param {string} text @param {string} before */
+function namesIn(text, before = '') {
+  return Array.from(text.matchAll(new RegExp(`${before}\\$("[^"]*"|[^\\s()]+)`, 'g')), ([, name]) => name);
 }
 
-/**
- * The functions that the rest of the program cannot reach. The compiler merges equal functions, so a name alone does
- * not say whose one is: a function of the table goes only while it calls one of the part's that the rest does not reach.
- * @param {ReturnType<typeof callGraph>} graph
- */
-function partOf({ callees, indirect, exported }) {
-  const kept = new Set(exported.filter(({ name }) => !IS_PART_EXPORT.test(name)).map(({ target }) => target));
-  for (let before = -1; kept.size > before; ) {
-    before = kept.size;
-    for (const name of kept) for (const callee of callees.get(name) ?? []) kept.add(callee);
-    if (kept.size > before) continue;
-    const isOwn = (/** @type {string} */ name) => IS_PART.test(name) && !kept.has(name);
-    for (const name of indirect) if (!callees.get(name)?.some(isOwn)) kept.add(name);
-  }
-  return [...callees.keys()].filter((name) => !kept.has(name));
+/** @param {Iterable<string>} starts @param {Map<string, string[]>} edges */
+function reachedFrom(starts, edges) {
+  const reached = new Set(starts);
+  for (const name of reached) for (const next of edges.get(name) ?? []) reached.add(next);
+  return reached;
+}
+
+/** The functions that only the part's exports reach, and those of the table that lead to the part's own. @param {string} wasm */
+function partOf(wasm) {
+  const text = execSync(`wasm-dis "${wasm}"`, { cwd: root, encoding: 'latin1', maxBuffer: 2 ** 29 });
+  const [header, ...bodies] = text.split(/^ \(func /m);
+  const functions = bodies.map((body) => ({ name: namesIn(body.split('\n', 1)[0])[0], body }));
+  const callees = new Map(functions.map(({ name, body }) => [name, namesIn(body, '\\(call ')]));
+  /** @type {Map<string, string[]>} */
+  const callers = new Map(functions.map(({ name }) => [name, []]));
+  for (const [name, called] of callees) for (const callee of called) callers.get(callee)?.push(name);
+
+  const own = functions.filter(
+    ({ name, body }) => IS_PART.test(name) && body.split('\n').length >= LEAST_TELLING_LINES,
+  );
+  const leadToOwn = reachedFrom(
+    own.map(({ name }) => name),
+    callers,
+  );
+  const table = namesIn(/^ \(elem .*?\(i32\.const \d+\) (.*)/m.exec(header)?.[1] ?? '');
+  const exported = Array.from(header.matchAll(/^ \(export "(.*?)" \(func (.*)/gm));
+  const roots = exported.flatMap(([, name, target]) => (IS_PART_EXPORT.test(name) ? [] : namesIn(target)));
+  const kept = reachedFrom([...roots, ...table.filter((name) => !leadToOwn.has(name))], callees);
+  const stray = own.find(({ name }) => kept.has(name));
+  if (stray) throw new Error(`An export that is not ONNX's reaches ${stray.name}.`);
+  return functions.flatMap(({ name }) => (kept.has(name) ? [] : name.replace(/^"|"$/g, '')));
 }
 
 /** Leaves the rest in `wasm`, which must have its names. @param {string} wasm @param {string} part */
 export async function split(wasm, part) {
   const list = join(cargoTarget, 'split-functions.txt');
-  const plain = (/** @type {string} */ name) => name.replace(/^"|"$/g, '');
-  writeFileSync(list, partOf(callGraph(wasm)).map(plain).join('\n'));
+  writeFileSync(list, partOf(wasm).join('\n'));
   await run(`wasm-split "${wasm}" --split-funcs "@${list}" --no-placeholders -o1 "${wasm}" -o2 "${part}"`);
 }

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { writeSyntheticModel } from '../../bench/synthetic.mjs';
-import { backendTest, root, useBrowser } from './harness.mjs';
+import { root, slowBackendTest, useBrowser } from './harness.mjs';
 
 const model = join(root, 'target/arguments-test/tiny.gguf');
 const browser = useBrowser({ routes: { '/tiny.gguf': model } });
@@ -110,7 +110,7 @@ test('every method of a tensor and a runtime refuses an argument that it has no 
 const seed = Number(process.env.FUZZ_SEED ?? 1);
 const calls = Number(process.env.FUZZ_CALLS ?? 120_000);
 
-backendTest('seeded random calls to tensors and runtimes fail only with WeftErrors', async () => {
+slowBackendTest('seeded random calls to tensors and runtimes fail only with WeftErrors', async () => {
   const body = async (tools, settings) =>
     (await import('/tests/browser/random-calls.mjs')).tensorCalls(tools, settings);
   const { escapes, neverSucceeded, after } = await browser.withRuntime(body, { seed, calls });
@@ -119,7 +119,7 @@ backendTest('seeded random calls to tensors and runtimes fail only with WeftErro
   assert.deepEqual(after, [2, 4]);
 });
 
-backendTest('seeded random calls to models fail only with WeftErrors', async () => {
+slowBackendTest('seeded random calls to models fail only with WeftErrors', async () => {
   writeSyntheticModel('tiny-f16', model);
   const body = async (tools, settings) => (await import('/tests/browser/random-calls.mjs')).modelCalls(tools, settings);
   assert.deepEqual(await browser.withRuntime(body, { seed, calls: calls / 40 }), { escapes: [], after: [97] });

@@ -3,6 +3,8 @@
 /** As varints of one byte, these are small sizes, axes and types. */
 const BYTES = [0, 0, 1, 1, 2, 3, 4, 5, 6, 7, 9, 10, 64, 127, 128, 255];
 const INTEGERS = [0, 1, -1, -2, 3, 7, -9, 2 ** 31 - 1, -(2 ** 31), 2 ** 32, 2 ** 62, -(2 ** 63)];
+/** A changed loop may run up to its limit. */
+const PATIENCE_MS = 200;
 const MOST_MODEL_BYTES = 8192;
 
 export async function fuzz({ ort, rt, cases }, { seed, rounds }) {
@@ -54,12 +56,12 @@ export async function fuzz({ ort, rt, cases }, { seed, rounds }) {
       held.push(model);
       const inputs = Object.fromEntries(model.inputs.map((info) => [info.name, input(info, it.feeds[info.name])]));
       held.push(...Object.values(inputs));
-      const outputs = Object.values(await model(inputs));
+      const outputs = Object.values(await model(inputs, { signal: AbortSignal.timeout(PATIENCE_MS) }));
       held.push(...outputs);
       await Promise.all(outputs.map((output) => output.ready()));
       ran++;
     } catch (error) {
-      if (error?.name !== 'WeftError' || error.code === 'device-lost')
+      if (!['WeftError', 'TimeoutError'].includes(error?.name) || error.code === 'device-lost')
         escapes.push(`${it.name}, round ${round}: ${error}`);
     }
     for (const each of held) each.dispose();

@@ -41,7 +41,7 @@ async function assertAllPass(set, choice) {
   assert.ok(passed.length > 0);
 }
 
-const AS_GIVEN = '(?<!folded)$';
+const AS_GIVEN = '^[^,]*$';
 
 cpuTest("ONNX's node tests pass or are refused by name, on the CPU", async (context) => {
   assertConforms(context, [await outcomes('node_tests', { pattern: AS_GIVEN })]);
