@@ -6,13 +6,12 @@
 import json
 import math
 import sys
-import time
 from collections.abc import Callable
 from typing import Any
 
 import pytorch_training
 import torch
-from pytorch_data import hashed
+from pytorch_measure import hashed, time_repeated
 from torch import Tensor
 from torch.nn import functional
 
@@ -73,15 +72,7 @@ def measure(op: str, inputs: list[list[int]], options: dict[str, Any]) -> dict[s
 
     values = work(1).flatten()
     witness = functional.normalize(values[:: math.ceil(len(values) / WITNESSES) | 1].double(), dim=0)
-    samples, calls = [], 20
-    for index in range(-2, SAMPLES):
-        start = time.perf_counter()
-        work(calls)
-        ms = (time.perf_counter() - start) * 1000 / calls
-        if index < 0:
-            calls = math.ceil(SAMPLE_MS / ms)
-        else:
-            samples.append(ms)
+    samples = time_repeated(work, calls=20, trials=2, samples=SAMPLES, ms=SAMPLE_MS)
     return {"samples": samples, "witness": witness.tolist()} if inputs else {"samples": samples}
 
 

@@ -1,11 +1,10 @@
 """Times eager PyTorch's steps of training. `page/training.mjs` has the same data and method."""
 
 import math
-import time
 from collections.abc import Callable
 
 import torch
-from pytorch_data import hashed
+from pytorch_measure import hashed, time_repeated
 from torch import Tensor
 from torch.nn import functional
 
@@ -66,13 +65,5 @@ def measure(network: str, input: list[int], params: dict[str, list[int]]) -> dic
         return loss.item()
 
     losses = torch.tensor([steps(1) for _ in range(WITNESS_STEPS)], dtype=torch.float64)
-    samples, count = [], 3
-    for index in range(-4, 5):
-        start = time.perf_counter()
-        steps(count)
-        ms = (time.perf_counter() - start) * 1000 / count
-        if index < 0:
-            count = math.ceil(SAMPLE_MS / ms)
-        else:
-            samples.append(ms)
+    samples = time_repeated(steps, calls=3, trials=4, samples=5, ms=SAMPLE_MS)
     return {"samples": samples, "witness": functional.normalize(losses[1:] - losses[0], dim=0).tolist()}

@@ -39,6 +39,20 @@ export async function time(work, toUnit) {
   return (await collect(() => once(work))).map(toUnit);
 }
 
+/**
+ * The milliseconds of one call in each sample. The trials come first, and find how many calls fill `ms`.
+ * @param {(calls: number) => Promise<unknown>} work
+ * @param {{ calls: number, trials: number, samples: number, ms: number }} plan
+ */
+export async function timeRepeated(work, { calls, trials, samples, ms }) {
+  const times = [];
+  while (times.length < trials + samples) {
+    times.push((await once(() => work(calls))) / calls);
+    if (times.length <= trials) calls = Math.ceil(ms / times[times.length - 1]);
+  }
+  return times.slice(trials);
+}
+
 /** @param {unknown} condition @param {string} message @returns {asserts condition} */
 export function ensure(condition, message) {
   if (!condition) throw new Error(`wrong result: ${message}`);

@@ -1,10 +1,10 @@
 import { createRuntime } from 'weftml';
 
 const MATRICES = 'chromium-experimental-subgroup-matrix';
+const has = globalThis.GPUSupportedFeatures?.prototype.has;
 
 /** The benchmark's browser has a flag that a visitor's has not. Only rows that say so may see what it brings. */
-function hideMatrices() {
-  const { has } = GPUSupportedFeatures.prototype;
+export function hideMatrices() {
   GPUSupportedFeatures.prototype.has = function (name) {
     return name !== MATRICES && has.call(this, name);
   };

@@ -1,5 +1,5 @@
 // What the engines share in the rows of training. `bench/pytorch_training.py` has the same.
-import { hashedValues, once } from './measure.mjs';
+import { hashedValues, timeRepeated } from './measure.mjs';
 
 /** @typedef {{ network: string, input: number[], params: Record<string, number[]>, profile?: boolean }} Training */
 
@@ -30,11 +30,6 @@ export async function timeSteps(steps) {
   const losses = [];
   while (losses.length < WITNESS_STEPS) losses.push(await steps(1));
   const falls = losses.slice(1).map((loss) => loss - losses[0]);
-  const samples = [];
-  for (let round = -4, count = 3; round < 5; round++) {
-    const ms = (await once(() => steps(count))) / count;
-    if (round < 0) count = Math.ceil(SAMPLE_MS / ms);
-    else samples.push(ms);
-  }
+  const samples = await timeRepeated(steps, { calls: 3, trials: 4, samples: 5, ms: SAMPLE_MS });
   return { samples, witness: falls.map((fall) => fall / Math.hypot(...falls)) };
 }

@@ -1,5 +1,5 @@
 // Weft on the table of shapes. `bench/pytorch.py` has the same inputs, ops and method.
-import { ensure, hashedValues, once, unit, WARM_UP_MS } from './measure.mjs';
+import { ensure, hashedValues, timeRepeated, unit, WARM_UP_MS } from './measure.mjs';
 import { runtimeFor } from './runtime.mjs';
 
 /** @typedef {import('weftml').Tensor} Tensor */
@@ -71,15 +71,10 @@ export async function shape(problem) {
   // Random numbers differ between engines.
   const witness = inputs.length > 0 ? unit(first) : undefined;
   ensure(witness || Math.abs(Math.hypot(...first) / Math.sqrt(first.length) - 1) < 0.25, 'the variance is not 1');
-  const samples = [];
-  // The longer the GPU was idle, the longer it needs to reach its full clock. The first two rounds find the count of calls.
+  // The longer the GPU was idle, the longer it needs to reach its full clock.
   const warmAt = performance.now() + Math.min((performance.now() - idleSince) / 4, WARM_UP_MS);
   while (performance.now() < warmAt) await work(20);
-  for (let round = -2, calls = 20; round < SAMPLES; round++) {
-    const ms = (await once(() => work(calls))) / calls;
-    if (round < 0) calls = Math.ceil(SAMPLE_MS / ms);
-    else samples.push(ms);
-  }
+  const samples = await timeRepeated(work, { calls: 20, trials: 2, samples: SAMPLES, ms: SAMPLE_MS });
   const profile = problem.profile ? await rt.profile(() => work(1)) : undefined;
   const bytes = [result, ...inputs].reduce((sum, { size }) => sum + 4 * size, 0);
   const cost = { bytes, flops: 2 * multiplyAdds(problem, inputs, result) };

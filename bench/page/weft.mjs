@@ -4,7 +4,7 @@ import { ensure, ensureClose, time, unit } from './measure.mjs';
 import { matmulChain, resnetConvolutions, sortRows } from './problems.mjs';
 import { randomFloats } from './random.mjs';
 import { picture, resnet18 } from './resnet.mjs';
-import { runtimeFor } from './runtime.mjs';
+import { hideMatrices, runtimeFor } from './runtime.mjs';
 
 export * from './weft-models.mjs';
 export * from './weft-overhead.mjs';
@@ -242,7 +242,13 @@ export async function resnet(size) {
   return { ...(await timeGraph(size, (ms) => ms, build, keep)), witness };
 }
 
+/** @param {number} [threads] */
+function onnx(threads) {
+  if (!threads) hideMatrices();
+  return import('weftml/onnx');
+}
+
 /** @param {import('./exported.mjs').Size} size */
-export const exported = async (size) => steady(await import('weftml/onnx'), size);
+export const exported = async (size) => steady(await onnx(size.threads), size);
 /** @param {import('./exported.mjs').Size} size */
-export const firstResult = (size) => first(() => import('weftml/onnx'), size);
+export const firstResult = (size) => first(onnx, size);

@@ -32,7 +32,9 @@ class Detector(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.body = nn.Sequential(*list(torchvision.models.resnet18().children())[:-3])
-        self.head = nn.Sequential(nn.Upsample(scale_factor=2), nn.Conv2d(256, 64, 3, padding=1), nn.SiLU(), nn.Conv2d(64, 5, 1))
+        self.head = nn.Sequential(
+            nn.Upsample(scale_factor=2), nn.Conv2d(256, 64, 3, padding=1), nn.SiLU(), nn.Conv2d(64, 5, 1)
+        )
 
     def forward(self, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         features = self.body(x)

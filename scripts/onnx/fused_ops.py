@@ -99,7 +99,13 @@ def attention() -> None:
     add("MultiHeadAttention", [floats(2, 3, 16), keys, values, bias, seen], num_heads=4, scale=0.3)
     add("MultiHeadAttention", [x, floats(2, 2, 7, 8), floats(2, 2, 7, 8), None, None, floats(2, 1, 5, 7)], num_heads=2)
     pasts = [floats(2, 2, 3, 8), floats(2, 2, 3, 8)]
-    add("MultiHeadAttention", [x, keys, values, None, None, None, *pasts], outputs="y k v", num_heads=2, unidirectional=1)
+    add(
+        "MultiHeadAttention",
+        [x, keys, values, None, None, None, *pasts],
+        outputs="y k v",
+        num_heads=2,
+        unidirectional=1,
+    )
     angles = floats(12, 8)
     tables = [np.cos(angles), np.sin(angles)]
     for interleaved in [0, 1]:
@@ -114,7 +120,10 @@ def attention() -> None:
             new = [np.concatenate(new, -1), None, None]
         # What the padding of a first prompt gives is left open.
         lengths = lengths if past else [tokens] * batch
-        caches = [floats(batch, 2, past, 16) * (np.arange(past) < ints(lengths)[:, None] - tokens)[:, None, :, None] for _ in "kv"]
+        caches = [
+            floats(batch, 2, past, 16) * (np.arange(past) < ints(lengths)[:, None] - tokens)[:, None, :, None]
+            for _ in "kv"
+        ]
         inputs = [*new, *caches, ints(lengths) - 1, ints(past + tokens), *(tables if "do_rotary" in extra else [])]
         add("GroupQueryAttention", inputs, outputs="y k v", num_heads=4, kv_num_heads=2, **extra)
 
@@ -127,7 +136,15 @@ def quantized() -> None:
         # A block type rounds each scale to f16.
         inputs = [floats(2, 3, width), *weights]
         add("MatMulNBits", inputs, fed=1, error=5e-4, K=width, N=6, bits=bits, block_size=block)
-    add("MatMulNBits", [floats(1, 32), codes(6, 1, 16), scales(6), floats(6), None, floats(6)], fed=1, K=32, N=6, bits=4, block_size=32)
+    add(
+        "MatMulNBits",
+        [floats(1, 32), codes(6, 1, 16), scales(6), floats(6), None, floats(6)],
+        fed=1,
+        K=32,
+        N=6,
+        bits=4,
+        block_size=32,
+    )
     rows = ints([[1, 4], [0, -1]], np.int64)
     for bits, points in product([4, 8], [False, True]):
         zero = codes(5, 4 * bits // 8) if points else None
@@ -184,7 +201,16 @@ def standard() -> None:
     add("Conv", [x, floats(6, 1, 2, 3)], domain="", group=3, auto_pad="SAME_UPPER", strides=[2, 1])
     add("ConvTranspose", [x, floats(3, 2, 3, 3), floats(2)], domain="", pads=[0, 2, 1, 0], strides=[2, 2])
     for count in [0, 1]:
-        add("AveragePool", [x], domain="", kernel_shape=[3, 2], strides=[2, 2], pads=[1, 0, 0, 0], ceil_mode=1, count_include_pad=count)
+        add(
+            "AveragePool",
+            [x],
+            domain="",
+            kernel_shape=[3, 2],
+            strides=[2, 2],
+            pads=[1, 0, 0, 0],
+            ceil_mode=1,
+            count_include_pad=count,
+        )
     regions = [x, np.array([[0, 1, 4, 3], [-2, 0.5, 9, 6]], np.float32), ints([1, 0], np.int64)]
     for mode, ratio in product(["avg", "max"], [0, 2]):
         add("RoiAlign", regions, domain="", opset=16, mode=mode, sampling_ratio=ratio, output_height=2, output_width=3)

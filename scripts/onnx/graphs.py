@@ -105,12 +105,15 @@ def layers() -> None:
     layer = parse(LAYER, 17, gamma=floats(32), beta=floats(32), w=floats(32, 32))
     add("a layer", layer, *({"x": floats(1, tokens, 32), "mask": floats(1, 1, 1, tokens)} for tokens in [21, 23, 26]))
     # These look like the patterns, and are not.
-    others = parse("""(float[2, 3, 4] x, float[3, 1, 1, 1] wide) => (float[3, 2, 3, 4] y, float[2, 3, 4] z) <float eps = {0.1}> {
+    others = parse(
+        """(float[2, 3, 4] x, float[3, 1, 1, 1] wide) => (float[3, 2, 3, 4] y, float[2, 3, 4] z) <float eps = {0.1}> {
         t = Transpose <perm = [0, 2, 1]> (x)  raw = MatMul(x, t)  scores = Mul(raw, wide)
         weights = Softmax <axis = 1> (scores)  y = MatMul(weights, x)
         mean = ReduceMean <axes = [1]> (x)  centred = Sub(x, mean)  squares = Mul(centred, centred)
         variance = ReduceMean <axes = [2]> (squares)  safe = Add(eps, variance)  deviation = Sqrt(safe)  z = Div(centred, deviation)
-    }""", 17)
+    }""",
+        17,
+    )
     add("near misses", others, {"x": floats(2, 3, 4), "wide": floats(3, 1, 1, 1)})
     text = "(float[n, 32] x) => (float[n, 8] y, float[n, 32] twice) { y = MatMul(x, w) twice = Add(x, x) }"
     linear, path = parse(text, w=floats(32, 8)), cases.folder / "external.onnx"

@@ -69,3 +69,18 @@ fn divide_floats(a: vec4f, b: vec4f) -> vec4f {
     let rest = truncated_remainder(a, b);
     return select(round_away((a - rest) / b) - vec4f(has_other_sign(rest, b)), a / b, is_zero(b));
 }
+
+// The float nearest to `a / b`, which WGSL's own division may miss by 2.5 steps: then a whole quotient can round down,
+// and a half to the wrong side. The remainder of the digits is small, so 32 bits hold it although the products wrap.
+fn nearest_quotient(a: vec4f, b: vec4f) -> vec4f {
+    const FRACTION = vec4u(0x7fffff);
+    let rough = a / b;
+    let exponents = array(magnitude_bits(a) >> vec4u(23), magnitude_bits(b) >> vec4u(23), magnitude_bits(rough) >> vec4u(23));
+    let divisor = (bitcast<vec4u>(b) & FRACTION) | (FRACTION + 1);
+    let dividend = ((bitcast<vec4u>(a) & FRACTION) | (FRACTION + 1)) << (exponents[0] + 150 - exponents[1] - exponents[2]);
+    let twice_rest = 2 * bitcast<vec4i>(dividend - ((bitcast<vec4u>(rough) & FRACTION) | (FRACTION + 1)) * divisor);
+    let size = vec4u(abs(twice_rest));
+    let steps = sign(twice_rest) * (vec4i(size > divisor) + vec4i(size > 3 * divisor) + vec4i(size > 5 * divisor));
+    let are_normal = max(max(exponents[0] - 1, exponents[1] - 1), exponents[2] - 1) < vec4u(254);
+    return bitcast<vec4f>(bitcast<vec4i>(rough) + select(vec4i(), steps, are_normal));
+}

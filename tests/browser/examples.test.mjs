@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { join } from 'node:path';
 import { build } from 'rolldown';
 import { writeSyntheticModel } from '../../bench/synthetic.mjs';
-import { assertNear, backendTest, cpuTest, longTest, pytorch, root, useBrowser } from './harness.mjs';
+import { assertNear, backendTest, cpuTest, longTest, pytorch, root, slowBackendTest, useBrowser } from './harness.mjs';
 
 const model = join(root, 'target/examples-test/tiny.gguf');
 
@@ -36,7 +36,7 @@ const SHAPES = 'a CNN learns to tell new shapes apart, and gives the same answer
 cpuTest(`${SHAPES}, on the CPU`, trainsOnShapes);
 longTest(SHAPES, trainsOnShapes);
 
-backendTest('a LoRA adapter lowers the loss of a quantised model, from that of the model itself', async () => {
+slowBackendTest('a LoRA adapter lowers the loss of a quantised model, from that of the model itself', async () => {
   writeSyntheticModel('tiny-q4_k_m', model);
   const { losses, expected } = await browser.withRuntime(async ({ rt, openWeights }) => {
     const [{ trainAdapter }, { loadModel }] = await Promise.all([import('/examples/lora.ts'), import('weftml/llm')]);

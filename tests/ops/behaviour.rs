@@ -96,6 +96,14 @@ backend_test! {
         assert!((sum[0] - 40_000.0).abs() < 1.0, "{sum:?}");
     }
 
+    async fn a_quotient_is_the_nearest_float() {
+        let rt = open(portable).await;
+        let values: Vec<f32> = (1..300).flat_map(|n| [n as f32, -5.0 / n as f32, n as f32 * 1.1e9]).collect();
+        let x = rt.tensor(&values, &[values.len()]).unwrap();
+        let found = x.unsqueeze(1).unwrap().div(&x).unwrap().read::<f32>().await.unwrap();
+        assert!(found.into_iter().eq(values.iter().flat_map(|a| values.iter().map(move |b| a / b))));
+    }
+
     async fn a_number_compares_exactly_with_i64() {
         let rt = open(portable).await;
         let x = rt.tensor(&[1i64 << 40, (1 << 40) + 1], &[2]).unwrap();

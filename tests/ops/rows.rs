@@ -43,15 +43,14 @@ gpu_test! {
     }
 }
 
-/// One layout, which differs from run to run. A quick run in Chrome gives each row all features or none. Natively it
-/// gives the other of the two to the products of block types, which have the fast path, and to a sample of the rest.
-/// Of the rows from PyTorch, most of which are compositions, each takes a sample.
+/// One layout, which differs from run to run. A quick run takes a sample, which is largest in Chrome. Natively it also has
+/// the products of block types, for their fast path.
 fn layouts_of_row(number: usize, case: &Case, run: usize) -> Vec<Layout> {
     let target = usize::from(cfg!(target_arch = "wasm32"));
     let has_fast_path =
         case.op.starts_with("linear") && case.inputs(3).iter().flatten().any(|input| input.dtype.is_quantized());
-    let is_quick = (number + run + target).is_multiple_of(2) && (target == 1 || has_fast_path || number % 8 < 2);
-    let is_quick = is_quick && (case.has_reference() || number % 8 < 2);
+    let of_eight = if target == 1 && case.has_reference() { 4 } else { 2 };
+    let is_quick = (number + run + target).is_multiple_of(2) && (has_fast_path || number % 8 < of_eight);
     let is_taken = is_quick || is_full() || filter().is_some();
     is_taken.then_some(LAYOUTS[(number / 2 + number / 8 + number % 2 + target + 2 * run) % 4]).into_iter().collect()
 }

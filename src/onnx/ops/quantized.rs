@@ -188,16 +188,17 @@ fn concat(c: &Call) -> Result<Tensor> {
 fn dynamic_product(c: &Call) -> Result<Tensor> {
     let [codes, scale, zero] = dynamic(c)?;
     c.gives(Element::FLOAT);
-    let product = times_codes(c, &decoded(c, &codes, &scale, &zero)?, 3)?;
-    plus(product.mul(&parameter(c, 2, &product, -1)?)?, c.optional(4)?)
+    let product = times_codes(c, &floats(c.name, [&codes, &zero], &|[code, zero]| code - zero)?, 3)?;
+    plus(product.mul(&scale)?.mul(&parameter(c, 2, &product, -1)?)?, c.optional(4)?)
 }
 
+/// The scales come last, since whole numbers are exact in any kernel.
 fn scaled_product(c: &Call) -> Result<Tensor> {
     let codes = c.tensor(0)?;
     let product =
-        times_codes(c, &decoded(c, &codes, &parameter(c, 2, &codes, -2)?, &parameter(c, 4, &codes, -2)?)?, 5)?;
+        times_codes(c, &floats(c.name, [&codes, &parameter(c, 4, &codes, -2)?], &|[code, zero]| code - zero)?, 5)?;
     c.gives(c.element(2)?);
-    plus(product.mul(&parameter(c, 3, &product, -1)?)?, c.optional(6)?)
+    plus(product.mul(&parameter(c, 2, &product, -2)?)?.mul(&parameter(c, 3, &product, -1)?)?, c.optional(6)?)
 }
 
 /// The codes that the bytes of each row hold, from the low bits up.

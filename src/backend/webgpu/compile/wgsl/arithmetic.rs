@@ -143,7 +143,7 @@ fn binary(function: Binary, scalar: Scalar, a: &str, b: &str) -> String {
         Binary::ShiftRight if scalar == Scalar::Long => "shift_longs_right",
         Binary::ShiftLeft => return format!("({a} << vec4u({b}))"),
         Binary::ShiftRight => return format!("({a} >> vec4u({b}))"),
-        Binary::Div => "/",
+        Binary::Div => "nearest_quotient",
         Binary::Atan2 => "angle_of",
         Binary::Pow => "power",
     };
