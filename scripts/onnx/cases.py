@@ -47,7 +47,7 @@ class Cases:
         outputs: Sequence[np.ndarray] | None = None,
         **bounds: float,
     ) -> None:
-        """`rtol` and `atol` bound each value. `error` bounds the length of the difference, as a share of the output's."""
+        """`rtol` and `atol` bound each value. `error` bounds the difference's length, as a share of the output's."""
         outputs = reference(model, feeds) if outputs is None else outputs
         where = model.as_posix() if isinstance(model, Path) else self.place(model.SerializeToString())
         feeds = {key: self.tensor(value) for key, value in feeds.items()}

@@ -1,4 +1,4 @@
-"""onnxruntime's own ops, and what ONNX's node tests leave out, with onnxruntime's results. Usage: fused_ops.py FOLDER"""
+"""onnxruntime's own ops, and what the node tests leave out, with onnxruntime's results. Usage: fused_ops.py FOLDER"""
 
 import sys
 from itertools import product

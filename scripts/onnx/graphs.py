@@ -41,8 +41,10 @@ def control() -> None:
     }""")
     add("a branch on data", branch, {"x": abs(floats(3))}, {"x": -abs(floats(3))})
     # The inner loop's count is the outer one's round, and the outer one ends on data.
-    loops = parse("""(float[2] x) => (float[2] y, float[?, 2] steps) <bool yes = {1}, float most = {50}, int64 one = {1}> {
-        y, steps = Loop ("", yes, x) <body = outer (int64 i, bool go, float[2] v) => (bool on, float[2] w, float[2] was) {
+    loops = parse("""(float[2] x) => (float[2] y, float[?, 2] steps)
+    <bool yes = {1}, float most = {50}, int64 one = {1}> {
+        y, steps = Loop ("", yes, x) <body = outer (int64 i, bool go, float[2] v)
+            => (bool on, float[2] w, float[2] was) {
             count = Add(i, one)
             w = Loop (count, "", v) <body = inner (int64 j, bool c, float[2] u) => (bool d, float[2] more) {
                 d = Identity(c)
@@ -57,7 +59,8 @@ def control() -> None:
     add("nested loops", loops, {"x": floats(2)}, {"x": floats(2) * 40})
     long = parse("""(float[2] x) => (float[2] y, float[2] z) <int64 count = {1501}> {
         other = Neg(x)
-        y, z = Loop (count, "", x, other) <body = b (int64 i, bool c, float[2] p, float[2] q) => (bool d, float[2] r, float[2] s) {
+        y, z = Loop (count, "", x, other) <body = b (int64 i, bool c, float[2] p, float[2] q)
+            => (bool d, float[2] r, float[2] s) {
             d = Identity(c)
             r = Identity(q)
             s = Add(p, x)
@@ -81,7 +84,10 @@ def control() -> None:
     add("sequences", lists, {"x": floats(5, 2)})
     functions = parse("""(float[3] x) => (float[3] y) { a = own.Twice <slope = 0.5> (x) y = own.Leak(a) }
         <domain: "own", opset_import: ["": 18, "own": 1]>
-        Twice <slope> (x) => (y) { once = own.Leak <alpha: float = @slope> (x) y = own.Leak <alpha: float = @slope> (once) }
+        Twice <slope> (x) => (y) {
+            once = own.Leak <alpha: float = @slope> (x)
+            y = own.Leak <alpha: float = @slope> (once)
+        }
         <domain: "own", opset_import: ["": 18]>
         Leak <alpha: float = 0.3> (x) => (y) { y = LeakyRelu <alpha: float = @alpha> (x) }""")
     add("functions", functions, {"x": -abs(floats(3))})
@@ -94,7 +100,8 @@ LAYER = """(float[batch, tokens, 32] x, float[batch, 1, 1, tokens] mask) => (flo
     variance = ReduceMean <axes = [-1]> (squares)  safe = Add(variance, eps)  deviation = Sqrt(safe)
     unit = Div(centred, deviation)  scaled = Mul(unit, gamma)  normed = Add(scaled, beta)
     shape = Shape(x)  outer = Shape <end = 2> (x)  split = Concat <axis = 0> (outer, heads)
-    parts = Reshape(normed, split)  q = Transpose <perm = [0, 2, 1, 3]> (parts)  k = Transpose <perm = [0, 2, 3, 1]> (parts)
+    parts = Reshape(normed, split)  q = Transpose <perm = [0, 2, 1, 3]> (parts)
+    k = Transpose <perm = [0, 2, 3, 1]> (parts)
     raw = MatMul(q, k)  scores = Div(raw, four)  masked = Add(scores, mask)  weights = Softmax <axis = -1> (masked)
     mixed = MatMul(weights, q)  back = Transpose <perm = [0, 2, 1, 3]> (mixed)  joined = Reshape(back, shape)
     h = MatMul(joined, w)  e = Div(h, root)  f = Erf(e)  g = Add(f, one)  p = Mul(h, g)  y = Mul(p, half)
@@ -106,11 +113,13 @@ def layers() -> None:
     add("a layer", layer, *({"x": floats(1, tokens, 32), "mask": floats(1, 1, 1, tokens)} for tokens in [21, 23, 26]))
     # These look like the patterns, and are not.
     others = parse(
-        """(float[2, 3, 4] x, float[3, 1, 1, 1] wide) => (float[3, 2, 3, 4] y, float[2, 3, 4] z) <float eps = {0.1}> {
+        """(float[2, 3, 4] x, float[3, 1, 1, 1] wide) => (float[3, 2, 3, 4] y, float[2, 3, 4] z)
+    <float eps = {0.1}> {
         t = Transpose <perm = [0, 2, 1]> (x)  raw = MatMul(x, t)  scores = Mul(raw, wide)
         weights = Softmax <axis = 1> (scores)  y = MatMul(weights, x)
         mean = ReduceMean <axes = [1]> (x)  centred = Sub(x, mean)  squares = Mul(centred, centred)
-        variance = ReduceMean <axes = [2]> (squares)  safe = Add(eps, variance)  deviation = Sqrt(safe)  z = Div(centred, deviation)
+        variance = ReduceMean <axes = [2]> (squares)  safe = Add(eps, variance)  deviation = Sqrt(safe)
+        z = Div(centred, deviation)
     }""",
         17,
     )

@@ -1,6 +1,8 @@
-//! Recognises what exporters spell out, so that it runs as one kernel. Elementwise chains, such as GELU, fuse unaided.
+//! Recognises what exporters spell out, so that it runs as one kernel.
 //!
 //! A pattern is matched from its last node backwards. That node is replaced, and the others go if nothing else uses them.
+
+use std::f32::consts::{FRAC_1_SQRT_2, SQRT_2};
 
 use super::Importer;
 use crate::formats::onnx::Element;
@@ -20,7 +22,9 @@ impl Importer<'_> {
     pub(super) fn fused(&self, node: &Node) -> Option<Node> {
         match node.op.name {
             "Div" => self.norm(node.input(0)?, self.maker(node.input(1)?, "Sqrt")?),
-            "Mul" => node.pairs().find_map(|(a, b)| self.norm_by_reciprocal(a, b).or_else(|| self.affine(a, b, 2))),
+            "Mul" => node.pairs().find_map(|(a, b)| {
+                self.norm_by_reciprocal(a, b).or_else(|| self.affine(a, b, 2)).or_else(|| self.gelu(a, b))
+            }),
             "Add" => node.pairs().find_map(|(a, b)| self.affine(a, b, 3)),
             "Sub" => self.log_softmax(node.input(0)?, node.input(1)?),
             "MatMul" => self.attention(node.input(0)?, node.input(1)?),
@@ -87,6 +91,25 @@ impl Importer<'_> {
         let divisor = self.maker(factor, "Div").filter(|div| div.input(0).and_then(|it| self.scalar(it)) == Some(1.0));
         let root = divisor.map_or_else(|| self.maker(factor, "Reciprocal")?.input(0), |div| div.input(1))?;
         self.norm(x, self.maker(root, "Sqrt")?)
+    }
+
+    /// `x * 0.5 * (1 + erf(x / √2))`, with the three factors in any order.
+    fn gelu(&self, product: Id, last: Id) -> Option<Node> {
+        // As an `f16` has it.
+        let is = |id, value: f32| self.scalar(id).is_some_and(|it| (it - value).abs() < 2e-4);
+        let argument = |step: Id| {
+            let (erf, _) = self.maker(step, "Add")?.pairs().find(|&(_, one)| is(one, 1.0))?;
+            let scaled = self.maker(erf, "Erf")?.input(0)?;
+            let divided = self.maker(scaled, "Div").filter(|div| div.input(1).is_some_and(|it| is(it, SQRT_2)));
+            divided.map_or_else(
+                || Some(self.maker(scaled, "Mul")?.pairs().find(|it| is(it.1, FRAC_1_SQRT_2))?.0),
+                |div| div.input(0),
+            )
+        };
+        let mut orders =
+            self.maker(product, "Mul")?.pairs().flat_map(|(a, b)| [[a, b, last], [a, last, b], [last, a, b]]);
+        let [x, ..] = orders.find(|&[x, half, step]| is(half, 0.5) && argument(step) == Some(x))?;
+        Some(ops::node("Gelu", vec![Some(x)]))
     }
 
     /// Makes a constant the norm's input 2, its weight, or 3, its bias.

@@ -5,7 +5,7 @@ use super::products::plus;
 use super::{Op, many};
 use crate::error::{Result, ensure};
 use crate::onnx::call::{Call, dims};
-use crate::{DType, Operand, Tensor};
+use crate::{BackendKind, DType, Operand, Tensor};
 
 const MAX_STEPS: usize = 10_000;
 const LSTM: &str = "activation_alpha activation_beta activations clip direction hidden_size input_forget layout";
@@ -150,19 +150,20 @@ fn layer(c: &Call, cell: &Cell, weights: fn(&Call, usize) -> Result<Tensor>) -> 
         };
         lanes.push((direction, projected, (0..cell.states).map(start).collect::<Result<Vec<_>>>()?, Vec::new()));
     }
-    // The directions take turns, so that the back end can run their steps side by side.
-    for step in 0..steps {
-        for ((direction, projected, states, outputs), &is_reversed) in lanes.iter_mut().zip(are_reversed) {
-            let time = if is_reversed { steps - 1 - step } else { step };
-            let next = (cell.step)(direction, &projected.at(0, time), states)?;
-            let is_inside =
-                lengths.as_ref().map(|lengths| lengths.reshaped(&[batch, 1])?.gt(time as i64)).transpose()?;
-            let or = |new: &Tensor, old: Operand| {
-                is_inside.as_ref().map_or(Ok(new.clone()), |is_inside| new.where_or(is_inside, old))
-            };
-            outputs.push(or(&next[0], 0.into())?);
-            *states = next.iter().zip(&*states).map(|(new, old)| or(new, old.into())).collect::<Result<_>>()?;
-        }
+    // A GPU runs the directions side by side if they take turns. A CPU keeps one direction's weights in its cache.
+    let takes_turns = c.rt.info().backend == BackendKind::WebGpu;
+    for nth in 0..steps * lanes.len() {
+        let (lane, step) =
+            if takes_turns { (nth % lanes.len(), nth / lanes.len()) } else { (nth / steps, nth % steps) };
+        let ((direction, projected, states, outputs), time) =
+            (&mut lanes[lane], if are_reversed[lane] { steps - 1 - step } else { step });
+        let next = (cell.step)(direction, &projected.at(0, time), states)?;
+        let is_inside = lengths.as_ref().map(|lengths| lengths.reshaped(&[batch, 1])?.gt(time as i64)).transpose()?;
+        let or = |new: &Tensor, old: Operand| {
+            is_inside.as_ref().map_or(Ok(new.clone()), |is_inside| new.where_or(is_inside, old))
+        };
+        outputs.push(or(&next[0], 0.into())?);
+        *states = next.iter().zip(&*states).map(|(new, old)| or(new, old.into())).collect::<Result<_>>()?;
     }
     lanes.iter_mut().zip(are_reversed).filter(|it| *it.1).for_each(|(lane, _)| lane.3.reverse());
     let by_step: Vec<_> = (0..steps).flat_map(|time| lanes.iter().map(move |lane| lane.3[time].clone())).collect();
