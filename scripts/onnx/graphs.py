@@ -73,7 +73,8 @@ def control() -> None:
             body = b (float[2] s, float[2] v) => (float[2] t, float[2] u) { t = Add(s, v) u = Mul(s, v) }>
     }""")
     add("a scan backwards", scan, {"start": floats(2), "x": floats(2, 4)})
-    lists = parse("""(float[5, 2] x) => (float[?, 2] y, int64 n) <int64 two = {2}, int64 zero = {0}, int64 last = {-1}> {
+    lists = parse("""(float[5, 2] x) => (float[?, 2] y, int64 n)
+    <int64 two = {2}, int64 zero = {0}, int64 last = {-1}> {
         parts = SplitToSequence(x, two)
         end = SequenceAt(parts, last)
         more = SequenceInsert(parts, end, zero)

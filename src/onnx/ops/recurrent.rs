@@ -35,6 +35,9 @@ const PLAIN: Cell = Cell { gates: 1, states: 1, activations: &["Tanh"], step: pl
 const GATED: Cell = Cell { gates: 3, states: 1, activations: &["Sigmoid", "Tanh"], step: gated_step };
 const WITH_MEMORY: Cell = Cell { gates: 4, states: 2, activations: &["Sigmoid", "Tanh", "Tanh"], step: memory_step };
 
+/// Its name, alpha and beta.
+type Activation<'a> = (&'a str, Option<f32>, Option<f32>);
+
 /// What one direction keeps for all its steps.
 struct Direction<'a> {
     c: &'a Call<'a>,
@@ -43,8 +46,7 @@ struct Direction<'a> {
     weight: Tensor,
     bias: Option<Tensor>,
     peepholes: Option<Tensor>,
-    /// Each with its parameters.
-    activations: &'a [(&'a str, Option<f32>, Option<f32>)],
+    activations: &'a [Activation<'a>],
 }
 
 impl Direction<'_> {
@@ -111,7 +113,7 @@ fn quantized_weights(c: &Call, nth: usize) -> Result<Tensor> {
 }
 
 /// The activations of all directions. Those that have parameters take them from the lists in turn.
-fn activations<'a>(c: &Call<'a>, cell: &Cell, directions: usize) -> Result<Vec<(&'a str, Option<f32>, Option<f32>)>> {
+fn activations<'a>(c: &Call<'a>, cell: &Cell, directions: usize) -> Result<Vec<Activation<'a>>> {
     let (given, count) = (c.texts("activations"), directions * cell.activations.len());
     ensure!(given.is_empty() || given.len() >= count, BadFile, "it needs {count} activations");
     let (mut alphas, mut betas) = (c.floats("activation_alpha").into_iter(), c.floats("activation_beta").into_iter());

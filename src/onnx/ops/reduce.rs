@@ -18,8 +18,8 @@ pub const OPS: &[Op] = &[
     one("ReduceProd", REDUCE, |c| reduce(c, &c.tensor(0)?, Fold::Product)).knowing(&[1]),
     one("ReduceMax", REDUCE, |c| reduce(c, &c.tensor(0)?, Fold::Max)).knowing(&[1]),
     one("ReduceMin", REDUCE, |c| reduce(c, &c.tensor(0)?, Fold::Min)).knowing(&[1]),
-    one("ReduceMean", REDUCE, |c| along_axes(c, &|x, axes, keeps| x.mean(axes, keeps))).knowing(&[1]),
-    one("ReduceLogSumExp", REDUCE, |c| along_axes(c, &|x, axes, keeps| x.logsumexp(axes, keeps))).knowing(&[1]),
+    one("ReduceMean", REDUCE, |c| along_axes(c, Tensor::mean)).knowing(&[1]),
+    one("ReduceLogSumExp", REDUCE, |c| along_axes(c, Tensor::logsumexp)).knowing(&[1]),
     one("ReduceL1", REDUCE, |c| reduce(c, &c.tensor(0)?.abs()?, Fold::Sum)).knowing(&[1]),
     one("ReduceL2", REDUCE, |c| reduce(c, &wide(c)?.square()?, Fold::Sum)?.sqrt()).knowing(&[1]),
     one("ReduceSumSquare", REDUCE, |c| reduce(c, &c.tensor(0)?.square()?, Fold::Sum)).knowing(&[1]),
@@ -61,7 +61,7 @@ fn reduce(c: &Call, x: &Tensor, fold: Fold) -> Result<Tensor> {
     c.rt.apply(c.name, Primitive::Reduce { fold, axes }, &[x], &shape, number_type(x.dtype()))?.reshaped(&kept)
 }
 
-fn along_axes(c: &Call, reduce: &dyn Fn(&Tensor, &[isize], bool) -> Result<Tensor>) -> Result<Tensor> {
+fn along_axes(c: &Call, reduce: fn(&Tensor, &[isize], bool) -> Result<Tensor>) -> Result<Tensor> {
     let x = c.tensor(0)?;
     let axes: Vec<_> = axes(c, &x)?.into_iter().map(|axis| axis as i64).collect();
     if axes.is_empty() { Ok(x) } else { reduce(&x, &all_signed(&axes), c.int("keepdims", 1) != 0) }
