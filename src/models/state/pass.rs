@@ -29,6 +29,8 @@ pub(super) struct RingPlace {
 
 pub struct Pass<'a> {
     pub(super) state: &'a State,
+    /// For models that look them up in more than one table.
+    pub tokens: Tensor,
     pub(super) place: Place,
     /// The row that each token writes in a cache of the whole context.
     pub(super) rows: Tensor,
@@ -37,14 +39,14 @@ pub struct Pass<'a> {
 
 impl<'a> Pass<'a> {
     /// Call it right after embedding the tokens: the rings' indices then share that dispatch.
-    pub fn new(state: &'a State, place: Place) -> Result<Self> {
+    pub fn new(state: &'a State, tokens: &Tensor, place: Place) -> Result<Self> {
         let sequences = place.sequences.clone();
         let among_all = |rows: &Tensor, each: usize| match state.layout.sequences {
             1 => Ok(rows.clone()),
             _ => rows.add(&sequences.mul(each as i32 + 1)?),
         };
         let rows = among_all(&place.positions, state.layout.context)?;
-        let mut pass = Self { state, place, rows, rings: Vec::new() };
+        let mut pass = Self { state, tokens: tokens.clone(), place, rows, rings: Vec::new() };
         for ring in state.layout.kinds.iter().filter_map(StateKind::ring) {
             if !pass.rings.iter().any(|known| known.ring == ring) {
                 let rows = ring.row_of(pass.positions())?.where_or(&pass.is_token()?, ring.rows() as i32)?;
