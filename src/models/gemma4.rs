@@ -143,7 +143,8 @@ impl Layer for Body {
 
 /// Gives `[tokens, layers, size]`, half from a table and half from the tokens' embeddings.
 struct LayerInputs {
-    table: Weight,
+    /// In the small models it has more values than a tensor may.
+    table: Vec<Weight>,
     projection: Linear,
     norm: Norm,
     size: usize,
@@ -153,7 +154,7 @@ impl LayerInputs {
     fn new(builder: &mut Builder, settings: &Settings, sizes: &Sizes) -> Result<Self> {
         let (size, all) = (settings.layer_input_size, settings.layer_input_size * sizes.layers);
         Ok(Self {
-            table: builder.weight("per_layer_token_embd", &[sizes.vocabulary, all])?,
+            table: builder.pieces("per_layer_token_embd", [sizes.vocabulary, all])?,
             projection: Linear::new(builder, "per_layer_model_proj", sizes.width, all)?,
             norm: Norm::rms(builder, "per_layer_proj_norm", size, settings.norm_eps)?,
             size,
@@ -162,10 +163,21 @@ impl LayerInputs {
 
     fn forward(&self, embeddings: &Tensor, pass: &Pass) -> Result<Tensor> {
         let by_layer = |all: Tensor| all.reshape(&[all.shape()[0], all.width() / self.size, self.size]);
-        let looked_up = self.table.get()?.get_rows(&pass.tokens)?.mul((self.size as f32).sqrt())?;
+        let looked_up = rows_among(&self.table, &pass.tokens)?.mul((self.size as f32).sqrt())?;
         let projected = self.projection.forward(embeddings)?.mul((embeddings.width() as f32).powf(-0.5))?;
         self.norm.forward(&by_layer(projected)?)?.add(&by_layer(looked_up)?)?.mul(std::f32::consts::FRAC_1_SQRT_2)
     }
+}
+
+/// `get_rows` of a table that is in one or more pieces.
+fn rows_among(pieces: &[Weight], ids: &Tensor) -> Result<Tensor> {
+    let piece = pieces[0].get()?;
+    let count = piece.shape()[0] as i32;
+    if pieces.len() == 1 {
+        return piece.get_rows(ids);
+    }
+    let later = rows_among(&pieces[1..], &ids.sub(count)?.maximum(0)?)?;
+    piece.get_rows(&ids.minimum(count - 1)?)?.where_or(&ids.lt(count)?.reshape(&[ids.len(), 1])?, &later)
 }
 
 /// Adds a layer's own embedding of each token, through a gate.

@@ -1,7 +1,7 @@
 // What the newer architectures have beyond their logits after one prompt.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { cpuTest, slowBackendTest } from '../browser/harness.mjs';
+import { backendTest, cpuTest, slowBackendTest } from '../browser/harness.mjs';
 import { assertClose, everyFourth, fixture, useModels } from './support/browser.mjs';
 import { modelFiles, PROMPT, tinyModel } from './support/models.mjs';
 
@@ -91,6 +91,18 @@ cpuTest('the drafting block of a Qwen3.5 GGUF file is left out', async () => {
   Object.assign(model.metadata, { 'qwen35.block_count': 3, 'qwen35.nextn_predict_layers': 1 });
   Object.assign(model.tensors, { 'blk.2.attn_norm.weight': scalar, 'blk.2.nextn.enorm.weight': scalar });
   assertClose(await logitsOf(`${models.host(modelFiles(model))}model.gguf`), expected.qwen35.llamaCpp, BOUND);
+});
+
+backendTest("Gemma 4's table for the layers may come in pieces, as a large one does", async () => {
+  const model = tinyModel('gemma4');
+  const { 'per_layer_token_embd.weight': table, ...tensors } = model.tensors;
+  const width = table.shape[1];
+  for (const nth of [0, 1, 2]) {
+    const data = table.data.slice(nth * 100 * width, (nth + 1) * 100 * width);
+    tensors[`per_layer_token_embd.weight#${nth}`] = { shape: [data.length / width, width], data };
+  }
+  const folder = models.host(modelFiles({ ...model, tensors }));
+  assertClose(await logitsOf(`${folder}model.gguf`), expected.gemma4.llamaCpp, BOUND);
 });
 
 cpuTest('quantize and kvType convert transposed matrices and shared caches', async () => {

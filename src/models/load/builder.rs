@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::{ModelFiles, Weight, names};
 use crate::error::{Error, Result, ensure, error};
-use crate::formats::TensorInfo;
+use crate::formats::{PIECE_MARK, TensorInfo};
 use crate::models::LoadOptions;
 use crate::models::architecture::Architecture;
 use crate::models::config::Format;
@@ -83,13 +83,14 @@ impl<'a> Builder<'a> {
     ) -> Self {
         let (mut stored, mut by_name) = (Vec::new(), HashMap::<_, Vec<_>>::new());
         for (label, tensor) in files.tensors() {
+            let (whole, piece) = tensor.name.split_at(tensor.name.find(PIECE_MARK).unwrap_or(tensor.name.len()));
             let (name, expert) = match format {
-                Format::Gguf => Some((names::with_kind(&tensor.name, "weight"), None)),
-                Format::Checkpoint => names::gguf_name(architecture, &tensor.name),
+                Format::Gguf => Some((names::with_kind(whole, "weight"), None)),
+                Format::Checkpoint => names::gguf_name(architecture, whole),
             }
             .unzip();
             if let Some(name) = name {
-                by_name.entry(name).or_default().push(stored.len());
+                by_name.entry(name + piece).or_default().push(stored.len());
             }
             stored.push(Stored { label, tensor, expert: expert.flatten(), accounted_for: false });
         }
@@ -145,6 +146,20 @@ impl<'a> Builder<'a> {
 
     pub fn weight_with(&mut self, stem: &str, shape: &[usize], handling: Handling) -> Result<Weight> {
         self.declare(&self.full_name(stem, "weight"), shape, handling)
+    }
+
+    /// A matrix that may be too large for one tensor, as runs of its rows.
+    pub fn pieces(&mut self, stem: &str, [rows, width]: [usize; 2]) -> Result<Vec<Weight>> {
+        let name = self.full_name(stem, "weight");
+        let (mut pieces, mut left) = (Vec::new(), rows);
+        while left > 0 {
+            let piece = format!("{name}{PIECE_MARK}{}", pieces.len());
+            let found = self.by_name.get(&piece).and_then(|all| self.stored[all[0]].tensor.shape.first());
+            let (name, count) = found.map_or((&name, rows), |&count| (&piece, count.clamp(1, left)));
+            pieces.push(self.declare(name, &[count, width], Handling::Quantizable)?);
+            left = left.saturating_sub(count);
+        }
+        Ok(pieces)
     }
 
     pub fn bias(&mut self, stem: &str, size: usize) -> Result<Weight> {

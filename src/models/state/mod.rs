@@ -60,7 +60,8 @@ impl StateKind {
             Self::Kv { heads, head_size, dtype, ring, .. } => {
                 (2, vec![1, heads, sequences * (ring.map_or(context, Ring::rows) + 1), head_size], dtype)
             }
-            Self::Convolution { width, ring } => (1, vec![ring.rows() + 1, width], DType::F32),
+            // The last row stays zeros, and stands for those before the first token.
+            Self::Convolution { width, ring } => (1, vec![ring.rows() + 2, width], DType::F32),
             Self::Recurrent { ref shape } => (1 + CHECKPOINTS, shape.clone(), DType::F32),
             Self::CrossAttention { shape } => (2, shape.to_vec(), DType::F16),
         }

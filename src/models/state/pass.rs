@@ -25,6 +25,8 @@ pub(super) struct RingPlace {
     pub rows: Tensor,
     /// The rows that each token reads.
     pub visible: Tensor,
+    /// The rows that a convolution reads, which is of one sequence.
+    pub span: Tensor,
 }
 
 pub struct Pass<'a> {
@@ -51,7 +53,8 @@ impl<'a> Pass<'a> {
             if !pass.rings.iter().any(|known| known.ring == ring) {
                 let rows = ring.row_of(pass.positions())?.where_or(&pass.is_token()?, ring.rows() as i32)?;
                 let visible = ring.visible(pass.positions(), ring.rows().min(pass.place.key_bound))?;
-                pass.rings.push(RingPlace { ring, rows: among_all(&rows, ring.rows())?, visible });
+                let span = ring.span(&pass.place.start.slice(0, 0, 1, 1)?, rows.len(), ring.rows() + 1)?;
+                pass.rings.push(RingPlace { ring, rows: among_all(&rows, ring.rows())?, visible, span });
             }
         }
         Ok(pass)
