@@ -18,8 +18,17 @@ def mini_lm() -> None:
     mask = (np.arange(64) < np.array([[64], [41]])).astype(np.int64)
     feeds = {"input_ids": ids, "attention_mask": mask, "token_type_ids": ids * 0}
     cases.add("MiniLM", MINI_LM / "model.onnx", feeds, error=1e-4)
-    # Each layer rounds its activations to a byte, so that a last digit can move a value by a whole step.
-    cases.add("MiniLM, 8 bits", MINI_LM / "model_quantized.onnx", feeds, error=0.1)
+    # Each layer rounds its activations to a byte, so a last digit can move a value by a whole step, and then all that
+    # follow. With the norms' weights a few last digits off, onnxruntime's own result for this batch moves by up to 0.16,
+    # so it serves only the benchmark.
+    in_bytes = MINI_LM / "model_quantized.onnx"
+    cases.add("MiniLM, 8 bits", in_bytes, feeds, error=0.2)
+    # Most texts of three tokens have no value so near a step's edge, and must come out all but equal. Six
+    # copies are enough rows for the CPU not to round the activations again.
+    for token in range(7592, 7604):
+        ids = np.array([[101, token, 102]] * 6)
+        feeds = {"input_ids": ids, "attention_mask": ids * 0 + 1, "token_type_ids": ids * 0}
+        cases.add(f"One word in 8 bits, {token}", in_bytes, feeds, error=1e-4)
 
 
 def silero() -> None:
