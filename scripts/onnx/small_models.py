@@ -19,7 +19,7 @@ def mini_lm() -> None:
     feeds = {"input_ids": ids, "attention_mask": mask, "token_type_ids": ids * 0}
     cases.add("MiniLM", MINI_LM / "model.onnx", feeds, error=1e-4)
     # Each layer rounds its activations to a byte, so a last digit can move a value by a whole step, and then all that
-    # follow. With the norms' weights a few last digits off, onnxruntime's own result for this batch moves by up to 0.16,
+    # follow. With the norms' weights a few last digits off, onnxruntime's result for this batch moves by up to 0.16,
     # so it serves only the benchmark.
     in_bytes = MINI_LM / "model_quantized.onnx"
     cases.add("MiniLM, 8 bits", in_bytes, feeds, error=0.2)

@@ -43,7 +43,7 @@ const REFUSALS: &[(&str, ErrorCode, &str)] = &[
 ];
 
 /// The causes that only a GPU has: attention's largest head.
-const GPU_LIMITS: [&str; 1] = ["256"];
+const GPU_LIMITS: [&str; 1] = ["512"];
 
 /// Operands that cost nothing until they are evaluated.
 fn placeholders(rt: &Runtime, case: &Case) -> Vec<Option<Tensor>> {
