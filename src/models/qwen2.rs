@@ -2,13 +2,16 @@
 
 use super::architecture::Architecture;
 use super::config::{Config, Defaults, Flag, Sizes, Windows, limit};
-use super::llama::{self, Settings};
+use super::layers::GatedMlp;
+use super::llama::{self, Block, Settings};
 use crate::error::Result;
 
 pub const ARCHITECTURE: Architecture = Architecture {
     name: "qwen2",
     model_types: &["qwen2"],
-    build: |config, builder| settings(config)?.build(builder, &llama::block),
+    build: |config, builder| {
+        settings(config)?.build(builder, |builder, layer| Block::new(builder, layer, GatedMlp::new))
+    },
     ..llama::ARCHITECTURE
 };
 
