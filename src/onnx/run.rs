@@ -27,6 +27,8 @@ const KEPT_STEPS: usize = 1 << 16;
 const MIN_SEGMENT_WEIGHT: usize = 256;
 /// Integers up to so many come along with any read-back, since more shapes are likely to depend on them.
 const ALONG_LEN: usize = 8;
+/// What is read back, and the choices made from it, must fit this program's own memory.
+const MAX_READ_LEN: usize = 1 << 24;
 
 /// A place in the program, and the values that are alive there.
 #[derive(PartialEq, Eq, Hash)]
@@ -161,6 +163,7 @@ impl Run {
         let mut readings = Vec::new();
         for id in ids {
             let (tensor, element) = frame.get(id)?.tensor()?;
+            ensure!(tensor.len() <= MAX_READ_LEN, Unsupported, "a shape may depend on at most {MAX_READ_LEN} values");
             readings.push((id, element, Array::read(tensor)));
         }
         let on_device = frame.values.clone();

@@ -244,7 +244,10 @@ fn root(phase: Expr, period: usize, part: Expr) -> Expr {
     let (quarter, turn) = (period as i64, 4 * period as i64);
     let quarters = (phase * 4 - part * quarter).remainder(turn);
     let from_top = Expr::from(quarter) - quarters.clone().min(Expr::from(turn) - quarters);
-    (from_top.cast(DType::F32) * (TAU / turn as f32)).apply(Unary::Sin)
+    // A GPU's sine need not reach 1, and the term of frequency 0 must be a plain sum.
+    let [sine, sign] =
+        [Unary::Sin, Unary::Sign].map(|it| (from_top.clone().cast(DType::F32) * (TAU / turn as f32)).apply(it));
+    from_top.abs().equals(quarter).select(sign, sine)
 }
 
 /// The length of the first of two transforms that make a longer one, unless that is a prime.

@@ -13,6 +13,7 @@ const REFUSALS = {
   'wrong shapes': /^invalid-argument: the Add node "sum": .*\[2\].*\[3\]/,
   index: /^invalid-argument: .*index 2 is out of range/,
   huge: /^invalid-argument: the ConstantOfShape node.*more than 2147483647 elements/,
+  'long read': /^unsupported: .*at most 16777216 values/,
   recursion: /^unsupported: .*nested more than 32 deep/,
   doubling: /^unsupported: .*more than 200000 nodes/,
   endless: /^unsupported: .*at most 10000 rounds/,

@@ -10,7 +10,7 @@ use std::rc::Rc;
 
 use futures_util::FutureExt;
 
-pub use self::array::{Array, coordinates};
+pub use self::array::Array;
 use crate::backend::{
     Backend, DeviceInfo, DispatchTime, Fetched, Filling, Memory, Pending, Plan, PlanSummary, Shortcut, Sliced, Stats,
 };

@@ -3,12 +3,12 @@
 use std::cmp::Ordering;
 
 use super::{Kind, Op, many, one};
-use crate::Tensor;
 use crate::error::{Result, ensure};
 use crate::formats::onnx::Element;
-use crate::graph::Number;
+use crate::graph::{Layout, Number};
 use crate::onnx::call::{Call, dims};
-use crate::onnx::host::{Array, coordinates};
+use crate::onnx::host::Array;
+use crate::{DType, Tensor};
 
 pub const OPS: &[Op] = &[
     one("NonZero", "", non_zero).knowing(&[0]).that(Kind::Reads),
@@ -18,7 +18,7 @@ pub const OPS: &[Op] = &[
 ];
 
 fn vector(c: &Call, values: &[usize]) -> Result<Tensor> {
-    let array = Array::of_integers(&[values.len()], &values.iter().map(|&it| it as i64).collect::<Vec<_>>());
+    let array = Array::new(DType::I64, &[values.len()], &mut values.iter().map(|&it| Number::Integer(it as i64)));
     c.rt.tensor_from_bytes(&array.bytes, &array.shape, array.dtype, "")
 }
 
@@ -28,10 +28,10 @@ fn non_zero_places(array: &Array) -> Vec<usize> {
 
 fn non_zero(c: &Call) -> Result<Tensor> {
     let array = c.array(0)?;
-    let places: Vec<_> = non_zero_places(&array).into_iter().map(|index| coordinates(&array.shape, index)).collect();
-    let by_axis: Vec<_> = (0..array.shape.len()).flat_map(|axis| places.iter().map(move |place| place[axis])).collect();
+    let column = |values: &[usize]| vector(c, values)?.reshaped(&[values.len(), 1]);
     c.gives(Element::INT64);
-    vector(c, &by_axis)?.reshaped(&[array.shape.len(), places.len()])
+    let places = vector(c, &non_zero_places(&array))?;
+    places.floor_divide(&column(&Layout::dense(&array.shape).strides)?)?.remainder(&column(&array.shape)?)
 }
 
 /// The first input with the axis to choose along; flattened, if none is given.
