@@ -6,7 +6,7 @@ import { openMachine } from './cpu/open.js';
 import { WeftError } from './errors.js';
 import { node } from './host/node.js';
 import { describeCpu, describeDevice, type RuntimeInfo } from './inspect.js';
-import { loadWasm } from './load.js';
+import { loadPart, loadWasm } from './load.js';
 import { withFeatures } from './request-device.js';
 import { Session } from './wasm/weft.js';
 
@@ -102,7 +102,8 @@ async function openGpu({
 async function openCpu({ threads, features, wasmUrl }: RuntimeOptions): Promise<Opened> {
   const [opening, loading] = [openMachine(threads, features !== 'none'), loadWasm(wasmUrl)];
   try {
-    const [{ machine, features }] = await Promise.all([opening, loading]);
+    const linking = loadPart(new URL('./cpu-backend.wasm', import.meta.url), loading);
+    const [{ machine, features }] = await Promise.all([opening, loading, linking]);
     return { session: Session.onCpu(machine), info: describeCpu(machine, features), machine };
   } catch (error) {
     opening.then(({ machine }) => machine.dispose()).catch(() => {});

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { buildKernels, KERNELS } from './kernels.mjs';
 import { nodeModules, rust, WASM_TARGET, wasmBindgen, wasmOpt } from './setup.mjs';
 import { cargoTarget, root, run } from './shell.mjs';
-import { split } from './split.mjs';
+import { PARTS, split } from './split.mjs';
 
 const ENTRIES = {
   index: 'js/index.ts',
@@ -20,7 +20,9 @@ const BUNDLED = ['@huggingface/tokenizers', '@huggingface/jinja', 'hash-wasm'];
 const ONNXRUNTIME_NOTICE =
   'onnxruntime-common\n\nCopyright (c) Microsoft Corporation. Licensed under the MIT License.\n';
 const BOUND_WASM = 'js/wasm/weft_bg.wasm';
-const ONNX_WASM = 'js/wasm/onnx.wasm';
+const PART_FILES = Object.keys(PARTS).map((name) => `js/wasm/${name}`);
+/** Merging and inlining make the file smaller, but leave less for gzip to find. */
+const SHRINK = '-Oz --skip-pass=merge-similar-functions --one-caller-inline-max-function-size=100 --low-memory-unused';
 const EMPTY_MODULE = '\0asm\x01\0\0\0';
 const dist = join(root, 'dist');
 
@@ -32,11 +34,14 @@ async function buildWasm(dev) {
   await Promise.all([wasmBindgen(), dev || wasmOpt(), run(compile), buildKernels()]);
   const wasm = join(cargoTarget, WASM_TARGET, profile, 'weftml.wasm');
   await run(`wasm-bindgen "${wasm}" --target web --omit-default-module-path --out-dir js/wasm --out-name weft`);
-  if (dev) return writeFileSync(join(root, ONNX_WASM), EMPTY_MODULE);
+  for (const part of PART_FILES) writeFileSync(join(root, part), EMPTY_MODULE);
+  if (dev) return;
   // Functions of like names are alike, and compress better side by side. They go by those names until they are split.
-  await run(`wasm-opt -Oz --reorder-functions-by-name --debuginfo --strip-producers ${BOUND_WASM} -o ${BOUND_WASM}`);
-  await split(BOUND_WASM, ONNX_WASM);
-  for (const part of [BOUND_WASM, ONNX_WASM]) await run(`wasm-opt -Oz ${part} -o ${part}`);
+  await run(
+    `wasm-opt ${SHRINK} --reorder-functions-by-name --debuginfo --strip-producers ${BOUND_WASM} -o ${BOUND_WASM}`,
+  );
+  await split(BOUND_WASM);
+  await Promise.all([BOUND_WASM, ...PART_FILES].map((part) => run(`wasm-opt ${SHRINK} ${part} -o ${part}`)));
 }
 
 /** Replaces what the bindings must have exactly once. @param {string} code @param {RegExp} old @param {string} text */
@@ -87,8 +92,7 @@ async function bundle() {
     output: { dir: dist, chunkFileNames: 'shared-[hash].js', minify: true, keepNames: true },
   });
   copyFileSync(join(root, BOUND_WASM), join(dist, 'weft.wasm'));
-  copyFileSync(join(root, ONNX_WASM), join(dist, 'onnx.wasm'));
-  for (const name of Object.keys(KERNELS)) copyFileSync(join(root, 'js/wasm', name), join(dist, name));
+  for (const name of Object.keys({ ...PARTS, ...KERNELS })) copyFileSync(join(root, 'js/wasm', name), join(dist, name));
   const notices = BUNDLED.map(
     (name) => `${name}\n\n${readFileSync(join(root, 'node_modules', name, 'LICENSE'), 'utf8')}`,
   );

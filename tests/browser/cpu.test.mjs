@@ -44,7 +44,7 @@ test("the CPU is chosen and never fallen into, and a GPU's user fetches none of 
 
   const noDevice = `${HARDWARE}; GPUAdapter.prototype.requestDevice = () => Promise.reject(new Error('busy'))`;
   for (const init of [NO_WEBGPU, 'GPU.prototype.requestAdapter = async () => null', noDevice]) {
-    const onCpu = { outcome: 'cpu 1 relaxed-simd', fetched: ['cpu-relaxed.wasm', 'cpu.js'] };
+    const onCpu = { outcome: 'cpu 1 relaxed-simd', fetched: ['cpu-backend.wasm', 'cpu-relaxed.wasm', 'cpu.js'] };
     assert.deepEqual(await opening({ backend: 'auto' }, { init }), onCpu);
   }
   const software = "Object.defineProperty(GPUAdapterInfo.prototype, 'isFallbackAdapter', { value: true })";
@@ -64,7 +64,7 @@ test('threads follow the cores and the isolation, and an option that could do no
 });
 
 test("plain SIMD serves features: 'none', and a browser with no relaxed SIMD", async () => {
-  const plain = { outcome: 'cpu 1 ', fetched: ['cpu.js', 'cpu.wasm'] };
+  const plain = { outcome: 'cpu 1 ', fetched: ['cpu-backend.wasm', 'cpu.js', 'cpu.wasm'] };
   assert.deepEqual(await opening({ backend: 'cpu', features: 'none' }), plain);
   assert.deepEqual(await opening({ backend: 'cpu' }, { init: 'WebAssembly.validate = () => false' }), plain);
 });
@@ -73,6 +73,7 @@ test('a file of the CPU that is not served is named', async (context) => {
   for (const [name, error] of [
     ['cpu.js', /^unsupported: .*cpu\.js did not load/],
     ['cpu-relaxed.wasm', /^network: .*cpu-relaxed\.wasm/],
+    ['cpu-backend.wasm', /^network: .*cpu-backend\.wasm/],
   ]) {
     browser.server.routes[`/dist/${name}`] = (_, response) => response.writeHead(404).end();
     context.after(() => delete browser.server.routes[`/dist/${name}`]);

@@ -171,7 +171,7 @@ test('the download stays within its budget', (context) => {
     names.reduce((sum, name) => sum + gzipSync(readFileSync(join(dist, name))).length, 0) / 1000;
   const scripts = readdirSync(dist).filter((name) => name.endsWith('.js') && !['cpu.js', 'onnx.js'].includes(name));
   const [tensors, llm] = [kilobytes('weft.wasm', ...filesOf('index.js')), kilobytes('weft.wasm', ...scripts)];
-  const [cpu, onnx] = [kilobytes('cpu.js', 'cpu-relaxed.wasm'), kilobytes('onnx.js', 'onnx.wasm')];
+  const [cpu, onnx] = [kilobytes('cpu.js', 'cpu-backend.wasm', 'cpu-relaxed.wasm'), kilobytes('onnx.js', 'onnx.wasm')];
   context.diagnostic(
     `gzipped KB: weftml ${tensors}, with weftml/llm ${llm}; more for ONNX ${onnx}, for the CPU ${cpu}`,
   );
