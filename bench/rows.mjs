@@ -2,6 +2,7 @@
 import { cpuRows } from './cpu-rows.mjs';
 import { onnxRows } from './onnx-rows.mjs';
 import { shapeRows } from './shapes.mjs';
+import { bytesPerToken } from './synthetic.mjs';
 import { atMost, quicker, rate, share, times, within } from './targets.mjs';
 import { trainingRows } from './training.mjs';
 
@@ -191,6 +192,21 @@ export function rows(tiny, threads) {
           times(model.startsWith('135m') ? 12 : 6, 'wllama'),
           ...(model.startsWith('8b') ? [rate(350)] : []),
         ),
+      );
+    }),
+    ...['qwen35', 'gemma4', 'lfm2'].map((family) => {
+      const model = `${family}-q4_k_m`;
+      const bandwidth = {
+        text: "70% of the 1B's GB/s",
+        least: 0.7,
+        /** @type {(get: (id: string) => number, id: string) => number} */
+        ratio: (get, id) => (get(id) * bytesPerToken(model)) / (get(greedy) * bytesPerToken('1b-q4_k_m')),
+      };
+      const size = { peerTokens: Math.min(tokens, 32) };
+      return on(
+        model,
+        2048,
+        decode(`model-${family}`, `${family} decode`, size, ['wllama'], times(10, 'wllama'), bandwidth),
       );
     }),
     matmul('f32', 'f32 matmul 4096³', { n: pick(4096, 128) }, times(1.5, 'onnxruntime')),

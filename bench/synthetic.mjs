@@ -6,34 +6,11 @@ import { dirname, join } from 'node:path';
 import { Worker, workerData } from 'node:worker_threads';
 import { cache } from '../scripts/lib/shell.mjs';
 import { generator } from './page/random.mjs';
+import { SHAPES } from './synthetic-shapes.mjs';
 
 /** @typedef {{ name: string, experts?: number, rows?: number, width: number, type: string }} Weight */
 
-/**
- * @typedef {object} Shape
- * @property {number} width
- * @property {number} layers
- * @property {number} heads
- * @property {number} kvHeads
- * @property {number} hidden
- * @property {number} vocabulary
- * @property {boolean} tied
- * @property {{ count: number, used: number }} [experts] The used ones together are as wide as `hidden`.
- */
-
-const ONE_B = { width: 2048, layers: 16, heads: 32, kvHeads: 8, hidden: 8192, vocabulary: 128256, tied: true };
-/**
- * SmolLM2-135M, Llama 3.2 1B and 3B, and Llama 3.1 8B. The mixture has OLMoE's experts, and the 1B's active weights.
- * @type {Record<string, Shape>}
- */
-export const SHAPES = {
-  tiny: { width: 256, layers: 2, heads: 4, kvHeads: 2, hidden: 512, vocabulary: 512, tied: true },
-  '135m': { width: 576, layers: 30, heads: 9, kvHeads: 3, hidden: 1536, vocabulary: 49152, tied: true },
-  '1b': ONE_B,
-  mixture: { ...ONE_B, experts: { count: 64, used: 8 } },
-  '3b': { width: 3072, layers: 28, heads: 24, kvHeads: 8, hidden: 8192, vocabulary: 128256, tied: true },
-  '8b': { width: 4096, layers: 32, heads: 32, kvHeads: 8, hidden: 14336, vocabulary: 128256, tied: false },
-};
+/** @typedef {import('./synthetic-shapes.mjs').Shape} Shape */
 
 /** @type {Record<string, { fileType: number, usual: string, sensitive: string }>} */
 const MIXES = {
@@ -60,6 +37,8 @@ function writeHalf(block, at, value) {
  */
 const TYPES = {
   f32: { id: 0, values: 1, bytes: 4, scale: (block) => block.writeFloatLE(between(0.8, 1.2)) },
+  small: { id: 0, values: 1, bytes: 4, scale: (block) => block.writeFloatLE(between(0.2, 0.3)) },
+  negative: { id: 0, values: 1, bytes: 4, scale: (block) => block.writeFloatLE(between(-0.2, -0.1)) },
   f16: { id: 1, values: 1, bytes: 2, scale: (block) => writeHalf(block, 0, between(-0.035, 0.035)) },
   q4_0: { id: 2, values: 32, bytes: 18, scale: (block) => writeHalf(block, 0, eitherSign(0.02 / 4.6)) },
   q8_0: { id: 8, values: 32, bytes: 34, scale: (block) => writeHalf(block, 0, eitherSign(0.02 / 74)) },
@@ -95,36 +74,26 @@ function blockPool(type) {
 }
 
 /** @param {Shape} shape @param {string} mix @returns {Weight[]} */
-function weightsOf({ width, layers, heads, kvHeads, hidden, vocabulary, tied, experts }, mix) {
+function weightsOf({ width, layers, vocabulary, tied, layer, others }, mix) {
   const { usual, sensitive } = MIXES[mix];
-  const kvWidth = (width / heads) * kvHeads;
-  const layer = (/** @type {number} */ index) => {
-    const alternating = index % 2 ? usual : sensitive;
-    const [suffix, inner] = experts ? ['_exps', hidden / experts.used] : ['', hidden];
-    const qwen3Extras = experts && [
-      { name: 'attn_q_norm', width: width / heads, type: 'f32' },
-      { name: 'attn_k_norm', width: width / heads, type: 'f32' },
-      { name: 'ffn_gate_inp', rows: experts.count, width, type: 'f32' },
-    ];
-    return [
-      { name: 'attn_norm', width, type: 'f32' },
-      { name: 'attn_q', rows: width, width, type: usual },
-      { name: 'attn_k', rows: kvWidth, width, type: usual },
-      { name: 'attn_v', rows: kvWidth, width, type: alternating },
-      { name: 'attn_output', rows: width, width, type: usual },
-      { name: 'ffn_norm', width, type: 'f32' },
-      ...(qwen3Extras ?? []),
-      { name: `ffn_gate${suffix}`, experts: experts?.count, rows: inner, width, type: usual },
-      { name: `ffn_up${suffix}`, experts: experts?.count, rows: inner, width, type: usual },
-      { name: `ffn_down${suffix}`, experts: experts?.count, rows: width, width: inner, type: alternating },
-    ].map((weight) => ({ ...weight, name: `blk.${index}.${weight.name}` }));
-  };
+  const ofLayer = (/** @type {number} */ index) =>
+    layer(index).map((part) => ({
+      ...{ type: part.sensitive && index % 2 === 0 ? sensitive : usual, ...part },
+      name: `blk.${index}.${part.name}`,
+    }));
   return [
     { name: 'token_embd', rows: vocabulary, width, type: tied ? sensitive : usual },
-    ...Array.from({ length: layers }, (_, index) => layer(index)).flat(),
-    { name: 'output_norm', width, type: 'f32' },
+    ...Array.from({ length: layers }, (_, index) => ofLayer(index)).flat(),
+    ...(others?.map((part) => ({ type: usual, ...part })) ?? [{ name: 'output_norm', width, type: 'f32' }]),
     ...(tied ? [] : [{ name: 'output', rows: vocabulary, width, type: sensitive }]),
   ];
+}
+
+/** How many bytes of a tied model's weights each token reads. @param {string} name */
+export function bytesPerToken(name) {
+  const [size, mix] = name.split('-');
+  const read = weightsOf(SHAPES[size], mix).filter((weight) => weight.name !== 'per_layer_token_embd');
+  return read.reduce((sum, weight) => sum + rowBytes(weight) * rowCount(weight), 0);
 }
 
 const u32 = (/** @type {number[]} */ ...values) => Buffer.from(Uint32Array.from(values).buffer);
@@ -153,7 +122,14 @@ function vocabularyOf(size) {
 /** @param {Shape} shape @param {string} mix @param {Weight[]} weights */
 function header(shape, mix, weights) {
   const last = shape.vocabulary - 1;
-  const architecture = shape.experts ? 'qwen3moe' : 'llama';
+  const { architecture, headSize } = shape;
+  const counts = Object.entries({
+    'attention.key_length': headSize,
+    'attention.value_length': headSize,
+    ...shape.counts,
+  });
+  const encoded = (/** @type {number | number[]} */ value) =>
+    Array.isArray(value) ? typed.integers(Int32Array.from(value)) : typed.count(value);
   const metadata = Object.entries({
     'general.architecture': typed.text(architecture),
     'general.name': typed.text('synthetic'),
@@ -165,13 +141,9 @@ function header(shape, mix, weights) {
     [`${architecture}.attention.head_count`]: typed.count(shape.heads),
     [`${architecture}.attention.head_count_kv`]: typed.count(shape.kvHeads),
     [`${architecture}.attention.layer_norm_rms_epsilon`]: typed.float(1e-5),
-    [`${architecture}.rope.dimension_count`]: typed.count(shape.width / shape.heads),
+    [`${architecture}.rope.dimension_count`]: typed.count(headSize),
     [`${architecture}.rope.freq_base`]: typed.float(500000),
-    ...(shape.experts && {
-      'qwen3moe.expert_count': typed.count(shape.experts.count),
-      'qwen3moe.expert_used_count': typed.count(shape.experts.used),
-      'qwen3moe.attention.key_length': typed.count(shape.width / shape.heads),
-    }),
+    ...Object.fromEntries(counts.map(([key, value]) => [`${architecture}.${key}`, encoded(value)])),
     'tokenizer.ggml.model': typed.text('gpt2'),
     'tokenizer.ggml.pre': typed.text('gpt-2'),
     'tokenizer.ggml.tokens': typed.texts(vocabularyOf(shape.vocabulary)),
@@ -187,7 +159,7 @@ function header(shape, mix, weights) {
   for (const weight of weights) {
     const lengths = [weight.width, weight.rows, weight.experts].filter((length) => length !== undefined);
     parts.push(
-      text(`${weight.name}.weight`),
+      text(/(ssm_a|bias)$/.test(weight.name) ? weight.name : `${weight.name}.weight`),
       u32(lengths.length),
       u64(...lengths),
       u32(TYPES[weight.type].id),

@@ -42,7 +42,10 @@ pub fn parse(head: Head) -> Parsed<Header> {
         metadata.push((key, value));
     }
     let alignment = alignment(&metadata, head.bytes)?;
-    let tensors = (0..tensor_count).map(|_| reader.tensor()).collect::<Parsed<_>>()?;
+    let mut tensors = Vec::new();
+    for _ in 0..tensor_count {
+        tensors.extend(reader.tensor()?);
+    }
     let data_start = (reader.at as u64).next_multiple_of(alignment.into());
     Ok(Header::new(metadata, tensors, data_start, head)?)
 }
@@ -155,7 +158,7 @@ impl<'a> Reader<'a> {
         Ok(self.head.check_extent(self.at as u64, key)?)
     }
 
-    fn tensor(&mut self) -> Parsed<TensorInfo> {
+    fn tensor(&mut self) -> Parsed<Vec<TensorInfo>> {
         let name = self.name("the length of a tensor name")?;
         let field = format!("the rank of tensor {name}");
         let rank = check_limit(self.u32(&field)?.into(), MAX_RANK, &field)?;
@@ -166,7 +169,7 @@ impl<'a> Reader<'a> {
         let dtype = DType::from_ggml_id(id).ok_or_else(|| {
             error!(Unsupported, "tensor {name} has ggml type {id}{}, which is not supported", type_name(id))
         })?;
-        Ok(TensorInfo::new(name, dtype, &shape, self.u64(&field)?)?)
+        Ok(TensorInfo::pieces(name, dtype, &shape, self.u64(&field)?)?)
     }
 }
 

@@ -23,6 +23,11 @@ const MAX_ENTRIES: usize = 1 << 16;
 const MAX_NAME_BYTES: usize = 1 << 10;
 /// Offsets cross to JavaScript as doubles, which hold them exactly below this.
 const MAX_FILE_BYTES: u64 = 1 << 50;
+/// A matrix with more elements than a tensor may have is listed in pieces of at most this many.
+const PIECE_ELEMENTS: u64 = 1 << 29;
+const MAX_PIECES: u64 = 16;
+/// Stands between a matrix's name and the number of a piece.
+pub(crate) const PIECE_MARK: char = '#';
 
 /// What a weight file holds.
 #[derive(Debug, PartialEq)]
@@ -102,6 +107,24 @@ impl<'a> Head<'a> {
 }
 
 impl TensorInfo {
+    /// The tensor, or if it is a matrix too large for one, runs of its rows.
+    fn pieces(name: String, dtype: DType, shape: &[u64], offset: u64) -> Result<Vec<Self>> {
+        let (rows, width) = match *shape {
+            [rows, width @ 1..=PIECE_ELEMENTS] if rows.saturating_mul(width) > MAX_ELEMENTS as u64 => (rows, width),
+            _ => (0, 1),
+        };
+        let (each, mut pieces) = (PIECE_ELEMENTS / width, Vec::<Self>::new());
+        if rows == 0 || rows.div_ceil(each) > MAX_PIECES {
+            return Ok(vec![Self::new(name, dtype, shape, offset)?]);
+        }
+        for nth in 0..rows.div_ceil(each) {
+            let (shape, start) =
+                ([each.min(rows - nth * each), width], pieces.last().map_or(offset, |it| it.bytes.end));
+            pieces.push(Self::new(format!("{name}{PIECE_MARK}{nth}"), dtype, &shape, start)?);
+        }
+        Ok(pieces)
+    }
+
     fn new(name: String, dtype: DType, shape: &[u64], offset: u64) -> Result<Self> {
         let elements = shape.iter().fold(1u64, |product, &size| product.saturating_mul(size.max(1)));
         ensure!(

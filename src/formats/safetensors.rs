@@ -31,7 +31,7 @@ fn read_entries(json: &str) -> Result<(Metadata, Vec<TensorInfo>)> {
         }
         check_limit(name.len() as u64, MAX_NAME_BYTES, "the length of a tensor name")?;
         check_limit(tensors.len() as u64 + 1, MAX_ENTRIES, "the tensor count")?;
-        tensors.push(read_tensor(value, name)?);
+        tensors.extend(read_tensor(value, name)?);
         Ok(())
     })?;
     Ok((metadata, tensors))
@@ -51,7 +51,7 @@ fn read_metadata(json: &str, metadata: &mut Metadata) -> Result<()> {
     })
 }
 
-fn read_tensor(json: &str, name: String) -> Result<TensorInfo> {
+fn read_tensor(json: &str, name: String) -> Result<Vec<TensorInfo>> {
     let (mut dtype, mut shape, mut offsets) = (None, None, None);
     if json.starts_with('{') {
         for_each_member(json, &mut |key, value| {
@@ -70,14 +70,13 @@ fn read_tensor(json: &str, name: String) -> Result<TensorInfo> {
     let dtype = DType::from_name(&dtype.to_ascii_lowercase())
         .filter(|known| !known.is_quantized())
         .ok_or_else(|| error!(Unsupported, "tensor {name} has type {dtype:.32}, which is not supported"))?;
-    let tensor = TensorInfo::new(name, dtype, &shape, start)?;
+    let pieces = TensorInfo::pieces(name.clone(), dtype, &shape, start)?;
     ensure!(
-        tensor.bytes.end == end,
+        pieces.last().is_some_and(|last| last.bytes.end == end),
         BadFile,
-        "the data_offsets of tensor {}, {start} to {end}, do not fit {dtype} values of shape {shape:?}",
-        tensor.name
+        "the data_offsets of tensor {name}, {start} to {end}, do not fit {dtype} values of shape {shape:?}"
     );
-    Ok(tensor)
+    Ok(pieces)
 }
 
 fn whole_numbers(json: &str, limit: usize, key: &str, tensor: &str) -> Result<Vec<u64>> {

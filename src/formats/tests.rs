@@ -143,6 +143,23 @@ fn safetensors_refusals_name_the_field() {
 }
 
 #[test]
+fn a_matrix_too_large_for_a_tensor_is_listed_in_runs_of_rows() {
+    let json = r#"{"t": {"dtype": "F16", "shape": [262144, 8960], "data_offsets": [0, 4697620480]}}"#;
+    let in_gguf = gguf_file(3, &[], &[tensor("t", &[8960, 262_144], 1, 0)]);
+    for (parse, bytes) in [(gguf::parse as Parser, in_gguf), (safetensors::parse, safetensors_file(json))] {
+        let pieces = parse(Head { bytes: &bytes, file_size: None }).unwrap().tensors;
+        assert_eq!(pieces.iter().map(|it| it.name.as_str()).collect::<Vec<_>>(), ["t#0", "t#1", "t#2", "t#3", "t#4"]);
+        assert_eq!(pieces.iter().map(|it| it.shape[0]).sum::<usize>(), 262_144);
+        assert!(pieces.windows(2).all(|pair| pair[0].bytes.end == pair[1].bytes.start));
+        assert_eq!(pieces[4].bytes.end - pieces[0].bytes.start, 4_697_620_480);
+    }
+    assert_refused(
+        gguf::parse,
+        &[(gguf_file(3, &[], &[tensor("t", &[1 << 20, 1 << 20], 1, 0)]), Unsupported, "limit")],
+    );
+}
+
+#[test]
 fn a_header_past_the_limit_is_refused_before_it_is_read() {
     let head = Head { bytes: &(MAX_HEADER_BYTES + 1).to_le_bytes(), file_size: None };
     assert!(matches!(safetensors::parse(head), Err(Stop::Refused(error)) if error.to_string().contains("limit")));

@@ -131,7 +131,7 @@ impl Plans {
     fn hidden(&self, tokens: &Tensor, place: Place) -> Result<Tensor> {
         let decoder = self.model.decoder()?;
         let embeddings = decoder.embed(tokens)?;
-        decoder.forward(&embeddings, &Pass::new(&self.state, place)?)
+        decoder.forward(&embeddings, &Pass::new(&self.state, tokens, place)?)
     }
 
     fn chunk_graph(&self, size: isize, sequence: &Tensor, inputs: &Tensor) -> Result<Tensor> {

@@ -7,7 +7,7 @@ use crate::Tensor;
 use crate::error::{Result, error};
 
 /// Pairs of a tensor's name in GGUF and in a checkpoint, without `.weight` or `.bias`. `{}` is the number of a layer.
-/// A second `{}` is the number of an expert, which GGUF stacks with the others.
+/// A tensor that is no module's weight or bias is named whole. A second `{}` is the number of an expert, which GGUF stacks with the others.
 pub type Names = &'static [(&'static str, &'static str)];
 
 pub struct Architecture {

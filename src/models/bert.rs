@@ -2,7 +2,7 @@
 
 use super::architecture::{Architecture, Encoder, Names, Network};
 use super::config::{Config, Defaults, SentenceEmbedding, Sizes, limit};
-use super::layers::{Activation, LayerNorm, Linear, Projections};
+use super::layers::{Activation, Linear, Norm, Projections};
 use super::load::{Builder, Handling, Weight};
 use crate::error::{Result, error};
 use crate::{AttentionOptions, Tensor};
@@ -63,7 +63,7 @@ fn build(config: &Config, builder: &mut Builder) -> Result<(Sizes, Network)> {
         words: builder.weight("token_embd", &[vocabulary, width])?,
         positions: builder.weight_with("position_embd", &[max_context, width], Handling::Exact)?,
         token_types: builder.weight_with("token_types", &[Builder::ANY_SIZE, width], Handling::Exact)?,
-        norm: LayerNorm::new(builder, "token_embd_norm", width, settings.norm_eps)?,
+        norm: Norm::layer(builder, "token_embd_norm", width, settings.norm_eps)?,
         blocks: builder.layers(layers, |builder, _| Block::new(builder, &settings))?,
     };
     // A model that names a pooling was trained to embed, whatever head it has kept from before.
@@ -88,7 +88,7 @@ struct Bert {
     words: Weight,
     positions: Weight,
     token_types: Weight,
-    norm: LayerNorm,
+    norm: Norm,
     blocks: Vec<Block>,
 }
 
@@ -108,22 +108,22 @@ impl Encoder for Bert {
 
 struct Block {
     projections: Projections,
-    attention_norm: LayerNorm,
+    attention_norm: Norm,
     up: Linear,
     activation: Activation,
     down: Linear,
-    output_norm: LayerNorm,
+    output_norm: Norm,
 }
 
 impl Block {
     fn new(builder: &mut Builder, &Settings { ref sizes, norm_eps, activation }: &Settings) -> Result<Self> {
         Ok(Self {
             projections: Projections::new(builder, sizes, Linear::with_bias)?,
-            attention_norm: LayerNorm::new(builder, "attn_output_norm", sizes.width, norm_eps)?,
+            attention_norm: Norm::layer(builder, "attn_output_norm", sizes.width, norm_eps)?,
             up: Linear::with_bias(builder, "ffn_up", sizes.width, sizes.inner)?,
             activation,
             down: Linear::with_bias(builder, "ffn_down", sizes.inner, sizes.width)?,
-            output_norm: LayerNorm::new(builder, "layer_output_norm", sizes.width, norm_eps)?,
+            output_norm: Norm::layer(builder, "layer_output_norm", sizes.width, norm_eps)?,
         })
     }
 

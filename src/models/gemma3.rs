@@ -1,14 +1,13 @@
 //! Gemma 3's text model: norms before and after each half of a block, and mostly layers with a sliding window.
 
-use super::architecture::{Architecture, Decoder, Names, Network};
+use super::architecture::{Architecture, Names, Network};
 use super::config::{Config, Defaults, RopeSettings, Sizes, Windows, limit};
 use super::layers::{
-    Activation, FeedForward, GatedMlp, Layer, Linear, Projections, RmsNorm, Rope, SelfAttention, Stack,
+    Activation, Attention, Block, GatedMlp, Linear, Norm, Projections, Residual, Rope, SelfAttention, Stack, Tables,
 };
 use super::load::Builder;
-use super::state::Pass;
+use super::state::KvCache;
 use super::{llama, qwen3};
-use crate::Tensor;
 use crate::error::Result;
 
 pub const ARCHITECTURE: Architecture = Architecture {
@@ -22,7 +21,7 @@ pub const ARCHITECTURE: Architecture = Architecture {
     build,
 };
 
-const NAMES: Names = &[
+pub const NAMES: Names = &[
     ("blk.{}.post_attention_norm", "layers.{}.post_attention_layernorm"),
     ("blk.{}.ffn_norm", "layers.{}.pre_feedforward_layernorm"),
     ("blk.{}.post_ffw_norm", "layers.{}.post_feedforward_layernorm"),
@@ -50,8 +49,6 @@ const LAYERS_OF_27B: usize = 62;
 pub struct Settings {
     pub sizes: Sizes,
     pub norm_eps: f32,
-    /// Whether the files hold each norm's weight less one. llama.cpp's converter adds the one.
-    pub zero_centered_norms: bool,
     pub activation: Activation,
     pub attention_scale: f32,
     pub attention_softcap: Option<f32>,
@@ -70,33 +67,30 @@ pub fn settings(whole: &Config) -> Result<Settings> {
         true => sizes.head_size as f64,
         false => fields.get("query_pre_attn_scalar", limit::POSITIVE)?.unwrap_or(DEFAULT_QUERY_SCALAR),
     };
-    let softcap = |key| fields.get(key, limit::NOT_NEGATIVE).map(|cap| cap.map(|it| it as f32).filter(|&it| it > 0.0));
     Ok(Settings {
         sizes,
         norm_eps: config.rms_norm_eps(DEFAULT_NORM_EPS)?,
-        zero_centered_norms: !config.is_gguf(),
         activation: config.activation("hidden_activation", Activation::GeluTanh)?,
         attention_scale: query_scalar.powf(-0.5) as f32,
-        attention_softcap: if config.is_gguf() { None } else { softcap("attn_logit_softcapping")? },
-        logit_softcap: softcap("final_logit_softcapping")?,
+        attention_softcap: if config.is_gguf() { None } else { config.softcap("attn_logit_softcapping")? },
+        logit_softcap: config.softcap("final_logit_softcapping")?,
         windows: windows(config, &sizes)?,
         global_rope: RopeSettings::read(config, &sizes, DEFAULT_GLOBAL_ROPE_BASE)?,
         local_rope: RopeSettings::read_local(config, &sizes)?,
-        tied: whole.ties_embeddings()?.or(config.ties_embeddings()?).or((!config.is_gguf()).then_some(true)),
+        tied: config.ties_embeddings()?.or((!config.is_gguf()).then_some(true)),
     })
 }
 
 fn windows(config: &Config, sizes: &Sizes) -> Result<Windows> {
     let fields = &config.fields;
-    let (window, period) = if config.is_gguf() {
+    let period = if config.is_gguf() {
         let key = "attention.sliding_window_pattern";
         let is_list = fields.raw(key).is_some_and(|pattern| pattern.is_array());
-        let period = if is_list { None } else { fields.get(key, limit::COUNT)? };
-        (fields.get("attention.sliding_window", limit::WINDOW)?.filter(|&window| window > 0), period)
+        if is_list { None } else { fields.get(key, limit::COUNT)? }
     } else {
-        let period = fields.get("sliding_window_pattern", limit::LAYERS)?;
-        (config.sliding_window(Some(DEFAULT_WINDOW))?, period.or(fields.get("_sliding_window_pattern", limit::LAYERS)?))
+        fields.get("sliding_window_pattern", limit::LAYERS)?.or(fields.get("_sliding_window_pattern", limit::LAYERS)?)
     };
+    let window = config.sliding_window(Some(DEFAULT_WINDOW))?;
     config.windows(sizes, window, &|layer| !(layer + 1).is_multiple_of(period.unwrap_or(DEFAULT_PERIOD)))
 }
 
@@ -106,84 +100,24 @@ fn build(config: &Config, builder: &mut Builder) -> Result<(Sizes, Network)> {
     let (global, local) = (Rope::new(builder, &settings.global_rope)?, Rope::new(builder, &settings.local_rope)?);
     let blocks = builder.layers(sizes.layers, |builder, layer| {
         let window = settings.windows[layer];
-        Block::new(builder, &settings, if window.is_some() { &local } else { &global }, window)
+        block(builder, &settings, if window.is_some() { &local } else { &global }, window)
     })?;
-    let norm = settings.norm(builder, "output_norm", sizes.width)?;
-    let stack = Stack::new(builder, &sizes, settings.tied, blocks, norm)?;
-    let model = Gemma3 { stack, embedding_scale: (sizes.width as f32).sqrt(), logit_softcap: settings.logit_softcap };
-    Ok((sizes, Network::Decoder(Box::new(model))))
+    let norm = Norm::zero_centered(builder, "output_norm", sizes.width, settings.norm_eps)?;
+    let mut tables = Tables::new(builder, &sizes, settings.tied, norm)?;
+    (tables.embedding_scale, tables.logit_softcap) = (Some((sizes.width as f32).sqrt()), settings.logit_softcap);
+    Ok((sizes, Stack::network(tables, blocks)))
 }
 
-impl Settings {
-    fn norm(&self, builder: &mut Builder, name: &str, width: usize) -> Result<RmsNorm> {
-        let new = if self.zero_centered_norms { RmsNorm::zero_centered } else { RmsNorm::new };
-        new(builder, name, width, self.norm_eps)
-    }
-}
-
-struct Gemma3 {
-    stack: Stack<Block>,
-    embedding_scale: f32,
-    logit_softcap: Option<f32>,
-}
-
-impl Decoder for Gemma3 {
-    fn embed(&self, tokens: &Tensor) -> Result<Tensor> {
-        self.stack.embed(tokens)?.mul(self.embedding_scale)
-    }
-
-    fn forward(&self, embeddings: &Tensor, pass: &Pass) -> Result<Tensor> {
-        self.stack.forward(embeddings, pass)
-    }
-
-    fn logits(&self, hidden: &Tensor) -> Result<Tensor> {
-        let logits = self.stack.logits(hidden)?;
-        match self.logit_softcap {
-            Some(cap) => logits.div(cap)?.tanh()?.mul(cap),
-            None => Ok(logits),
-        }
-    }
-}
-
-struct Block {
-    attention_norm: RmsNorm,
-    projections: Projections,
-    query_norm: RmsNorm,
-    key_norm: RmsNorm,
-    attention: SelfAttention,
-    post_attention_norm: RmsNorm,
-    mlp_norm: RmsNorm,
-    mlp: GatedMlp,
-    post_mlp_norm: RmsNorm,
-}
-
-impl Block {
-    fn new(builder: &mut Builder, settings: &Settings, rope: &Rope, window: Option<usize>) -> Result<Self> {
-        let sizes = &settings.sizes;
-        let mut attention = SelfAttention::new(builder, sizes, rope, window)?;
-        attention.options.scale = Some(settings.attention_scale);
-        attention.options.softcap = settings.attention_softcap;
-        Ok(Self {
-            attention_norm: settings.norm(builder, "attn_norm", sizes.width)?,
-            projections: Projections::new(builder, sizes, Linear::new)?,
-            query_norm: settings.norm(builder, "attn_q_norm", sizes.head_size)?,
-            key_norm: settings.norm(builder, "attn_k_norm", sizes.head_size)?,
-            attention,
-            post_attention_norm: settings.norm(builder, "post_attention_norm", sizes.width)?,
-            mlp_norm: settings.norm(builder, "ffn_norm", sizes.width)?,
-            mlp: GatedMlp::new(builder, sizes, settings.activation)?,
-            post_mlp_norm: settings.norm(builder, "post_ffw_norm", sizes.width)?,
-        })
-    }
-}
-
-impl Layer for Block {
-    fn forward(&self, x: &Tensor, pass: &Pass) -> Result<Tensor> {
-        let [query, key, value] = self.projections.split(&self.attention_norm.forward(x)?, 1)?;
-        let heads = [self.query_norm.forward(&query)?, self.key_norm.forward(&key)?, value];
-        let attended = self.projections.merge(&self.attention.forward(heads, pass)?)?;
-        let x = x.add(&self.post_attention_norm.forward(&attended)?)?;
-        let fed = self.mlp.forward(&self.mlp_norm.forward(&x)?)?;
-        x.add(&self.post_mlp_norm.forward(&fed)?)
-    }
+fn block(builder: &mut Builder, settings: &Settings, rope: &Rope, window: Option<usize>) -> Result<Block> {
+    let &Settings { ref sizes, norm_eps, .. } = settings;
+    let mut inner = SelfAttention::new(KvCache::new(builder, sizes, window)?, Some(rope));
+    (inner.options.scale, inner.options.softcap) = (Some(settings.attention_scale), settings.attention_softcap);
+    let attention = Attention::new(Projections::new(builder, sizes, Linear::new)?, inner)
+        .with_head_norms(&mut |name| Norm::zero_centered(builder, name, sizes.head_size, norm_eps))?;
+    let mlp = GatedMlp::new(builder, sizes, settings.activation)?;
+    let mut norm = |name| Norm::zero_centered(builder, name, sizes.width, norm_eps);
+    Ok(vec![
+        Residual::new(norm("attn_norm")?, attention).followed_by(norm("post_attention_norm")?),
+        Residual::new(norm("ffn_norm")?, mlp).followed_by(norm("post_ffw_norm")?),
+    ])
 }

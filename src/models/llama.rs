@@ -3,11 +3,11 @@
 use super::architecture::{Architecture, Names, Network};
 use super::config::{Config, DEFAULT_ROPE_BASE, Defaults, RopeSettings, Sizes, Windows};
 use super::layers::{
-    Activation, FeedForward, GatedMlp, Layer, Linear, Projections, RmsNorm, Rope, SelfAttention, Stack,
+    Activation, Attention, Block, GatedMlp, Layer, Linear, Norm, Projections, Residual, Rope, SelfAttention, Stack,
+    Tables,
 };
 use super::load::Builder;
-use super::state::Pass;
-use crate::Tensor;
+use super::state::KvCache;
 use crate::error::Result;
 
 pub const ARCHITECTURE: Architecture = Architecture {
@@ -17,9 +17,7 @@ pub const ARCHITECTURE: Architecture = Architecture {
     unused: &[],
     has_experts: false,
     embeds_text: false,
-    build: |config, builder| {
-        settings(config)?.build(builder, |builder, layer| Block::new(builder, layer, GatedMlp::new))
-    },
+    build: |config, builder| settings(config)?.build(builder, &block),
 };
 
 pub const NAMES: Names = &[
@@ -69,8 +67,8 @@ pub struct Settings {
 /// What one block is built from.
 pub struct BlockSettings<'a> {
     pub model: &'a Settings,
-    rope: &'a Rope,
-    window: Option<usize>,
+    pub index: usize,
+    pub rope: Option<&'a Rope>,
 }
 
 impl Settings {
@@ -87,57 +85,51 @@ impl Settings {
         })
     }
 
-    pub fn build<Block: Layer + 'static>(
+    pub fn build(
         &self,
         builder: &mut Builder,
-        block: impl Fn(&mut Builder, &BlockSettings) -> Result<Block>,
+        block: &dyn Fn(&mut Builder, &BlockSettings) -> Result<Block>,
     ) -> Result<(Sizes, Network)> {
         let rope = Rope::new(builder, &self.rope)?;
-        let blocks = builder.layers(self.sizes.layers, |builder, layer| {
-            block(builder, &BlockSettings { model: self, rope: &rope, window: self.windows[layer] })
+        let blocks = builder.layers(self.sizes.layers, |builder, index| {
+            block(builder, &BlockSettings { model: self, index, rope: Some(&rope) })
         })?;
-        let norm = RmsNorm::new(builder, "output_norm", self.sizes.width, self.norm_eps)?;
-        let stack = Stack::new(builder, &self.sizes, self.tied, blocks, norm)?;
-        Ok((self.sizes, Network::Decoder(Box::new(stack))))
+        let norm = self.norm(builder, "output_norm")?;
+        Ok((self.sizes, Stack::network(Tables::new(builder, &self.sizes, self.tied, norm)?, blocks)))
+    }
+
+    pub fn norm(&self, builder: &mut Builder, name: &str) -> Result<Norm> {
+        Norm::rms(builder, name, self.sizes.width, self.norm_eps)
+    }
+
+    pub fn mlp(&self, builder: &mut Builder) -> Result<GatedMlp> {
+        GatedMlp::new(builder, &self.sizes, self.activation)
     }
 }
 
 impl BlockSettings<'_> {
-    pub fn attention(&self, builder: &mut Builder) -> Result<SelfAttention> {
-        SelfAttention::new(builder, &self.model.sizes, self.rope, self.window)
+    pub fn attention(&self, builder: &mut Builder) -> Result<Attention> {
+        let Settings { sizes, windows, .. } = self.model;
+        let projections = Projections::new(builder, sizes, Linear::new)?;
+        Ok(Attention::new(
+            projections,
+            SelfAttention::new(KvCache::new(builder, sizes, windows[self.index])?, self.rope),
+        ))
     }
-}
 
-pub struct Block {
-    attention_norm: RmsNorm,
-    projections: Projections,
-    attention: SelfAttention,
-    mlp_norm: RmsNorm,
-    mlp: GatedMlp,
-}
-
-impl Block {
-    /// `mlp` is a constructor of [`GatedMlp`].
-    pub fn new(
+    /// Puts a norm before each.
+    pub fn block(
+        &self,
         builder: &mut Builder,
-        layer: &BlockSettings,
-        mlp: fn(&mut Builder, &Sizes, Activation) -> Result<GatedMlp>,
-    ) -> Result<Self> {
-        let &Settings { ref sizes, norm_eps, activation, .. } = layer.model;
-        Ok(Self {
-            attention_norm: RmsNorm::new(builder, "attn_norm", sizes.width, norm_eps)?,
-            projections: Projections::new(builder, sizes, Linear::new)?,
-            attention: layer.attention(builder)?,
-            mlp_norm: RmsNorm::new(builder, "ffn_norm", sizes.width, norm_eps)?,
-            mlp: mlp(builder, sizes, activation)?,
-        })
+        mixer: impl Layer + 'static,
+        mlp: impl Layer + 'static,
+    ) -> Result<Block> {
+        let mut norm = |name| self.model.norm(builder, name);
+        Ok(vec![Residual::new(norm("attn_norm")?, mixer), Residual::new(norm("ffn_norm")?, mlp)])
     }
 }
 
-impl Layer for Block {
-    fn forward(&self, x: &Tensor, pass: &Pass) -> Result<Tensor> {
-        let heads = self.projections.split(&self.attention_norm.forward(x)?, 1)?;
-        let x = x.add(&self.projections.merge(&self.attention.forward(heads, pass)?)?)?;
-        x.add(&self.mlp.forward(&self.mlp_norm.forward(&x)?)?)
-    }
+pub fn block(builder: &mut Builder, layer: &BlockSettings) -> Result<Block> {
+    let (attention, mlp) = (layer.attention(builder)?, layer.model.mlp(builder)?);
+    layer.block(builder, attention, mlp)
 }

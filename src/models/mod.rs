@@ -14,11 +14,17 @@ pub mod tests;
 
 mod bert;
 mod gemma3;
+mod gemma4;
+mod gpt2;
+mod gpt_oss;
+mod lfm;
 mod llama;
 mod phi3;
 mod qwen2;
 mod qwen3;
+mod qwen35;
 mod qwen3_moe;
+mod smollm3;
 
 pub use architecture::{Decoder, Encoder, Network};
 pub use config::{Pooling, SentenceEmbedding};
@@ -32,7 +38,15 @@ const ARCHITECTURES: &[Architecture] = &[
     qwen2::ARCHITECTURE,
     qwen3::ARCHITECTURE,
     qwen3_moe::ARCHITECTURE,
+    qwen35::DENSE,
+    qwen35::MIXTURE,
     gemma3::ARCHITECTURE,
+    gemma4::ARCHITECTURE,
     phi3::ARCHITECTURE,
+    smollm3::ARCHITECTURE,
+    lfm::LFM2,
+    lfm::LFM3,
+    gpt_oss::ARCHITECTURE,
+    gpt2::ARCHITECTURE,
     bert::ARCHITECTURE,
 ];

@@ -3,7 +3,7 @@
 use super::architecture::{Architecture, Names, Network};
 use super::config::{Config, Defaults, Sizes};
 use super::layers::GatedMlp;
-use super::llama::{self, Block, Settings};
+use super::llama::{self, Settings};
 use super::load::Builder;
 use crate::error::Result;
 
@@ -17,15 +17,18 @@ const NAMES: Names =
 const DEFAULTS: Defaults = Defaults::with_context(4096);
 const DEFAULT_NORM_EPS: f64 = 1e-5;
 
-/// GGUF states a window too, under another key, but llama.cpp does not use it.
+/// GGUF states a window too, but llama.cpp does not use it.
 pub fn settings(config: &Config) -> Result<Settings> {
     let settings = Settings::read(config, &DEFAULTS, DEFAULT_NORM_EPS)?;
-    Ok(Settings { windows: config.windows(&settings.sizes, config.sliding_window(None)?, &|_| true)?, ..settings })
+    let window = config.sliding_window(None)?.filter(|_| !config.is_gguf());
+    Ok(Settings { windows: config.windows(&settings.sizes, window, &|_| true)?, ..settings })
 }
 
 fn build(config: &Config, builder: &mut Builder) -> Result<(Sizes, Network)> {
-    settings(config)?.build(builder, |builder, layer| {
-        let mlp = if builder.has("ffn_gate") { GatedMlp::new } else { GatedMlp::fused };
-        Block::new(builder, layer, mlp)
+    settings(config)?.build(builder, &|builder, layer| {
+        let attention = layer.attention(builder)?;
+        let new_mlp = if builder.has("ffn_gate") { GatedMlp::new } else { GatedMlp::fused };
+        let mlp = new_mlp(builder, &layer.model.sizes, layer.model.activation)?;
+        layer.block(builder, attention, mlp)
     })
 }

@@ -2,16 +2,13 @@
 
 use super::architecture::Architecture;
 use super::config::{Config, Defaults, Flag, Sizes, Windows, limit};
-use super::layers::GatedMlp;
-use super::llama::{self, Block, Settings};
+use super::llama::{self, Settings};
 use crate::error::Result;
 
 pub const ARCHITECTURE: Architecture = Architecture {
     name: "qwen2",
     model_types: &["qwen2"],
-    build: |config, builder| {
-        settings(config)?.build(builder, |builder, layer| Block::new(builder, layer, GatedMlp::new))
-    },
+    build: |config, builder| settings(config)?.build(builder, &llama::block),
     ..llama::ARCHITECTURE
 };
 

@@ -2,12 +2,10 @@
 
 use super::architecture::{Architecture, Names, Network};
 use super::config::{Config, Defaults, Sizes};
-use super::layers::{FeedForward, GatedMlp, Layer, Linear, Projections, RmsNorm, SelfAttention};
+use super::layers::{Attention, Block, Norm};
 use super::llama::{self, BlockSettings, Settings};
 use super::load::Builder;
 use super::qwen2;
-use super::state::Pass;
-use crate::Tensor;
 use crate::error::Result;
 
 pub const ARCHITECTURE: Architecture = Architecture {
@@ -32,42 +30,15 @@ pub fn settings(config: &Config) -> Result<Settings> {
 }
 
 fn build(config: &Config, builder: &mut Builder) -> Result<(Sizes, Network)> {
-    settings(config)?.build(builder, |builder, layer| {
-        let mlp = GatedMlp::new(builder, &layer.model.sizes, layer.model.activation)?;
-        Block::new(builder, layer, Box::new(mlp))
-    })
+    settings(config)?.build(builder, &block)
 }
 
-pub struct Block {
-    attention_norm: RmsNorm,
-    projections: Projections,
-    query_norm: RmsNorm,
-    key_norm: RmsNorm,
-    attention: SelfAttention,
-    mlp_norm: RmsNorm,
-    mlp: Box<dyn FeedForward>,
+pub fn attention(builder: &mut Builder, layer: &BlockSettings) -> Result<Attention> {
+    let &Settings { ref sizes, norm_eps, .. } = layer.model;
+    layer.attention(builder)?.with_head_norms(&mut |name| Norm::rms(builder, name, sizes.head_size, norm_eps))
 }
 
-impl Block {
-    pub fn new(builder: &mut Builder, layer: &BlockSettings, mlp: Box<dyn FeedForward>) -> Result<Self> {
-        let &Settings { ref sizes, norm_eps, .. } = layer.model;
-        Ok(Self {
-            attention_norm: RmsNorm::new(builder, "attn_norm", sizes.width, norm_eps)?,
-            projections: Projections::new(builder, sizes, Linear::new)?,
-            query_norm: RmsNorm::new(builder, "attn_q_norm", sizes.head_size, norm_eps)?,
-            key_norm: RmsNorm::new(builder, "attn_k_norm", sizes.head_size, norm_eps)?,
-            attention: layer.attention(builder)?,
-            mlp_norm: RmsNorm::new(builder, "ffn_norm", sizes.width, norm_eps)?,
-            mlp,
-        })
-    }
-}
-
-impl Layer for Block {
-    fn forward(&self, x: &Tensor, pass: &Pass) -> Result<Tensor> {
-        let [query, key, value] = self.projections.split(&self.attention_norm.forward(x)?, 1)?;
-        let heads = [self.query_norm.forward(&query)?, self.key_norm.forward(&key)?, value];
-        let x = x.add(&self.projections.merge(&self.attention.forward(heads, pass)?)?)?;
-        x.add(&self.mlp.forward(&self.mlp_norm.forward(&x)?)?)
-    }
+pub fn block(builder: &mut Builder, layer: &BlockSettings) -> Result<Block> {
+    let (attention, mlp) = (attention(builder, layer)?, layer.model.mlp(builder)?);
+    layer.block(builder, attention, mlp)
 }

@@ -155,12 +155,10 @@ fn gemma_checkpoint() -> Value {
 #[test]
 fn gemma3_in_both_formats() {
     let in_gguf = json!({ "block_count": 7, "attention.key_length": 64, "attention.sliding_window": 8 });
-    for (files, zero_centered) in
-        [(checkpoint("gemma3_text", gemma_checkpoint()), true), (gguf("gemma3", in_gguf), false)]
-    {
+    for files in [checkpoint("gemma3_text", gemma_checkpoint()), gguf("gemma3", in_gguf)] {
         let found = read(&files, gemma3::settings);
         assert_eq!(found.sizes, Sizes { layers: 7, head_size: 64, ..SIZES });
-        assert_eq!((found.norm_eps, found.zero_centered_norms), (2e-5, zero_centered));
+        assert_eq!(found.norm_eps, 2e-5);
         assert_eq!((found.activation, found.attention_scale, found.logit_softcap), (Activation::GeluTanh, 0.125, None));
         assert_eq!(found.windows, [8, 8, 8, 8, 8, 0, 8].map(|window| Some(window).filter(|&it| it > 0)));
         assert_eq!(found.local_rope.options, crate::RopeOptions { base: 1e4, dims: Some(64), ..Default::default() });

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
-import { backendTest } from '../browser/harness.mjs';
+import { backendTest, slowBackendTest } from '../browser/harness.mjs';
 import { assertClose, everyFourth, fixture, softmax, useModels } from './support/browser.mjs';
+import { FAMILIES } from './support/families.mjs';
 import { gguf, safetensors } from './support/files.mjs';
 import { CONFIGS, modelFiles, otherLayouts, PROMPT, SENTENCES, tinyModel } from './support/models.mjs';
 import { quantize } from './support/quantize.mjs';
@@ -28,10 +29,11 @@ async function assertLogits(url, reference, options) {
 }
 
 for (const name of Object.keys(CONFIGS).filter((name) => name !== 'bert')) {
-  backendTest(`${name}: the checkpoint matches transformers, and the GGUF file llama.cpp`, async () => {
+  const declare = name in FAMILIES ? slowBackendTest : backendTest;
+  declare(`${name}: the checkpoint matches transformers, and the GGUF file llama.cpp`, async () => {
     const folder = models.host(modelFiles(tinyModel(name)));
     await assertLogits(folder, expected[name].transformers);
-    await assertLogits(`${folder}model.gguf`, expected[name].llamaCpp);
+    await assertLogits(`${folder}model.gguf`, expected[name].llamaCpp ?? expected[name].transformers);
   });
 }
 

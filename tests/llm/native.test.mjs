@@ -73,7 +73,10 @@ test('a folder of shards, and one of a split GGUF, load natively', async () => {
 
 test('on the CPU, every architecture matches transformers and llama.cpp', async () => {
   for (const name of Object.keys(CONFIGS).filter((name) => name !== 'bert')) {
-    const [folder, { transformers, llamaCpp }] = [saved(modelFiles(tinyModel(name))), fixture('tiny')[name]];
+    const [folder, { transformers, llamaCpp = transformers }] = [
+      saved(modelFiles(tinyModel(name))),
+      fixture('tiny')[name],
+    ];
     assertClose(everyFourth(await cpuLogits(folder)), transformers, 0.01, `the checkpoint of ${name}`);
     assertClose(everyFourth(await cpuLogits(join(folder, 'model.gguf'))), llamaCpp, 0.01, `the GGUF file of ${name}`);
   }

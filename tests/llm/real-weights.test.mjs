@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
-import { backendTest, download } from '../browser/harness.mjs';
+import { backendTest, download, longTest } from '../browser/harness.mjs';
 import { assertClose, fixture, useModels } from './support/browser.mjs';
 import { MINILM, SMOLLM2 } from './support/tokenizers.mjs';
 
 const models = useModels();
+const GPT2 = 'openai-community/gpt2';
 const CHECKPOINT = ['config.json', 'model.safetensors', 'tokenizer.json', 'tokenizer_config.json'];
 
 backendTest('SmolLM2 gives the logits and the greedy tokens of transformers', async (t) => {
@@ -26,6 +27,26 @@ backendTest('SmolLM2 gives the logits and the greedy tokens of transformers', as
   assertClose(found.logits, expected.logits, 0.15, 'logits');
   assert.deepEqual(found.answer.tokens, expected.greedy);
 });
+
+for (const backend of ['webgpu', 'cpu']) {
+  longTest(`GPT-2 gives the logits of transformers (${backend})`, async () => {
+    await download(GPT2, CHECKPOINT);
+    const expected = fixture('gpt2');
+    const found = await models.run(
+      async ({ url, backend, text, tokens }) => {
+        const runtime = await weft.createRuntime({ backend });
+        const model = await weft.loadModel(url, { runtime, cache: false, contextLength: 64 });
+        const ids = model.tokenize(text);
+        const all = await model.logits(ids);
+        runtime.dispose();
+        return { ids, logits: tokens.map((token) => all[token]) };
+      },
+      { ...expected, backend, url: `/models/${GPT2}` },
+    );
+    assert.deepEqual(found.ids, expected.ids);
+    assertClose(found.logits, expected.logits, 0.15, 'logits');
+  });
+}
 
 backendTest('all-MiniLM-L6-v2 gives the reference embeddings, alone and in a padded batch', async () => {
   await download(MINILM, [...CHECKPOINT, 'modules.json', 'sentence_bert_config.json', '1_Pooling/config.json']);

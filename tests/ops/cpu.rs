@@ -57,7 +57,7 @@ cpu_test! {
             "interpolate f32[1,1,2,600] size=3,600 mode=bicubic",
             "attention f32[1,2,40,8] f16[1,1,75,8] f16[1,1,75,8] window=20",
             "attention f32[1,3,45,6] f32[1,1,50,6] f32[1,1,50,5] bool[45,50] causal=true",
-            "attention f32[1,1,2,257] f32[1,1,3,257] f32[1,1,3,257]",
+            "attention f32[1,1,2,513] f32[1,1,3,513] f32[1,1,3,513]",
         ] {
             for dtype in &["f32", "i32"][..1 + usize::from(row.contains("{}"))] {
                 let case = Case::parse(&row.replace("{}", dtype));

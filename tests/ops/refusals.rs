@@ -32,7 +32,7 @@ const REFUSALS: &[(&str, ErrorCode, &str)] = &[
     ("sum f32[2,3] keepdims=true", InvalidArgument, "unknown option keepdims"),
     ("max f32[2,0] axis=1", InvalidArgument, "no values"),
     ("topK f32[3] k=4", InvalidArgument, "k is 4"),
-    ("attention f32[1,1,1,257] f32[1,1,1,257] f32[1,1,1,257]", Unsupported, "256"),
+    ("attention f32[1,1,1,513] f32[1,1,1,513] f32[1,1,1,513]", Unsupported, "512"),
     ("groupNorm f32[1,3,2] groups=2", InvalidArgument, "2 groups"),
     ("conv2d f32[1,3,4,4] f32[2,2,3,3]", InvalidArgument, "[out, in / groups, ...]"),
     ("conv2d f32[1,1,2,2] f32[1,1,3,3]", InvalidArgument, "does not fit"),
@@ -43,7 +43,7 @@ const REFUSALS: &[(&str, ErrorCode, &str)] = &[
 ];
 
 /// The causes that only a GPU has: attention's largest head.
-const GPU_LIMITS: [&str; 1] = ["256"];
+const GPU_LIMITS: [&str; 1] = ["512"];
 
 /// Operands that cost nothing until they are evaluated.
 fn placeholders(rt: &Runtime, case: &Case) -> Vec<Option<Tensor>> {

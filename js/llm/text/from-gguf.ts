@@ -6,50 +6,13 @@ import { decodeNumbers, decodeStrings, isStoredArray, STRING, type StoredArray }
 import { forEachIndex } from '../../files/tasks.js';
 import type { AddedToken } from './added-tokens.js';
 import { ggufEndIds } from './end-tokens.js';
+import { PRE_TOKENIZERS } from './gguf-pre-tokenizers.js';
 import { bertNormalizer, nfc, normalizerSequence } from './normalizers.js';
-import {
-  bertPreTokenizer,
-  byteLevel,
-  GPT2_PATTERN,
-  METASPACE,
-  preTokenizerSequence,
-  splitAt,
-} from './pre-tokenizers.js';
+import { bertPreTokenizer, byteLevel, METASPACE, preTokenizerSequence, splitAt } from './pre-tokenizers.js';
 import type { GgufSource } from './source.js';
 import { translate } from './steps.js';
 import { bpe, Merges, wordPiece } from './subwords.js';
 import { type TextTools, Tokenizer, type TokenizerParts } from './tokenizer.js';
-
-interface NamedPreTokenizer {
-  names: string[];
-  patterns: string[];
-  ignoreMerges?: boolean;
-  addsBos?: boolean;
-  nfc?: boolean;
-}
-
-const CONTRACTION = "(?i:'s|'t|'re|'ve|'m|'ll|'d)";
-const LEAD = String.raw`[^\r\n\p{L}\p{N}]?`;
-const UPPER = String.raw`[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]`;
-const LOWER = String.raw`[\p{Ll}\p{Lm}\p{Lo}\p{M}]`;
-const rest = (digits: number, slash = '') =>
-  String.raw`\p{N}{1,${digits}}| ?[^\s\p{L}\p{N}]+[\r\n${slash}]*|\s*[\r\n]+|\s+(?!\S)|\s+`;
-const byLetters = (digits: number) => String.raw`${CONTRACTION}|${LEAD}\p{L}+|${rest(digits)}`;
-const byCase = (ending: string, digits: number) =>
-  `${LEAD}${UPPER}*${LOWER}+${ending}|${LEAD}${UPPER}+${LOWER}*${ending}|${rest(digits, '/')}`;
-
-/** By the value of `tokenizer.ggml.pre`, the steps of that family's tokenizer.json. */
-const PRE_TOKENIZERS: NamedPreTokenizer[] = [
-  { names: ['gpt-2', 'phi-2', 'mpt', 'olmo'], patterns: [GPT2_PATTERN] },
-  { names: ['smollm', 'starcoder', 'refact'], patterns: [String.raw`\p{N}`, GPT2_PATTERN] },
-  { names: ['llama-bpe', 'llama3', 'llama-v3'], patterns: [byLetters(3)], ignoreMerges: true, addsBos: true },
-  { names: ['dbrx', 'smaug-bpe'], patterns: [byLetters(3)] },
-  { names: ['qwen2', 'deepseek-r1-qwen'], patterns: [byLetters(1)], nfc: true },
-  { names: ['tekken'], patterns: [byCase('', 1)], ignoreMerges: true, addsBos: true },
-  { names: ['gpt-4o'], patterns: [byCase(`${CONTRACTION}?`, 3)] },
-  // What llama.cpp does for a file from before the key existed.
-  { names: ['default'], patterns: [String.raw`[\p{P}$+<=>^~|]+`, GPT2_PATTERN, String.raw`\p{N}+`, '[0-9]{3}'] },
-];
 
 /** GGUF's token types. */
 const [NORMAL, UNKNOWN, CONTROL, USER_DEFINED] = [1, 2, 3, 4];
@@ -89,7 +52,7 @@ export function prepareFromGguf({ metadata, label }: GgufSource): () => Promise<
     prefix,
   );
   const model = fields.need('model', string);
-  const make = model === 'gpt2' ? byteLevelMaker(fields) : model === 'llama' ? sentencePiece : model === 'bert' && bert;
+  const make = MODELS.get(model)?.(fields);
   if (!make) throw unsupported(`${label}: the tokenizer model ${describe(model)} is not supported`);
   const stored = fields.need('tokens', strings);
   const templates = {
@@ -168,14 +131,19 @@ function bosAndEos(fields: Fields, addsBos: boolean, bos?: number, eos?: number)
   };
 }
 
+async function readMerges(stored: StoredArray, { tokens, ids }: Vocabulary): Promise<Merges> {
+  const [listed, merges] = [await decodeStrings(stored), new Merges(ids, tokens.length)];
+  await forEachIndex(listed.length, (rank) => merges.add(listed[rank]));
+  return merges;
+}
+
 function byteLevelMaker(fields: Fields): Maker {
   const name = fields.get('pre', string) ?? 'default';
   const pre = PRE_TOKENIZERS.find(({ names }) => names.includes(name));
   if (!pre) throw unsupported(`${fields.label}: the pre-tokenizer ${describe(name)} is not supported`);
   const stored = fields.need('merges', strings);
-  return async (_, { tokens, ids, idOf }) => {
-    const [listed, merges] = [await decodeStrings(stored), new Merges(ids, tokens.length)];
-    await forEachIndex(listed.length, (rank) => merges.add(listed[rank]));
+  return async (_, vocabulary) => {
+    const [{ ids, idOf }, merges] = [vocabulary, await readMerges(stored, vocabulary)];
     return {
       spelling: 'byte-level',
       addsSpace: false,
@@ -205,6 +173,22 @@ const sentencePiece: Maker = async (fields, { tokens, ids, idOf }) => {
   };
 };
 
+/** SentencePiece's spelling, with a list of merges in the place of scores. */
+function gemma4Maker(fields: Fields): Maker {
+  const stored = fields.need('merges', strings);
+  return async (_, vocabulary) => {
+    const [{ ids, idOf }, { rank }] = [vocabulary, await readMerges(stored, vocabulary)];
+    return {
+      spelling: 'sentencepiece',
+      addsSpace: false,
+      normalize: (text) => text.replaceAll(' ', METASPACE),
+      split: (text) => [text],
+      encodeWord: bpe({ ids, rank, byteFallback: true }),
+      ...bosAndEos(fields, true, idOf('bos'), idOf('eos')),
+    };
+  };
+}
+
 const bert: Maker = async (fields, { tokens, ids, idOf }) => {
   const need = (content: string, ...names: string[]) => {
     const id = names.map(idOf).find((found) => found !== undefined) ?? tokens.indexOf(content);
@@ -222,3 +206,11 @@ const bert: Maker = async (fields, { tokens, ids, idOf }) => {
     suffix: [need('[SEP]', 'seperator', 'eos')],
   };
 };
+
+/** By the value of `tokenizer.ggml.model`. */
+const MODELS = /* @__PURE__ */ new Map<string, (fields: Fields) => Maker>([
+  ['gpt2', byteLevelMaker],
+  ['llama', () => sentencePiece],
+  ['gemma4', gemma4Maker],
+  ['bert', () => bert],
+]);

@@ -3,7 +3,7 @@ import { arrayOf, boolean, describe, integer, string } from '../../check.js';
 import { badFile, unsupported } from '../../files/file.js';
 import { Fields } from '../../files/json.js';
 import type { AddedToken } from './added-tokens.js';
-import { END_OF_TURN } from './end-tokens.js';
+import { END_OF_TURN, isExcepted } from './end-tokens.js';
 import { type SplitJson, splitJson } from './json-pieces.js';
 import { normalizerSequence, readNormalizer } from './normalizers.js';
 import { prependScheme, preTokenizerSequence, readPreTokenizer } from './pre-tokenizers.js';
@@ -53,7 +53,9 @@ export async function prepareFromJson(source: JsonSource): Promise<() => Promise
     const encodeWord = type === 'BPE' ? await readBpe(model, ids, tokens.length, pieces) : readWordPiece(model, ids);
     const namedTokens = namedTokensOf(settings);
     const added = withSpecial(fixed.added, settings, ids);
-    const ends = added.filter(({ content }) => content === namedTokens.eos_token || END_OF_TURN.has(content));
+    const isAdded = (text: string) => added.some(({ content }) => content === text);
+    const endsTurn = (text: string) => END_OF_TURN.has(text) && !isExcepted(text, isAdded);
+    const ends = added.filter(({ content }) => content === namedTokens.eos_token || endsTurn(content));
     return {
       tokenizer: new Tokenizer({ ...fixed, added, tokens, encodeWord }),
       endIds: new Set([...source.endIds, ...ends.map(({ id }) => id)]),

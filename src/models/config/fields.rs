@@ -86,6 +86,25 @@ impl<R: Rule> Rule for ListOf<R> {
     }
 }
 
+/// A size that GGUF may state for each layer. It reads as the largest.
+pub struct Largest(pub RangeInclusive<usize>);
+
+impl Rule for Largest {
+    type Output = usize;
+
+    fn read(&self, value: &Value) -> Option<usize> {
+        let Some(sizes) = ListOf(0..=*self.0.end()).read(value) else { return self.0.read(value) };
+        sizes.into_iter().max().filter(|size| self.0.contains(size))
+    }
+
+    fn expected(&self) -> String {
+        self.0.expected()
+    }
+}
+
+/// Pairs of a usual key and an architecture's own spelling of it.
+pub type Aliases = &'static [(&'static str, &'static str)];
+
 /// A short account of a value, for a message.
 pub fn describe(value: &Value) -> String {
     match value {
@@ -111,12 +130,23 @@ pub struct Fields<'a> {
     pub label: &'a str,
     path: String,
     values: Option<&'a Map<String, Value>>,
+    aliases: Aliases,
 }
 
 impl<'a> Fields<'a> {
     pub fn new(label: &'a str, value: &'a Value) -> Result<Self> {
         ensure!(value.is_object(), BadFile, "{label}: the top level must be an object");
-        Ok(Self { label, path: String::new(), values: value.as_object() })
+        Ok(Self { label, path: String::new(), values: value.as_object(), aliases: &[] })
+    }
+
+    pub fn with_aliases(&self, aliases: Aliases) -> Self {
+        Self { aliases, ..self.clone() }
+    }
+
+    /// The key as this file has it.
+    fn spelling<'k>(&self, key: &'k str) -> &'k str {
+        let is_used = |alias: &str| self.values.is_some_and(|values| values.contains_key(alias));
+        self.aliases.iter().find(|(usual, alias)| *usual == key && is_used(alias)).map_or(key, |(_, alias)| alias)
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &'a str> + use<'a> {
@@ -129,7 +159,7 @@ impl<'a> Fields<'a> {
     }
 
     pub fn raw(&self, key: &str) -> Option<&'a Value> {
-        self.values?.get(key).filter(|value| !value.is_null())
+        self.values?.get(self.spelling(key)).filter(|value| !value.is_null())
     }
 
     pub fn get<R: Rule>(&self, key: &str, rule: R) -> Result<Option<R::Output>> {
@@ -141,11 +171,20 @@ impl<'a> Fields<'a> {
         self.get(key, rule)?.ok_or_else(|| self.missing(key))
     }
 
+    /// A setting that is either one for all layers, or a list.
+    pub fn of_layer(&self, key: &str, layer: usize, rule: RangeInclusive<usize>) -> Result<Option<usize>> {
+        if !self.raw(key).is_some_and(Value::is_array) {
+            return self.get(key, rule);
+        }
+        let found = self.need(key, ListOf(rule))?.get(layer).copied();
+        found.map(Some).ok_or_else(|| self.missing(&format!("{key}[{layer}]")))
+    }
+
     /// A nested object; an empty one if it is absent.
     pub fn child(&self, key: &str) -> Result<Self> {
         let object = |value: &'a Value| value.as_object().ok_or_else(|| self.mismatch(key, "an object", value));
         let values = self.raw(key).map(object).transpose()?;
-        Ok(Self { label: self.label, path: format!("{}{key}.", self.path), values })
+        Ok(Self { label: self.label, path: format!("{}{key}.", self.path), values, aliases: &[] })
     }
 
     /// Refuses a setting that would change the arithmetic, and that no supported model uses.
@@ -169,6 +208,7 @@ impl<'a> Fields<'a> {
     }
 
     fn mismatch(&self, key: &str, expected: &str, value: &Value) -> Error {
+        let key = self.spelling(key);
         error!(BadFile, "{}: {}{key} must be {expected}, but is {}", self.label, self.path, describe(value))
     }
 }

@@ -7,13 +7,13 @@ mod rope;
 mod sentence;
 mod sizes;
 
-pub use fields::{Fields, Flag, ListOf, Rule, Text, describe, quoted};
+pub use fields::{Aliases, Fields, Flag, Largest, ListOf, Rule, Text, describe, quoted};
 pub use rope::{DEFAULT_ROPE_BASE, RopeSettings};
 pub use sentence::{Pooling, SentenceEmbedding, sentence_files};
 pub use sizes::{Defaults, Sizes};
 
 use super::layers::Activation;
-use super::load::ModelFiles;
+use super::load::{CONFIG_FILE, ModelFiles};
 use crate::error::{Result, ensure};
 
 /// Bounds on a file's numbers, well above those of any real model.
@@ -69,6 +69,10 @@ impl Config<'_> {
         Ok(Self { fields: nested.unwrap_or_else(|| self.fields.clone()), ..self.clone() })
     }
 
+    pub fn with_aliases(&self, aliases: Aliases) -> Self {
+        Self { fields: self.fields.with_aliases(aliases), ..self.clone() }
+    }
+
     pub fn key(&self, (gguf, checkpoint): Keys) -> &'static str {
         if self.is_gguf() { gguf } else { checkpoint }
     }
@@ -94,10 +98,16 @@ impl Config<'_> {
         }
     }
 
-    /// A checkpoint's window. Here alone `null` differs from a missing key: it turns the window off.
+    /// Refuses a file that makes an encoder of a decoder's architecture.
+    pub fn require_causal(&self) -> Result<()> {
+        if self.is_gguf() { self.fields.only("attention.causal", 1) } else { self.fields.only("is_causal", true) }
+    }
+
+    /// Here `null` differs from a missing key: it turns the window off.
     pub fn sliding_window(&self, default: Option<usize>) -> Result<Option<usize>> {
-        let default = default.filter(|_| !self.fields.is_null("sliding_window"));
-        Ok(self.fields.get("sliding_window", limit::WINDOW)?.or(default).filter(|&window| window > 0))
+        let key = self.key(("attention.sliding_window", "sliding_window"));
+        let default = default.filter(|_| !self.is_gguf() && !self.fields.is_null(key));
+        Ok(self.fields.get(key, limit::WINDOW)?.or(default).filter(|&window| window > 0))
     }
 
     /// Gives `window` to the layers that the file lists as sliding, or if it has no list, to those that `slides`.
@@ -114,8 +124,15 @@ impl Config<'_> {
         Ok(sliding.into_iter().map(|slides| window.filter(|_| slides)).collect())
     }
 
-    /// Whether a checkpoint says that its output table is its input table, if it says either.
+    /// The bound of a `tanh` on scores or logits. 0 is none.
+    pub fn softcap(&self, key: &str) -> Result<Option<f32>> {
+        Ok(self.fields.get(key, limit::NOT_NEGATIVE)?.map(|cap| cap as f32).filter(|&cap| cap > 0.0))
+    }
+
+    /// Whether a checkpoint says that its output table is its input table, if it says either. A multimodal one may say
+    /// so outside its text model.
     pub fn ties_embeddings(&self) -> Result<Option<bool>> {
-        self.fields.get("tie_word_embeddings", Flag)
+        let whole = self.files.fields(CONFIG_FILE)?.map(|whole| whole.get("tie_word_embeddings", Flag)).transpose()?;
+        Ok(whole.flatten().or(self.fields.get("tie_word_embeddings", Flag)?))
     }
 }

@@ -18,6 +18,8 @@ const YARN_BETA_SLOW: f64 = 1.0;
 const YARN_MAGNITUDE_SLOPE: f64 = 0.1;
 /// The width that transformers gives a ramp whose ends meet.
 const NARROWEST_RAMP: f64 = 0.001;
+/// The divisor of a pair that does not turn, as GGUF files have it.
+const STILL: f32 = 1e30;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct RopeSettings {
@@ -37,13 +39,22 @@ impl RopeSettings {
         Self::from_checkpoint(&config.fields, &global_scaling(&config.fields)?, sizes, base)
     }
 
+    /// For architectures whose default is a scaling of their own. Their checkpoints state it.
+    pub fn read_stated(config: &Config, sizes: &Sizes, default_base: f64) -> Result<Self> {
+        if !config.is_gguf() && global_scaling(&config.fields)?.keys().next().is_none() {
+            return Err(config.fields.missing("rope_parameters"));
+        }
+        Self::read(config, sizes, default_base)
+    }
+
     /// For the layers with a window, in a model that gives them settings of their own.
     pub fn read_local(config: &Config, sizes: &Sizes) -> Result<Self> {
         let fields = &config.fields;
         let base = fields.get(config.key(("rope.freq_base_swa", "rope_local_base_freq")), POSITIVE)?;
         let base = base.unwrap_or(DEFAULT_ROPE_BASE);
         if config.is_gguf() {
-            return Self::plain(fields, sizes, base, gguf_dims(fields, sizes)?);
+            let dims = fields.get("rope.dimension_count_swa", HEAD_SIZE)?;
+            return Self::plain(fields, sizes, base, dims.map_or_else(|| gguf_dims(fields, sizes), Ok)?);
         }
         Self::from_checkpoint(fields, &fields.child("rope_parameters")?.child("sliding_attention")?, sizes, base)
     }
@@ -89,6 +100,13 @@ impl RopeSettings {
             // Dynamic scaling only begins past the trained context.
             "default" | "dynamic" => {}
             "linear" => rope.stretch_evenly(need("factor")?),
+            "proportional" => {
+                // Pairs and their frequencies are those of the whole head, and only the first of them turn.
+                let factor = get("factor")?.unwrap_or(1.0) as f32;
+                rope = Self::plain(config, sizes, rope.options.base, sizes.head_size)?;
+                let factors = (0..rope.pairs()).map(|pair| if pair < dims / 2 { factor } else { STILL });
+                rope.options.factors = Some(factors.collect());
+            }
             "llama3" => {
                 // Waves that rotate fewer than `low` times in the original context are stretched; those past `high` stay.
                 let (low, high) = (need("low_freq_factor")?, need("high_freq_factor")?);

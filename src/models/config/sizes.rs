@@ -1,10 +1,12 @@
 //! The sizes that every transformer has.
 
-use super::{Config, limit, rope};
+use super::{Config, Largest, limit, rope};
 use crate::error::{Result, ensure, error};
 
 /// Long enough for a chat, with a KV cache that a laptop has room for.
 const DEFAULT_CONTEXT_LENGTH: usize = 4096;
+
+const BIDIRECTIONAL: &str = "use_bidirectional_attention";
 
 /// What an architecture's config class in transformers assumes. `None` is a key that must be there, or that follows
 /// from the others.
@@ -45,19 +47,21 @@ pub struct Sizes {
 impl Sizes {
     pub fn read(config: &Config, defaults: &Defaults) -> Result<Self> {
         let (fields, label) = (&config.fields, config.fields.label);
-        fields.only("use_bidirectional_attention", false)?;
+        if fields.raw(BIDIRECTIONAL).is_none_or(|tokens| tokens != "vision") {
+            fields.only(BIDIRECTIONAL, false)?;
+        }
         let vocabulary = match config.is_gguf() {
             true => embedding_rows(config)?,
             false => config.read(("vocab_size", "vocab_size"), limit::VOCABULARY, defaults.vocabulary)?,
         };
         let width = config.read(("embedding_length", "hidden_size"), limit::WIDTH, None)?;
-        let inner = config.read(("feed_forward_length", "intermediate_size"), limit::WIDTH, defaults.inner)?;
+        let inner = config.read(("feed_forward_length", "intermediate_size"), Largest(limit::WIDTH), defaults.inner)?;
         let layers = config.read(("block_count", "num_hidden_layers"), limit::LAYERS, None)?;
         let heads = config.read(("attention.head_count", "num_attention_heads"), limit::HEADS, defaults.heads)?;
 
         let key = config.key(("attention.head_count_kv", "num_key_value_heads"));
         let default = defaults.kv_heads.filter(|_| !config.is_gguf() && !fields.is_null(key));
-        let kv_heads = fields.get(key, limit::HEADS)?.or(default).unwrap_or(heads);
+        let kv_heads = fields.get(key, Largest(limit::HEADS))?.or(default).unwrap_or(heads);
         ensure!(
             heads.is_multiple_of(kv_heads),
             BadFile,

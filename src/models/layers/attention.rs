@@ -1,11 +1,25 @@
 //! Attention, and the projections around it.
 
-use super::Linear;
+use super::{Layer, Linear, Norm};
 use crate::error::Result;
 use crate::models::config::{RopeSettings, Sizes};
 use crate::models::load::{Builder, Handling, Weight};
 use crate::models::state::{KvCache, Pass};
 use crate::{AttentionOptions, RopeOptions, Tensor};
+
+/// A constructor of [`Linear`].
+type NewLinear = fn(&mut Builder, &str, usize, usize) -> Result<Linear>;
+
+/// From `[batch * tokens, width]` to `[batch, heads, tokens, head size]`.
+pub fn split_heads(x: &Tensor, batch: usize, head_size: usize) -> Result<Tensor> {
+    x.reshape(&[batch, x.shape()[0] / batch, x.shape()[1] / head_size, head_size])?.transpose(1, 2)
+}
+
+/// The inverse of [`split_heads`].
+pub fn join_heads(heads: &Tensor) -> Result<Tensor> {
+    let width = heads.shape()[1] * heads.width();
+    heads.transpose(1, 2)?.reshape(&[heads.len() / width, width])
+}
 
 pub struct Projections {
     query: Linear,
@@ -16,14 +30,14 @@ pub struct Projections {
 }
 
 impl Projections {
-    /// `linear` is a constructor of [`Linear`]. A file may keep queries, keys and values in one matrix.
-    pub fn new(
-        builder: &mut Builder,
-        sizes: &Sizes,
-        linear: fn(&mut Builder, &str, usize, usize) -> Result<Linear>,
-    ) -> Result<Self> {
+    pub fn new(builder: &mut Builder, sizes: &Sizes, linear: NewLinear) -> Result<Self> {
+        Self::with_query_heads(builder, sizes, linear, sizes.heads)
+    }
+
+    /// A file may keep queries, keys and values in one matrix.
+    pub fn with_query_heads(builder: &mut Builder, sizes: &Sizes, linear: NewLinear, heads: usize) -> Result<Self> {
         let &Sizes { width, head_size, .. } = sizes;
-        let (queries, keys) = (sizes.heads * head_size, sizes.kv_heads * head_size);
+        let (queries, keys) = (heads * head_size, sizes.kv_heads * head_size);
         let (query, key, value) = if builder.has("attn_qkv") {
             let all = linear(builder, "attn_qkv", width, queries + 2 * keys)?;
             let part = |start, count| all.outputs(start..start + count);
@@ -32,22 +46,25 @@ impl Projections {
             let mut part = |name, count| linear(builder, name, width, count);
             (part("attn_q", queries)?, part("attn_k", keys)?, part("attn_v", keys)?)
         };
-        Ok(Self { query, key, value, output: linear(builder, "attn_output", queries, width)?, head_size })
+        Ok(Self {
+            query,
+            key,
+            value,
+            output: linear(builder, "attn_output", sizes.heads * head_size, width)?,
+            head_size,
+        })
     }
 
     /// From `[batch * tokens, width]` to queries, keys and values of `[batch, heads, tokens, head size]`.
     pub fn split(&self, x: &Tensor, batch: usize) -> Result<[Tensor; 3]> {
         let (query, key, value) = (self.query.forward(x)?, self.key.forward(x)?, self.value.forward(x)?);
-        let heads = |y: Tensor| {
-            y.reshape(&[batch, y.shape()[0] / batch, y.shape()[1] / self.head_size, self.head_size])?.transpose(1, 2)
-        };
+        let heads = |y: Tensor| split_heads(&y, batch, self.head_size);
         Ok([heads(query)?, heads(key)?, heads(value)?])
     }
 
     /// From the result of attention back to `[batch * tokens, width]`.
     pub fn merge(&self, attended: &Tensor) -> Result<Tensor> {
-        let width = attended.shape()[1] * self.head_size;
-        self.output.forward(&attended.transpose(1, 2)?.reshape(&[attended.len() / width, width])?)
+        self.output.forward(&join_heads(attended)?)
     }
 }
 
@@ -75,21 +92,68 @@ impl Rope {
     }
 }
 
-/// Causal attention with rotary positions, from the projected heads on.
+/// Causal attention, from the projected heads on.
 pub struct SelfAttention {
-    rope: Rope,
+    rope: Option<Rope>,
     cache: KvCache,
     /// For a scale other than the usual, or a cap on the scores.
     pub options: AttentionOptions,
+    pub sinks: Option<Weight>,
 }
 
 impl SelfAttention {
-    pub fn new(builder: &mut Builder, sizes: &Sizes, rope: &Rope, window: Option<usize>) -> Result<Self> {
-        Ok(Self { rope: rope.clone(), cache: KvCache::new(builder, sizes, window)?, options: Default::default() })
+    pub fn new(cache: KvCache, rope: Option<&Rope>) -> Self {
+        Self { rope: rope.cloned(), cache, options: Default::default(), sinks: None }
     }
 
     pub fn forward(&self, [query, key, value]: [Tensor; 3], pass: &Pass) -> Result<Tensor> {
-        let (query, key) = (self.rope.forward(&query, pass)?, self.rope.forward(&key, pass)?);
-        self.cache.attend([query, key, value], &self.options, pass)
+        self.cache.attend([self.rotated(query, pass)?, self.rotated(key, pass)?, value], &self.options()?, pass)
+    }
+
+    /// For a layer whose cache an earlier one fills.
+    pub fn forward_query(&self, query: Tensor, pass: &Pass) -> Result<Tensor> {
+        self.cache.attend_to_stored(&self.rotated(query, pass)?, &self.options()?, pass)
+    }
+
+    fn rotated(&self, heads: Tensor, pass: &Pass) -> Result<Tensor> {
+        self.rope.as_ref().map_or_else(|| Ok(heads.clone()), |rope| rope.forward(&heads, pass))
+    }
+
+    fn options(&self) -> Result<AttentionOptions> {
+        Ok(AttentionOptions { sinks: self.sinks.as_ref().map(Weight::get).transpose()?, ..self.options.clone() })
+    }
+}
+
+/// The usual attention layer.
+pub struct Attention {
+    pub projections: Projections,
+    /// Of each head's query and key.
+    head_norms: Option<[Norm; 2]>,
+    pub inner: SelfAttention,
+}
+
+impl Attention {
+    pub fn new(projections: Projections, inner: SelfAttention) -> Self {
+        Self { projections, head_norms: None, inner }
+    }
+
+    pub fn with_head_norms(self, norm: &mut dyn FnMut(&str) -> Result<Norm>) -> Result<Self> {
+        Ok(Self { head_norms: Some([norm("attn_q_norm")?, norm("attn_k_norm")?]), ..self })
+    }
+
+    /// What lies between the projections.
+    pub fn attend(&self, [query, key, value]: [Tensor; 3], pass: &Pass) -> Result<Tensor> {
+        match &self.head_norms {
+            Some([of_query, of_key]) => {
+                self.inner.forward([of_query.forward(&query)?, of_key.forward(&key)?, value], pass)
+            }
+            None => self.inner.forward([query, key, value], pass),
+        }
+    }
+}
+
+impl Layer for Attention {
+    fn forward(&self, x: &Tensor, pass: &Pass) -> Result<Tensor> {
+        self.projections.merge(&self.attend(self.projections.split(x, 1)?, pass)?)
     }
 }

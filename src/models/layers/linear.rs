@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::Tensor;
 use crate::error::Result;
-use crate::models::load::{Builder, Weight};
+use crate::models::load::{Builder, Handling, Weight};
 
 pub struct Linear {
     pub weight: Weight,
@@ -19,6 +19,12 @@ impl Linear {
 
     pub fn with_bias(builder: &mut Builder, name: &str, inputs: usize, outputs: usize) -> Result<Self> {
         Ok(Self { weight: builder.weight(name, &[outputs, inputs])?, bias: Some(builder.bias(name, outputs)?) })
+    }
+
+    /// For a matrix that is stored as `[inputs, outputs]`. It has a bias.
+    pub fn transposed(builder: &mut Builder, name: &str, inputs: usize, outputs: usize) -> Result<Self> {
+        let weight = builder.weight_with(name, &[outputs, inputs], Handling::Transposed)?;
+        Ok(Self { weight, bias: Some(builder.bias(name, outputs)?) })
     }
 
     /// One of several projections that share a matrix.

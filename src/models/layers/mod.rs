@@ -1,13 +1,17 @@
 //! The parts that architectures share. Each declares its weights, by their GGUF names, when it is made.
 
 mod attention;
+mod convolution;
+mod experts;
 mod feed_forward;
 mod linear;
 mod norm;
 mod stack;
 
-pub use attention::{Projections, Rope, SelfAttention};
-pub use feed_forward::{Activation, ExpertSettings, Experts, FeedForward, GatedMlp};
+pub use attention::{Attention, Projections, Rope, SelfAttention, join_heads, split_heads};
+pub use convolution::{CausalConvolution, TAPS};
+pub use experts::{ExpertSettings, Experts};
+pub use feed_forward::{Activation, GatedMlp};
 pub use linear::Linear;
-pub use norm::{LayerNorm, RmsNorm};
-pub use stack::{Layer, Stack};
+pub use norm::Norm;
+pub use stack::{Block, Layer, Residual, Stack, Tables};

@@ -1,34 +1,69 @@
 //! The frame of a decoder: a table of embeddings, blocks, a norm, and a table that gives the logits.
 
-use super::{Linear, RmsNorm};
+use super::{Linear, Norm};
 use crate::Tensor;
 use crate::error::Result;
-use crate::models::Decoder;
 use crate::models::config::Sizes;
 use crate::models::load::{Builder, Weight};
 use crate::models::state::Pass;
+use crate::models::{Decoder, Network};
 
 /// Takes `[tokens, width]` to the same shape.
 pub trait Layer {
     fn forward(&self, x: &Tensor, pass: &Pass) -> Result<Tensor>;
 }
 
-pub struct Stack<Block> {
-    embeddings: Weight,
-    blocks: Vec<Block>,
-    norm: RmsNorm,
-    output: Linear,
+/// Each takes the result of the one before.
+impl<L: Layer> Layer for Vec<L> {
+    fn forward(&self, x: &Tensor, pass: &Pass) -> Result<Tensor> {
+        self.iter().try_fold(x.clone(), |x, layer| layer.forward(&x, pass))
+    }
 }
 
-impl<Block> Stack<Block> {
+/// A layer whose result is added to its input.
+pub struct Residual {
+    before: Option<Norm>,
+    layer: Box<dyn Layer>,
+    pub after: Option<Norm>,
+}
+
+impl Residual {
+    pub fn new(before: Norm, layer: impl Layer + 'static) -> Self {
+        Self { before: Some(before), ..Self::unnormed(layer) }
+    }
+
+    /// For a layer that has norms of its own.
+    pub fn unnormed(layer: impl Layer + 'static) -> Self {
+        Self { before: None, layer: Box::new(layer), after: None }
+    }
+
+    pub fn followed_by(self, norm: Norm) -> Self {
+        Self { after: Some(norm), ..self }
+    }
+}
+
+impl Layer for Residual {
+    fn forward(&self, x: &Tensor, pass: &Pass) -> Result<Tensor> {
+        let normed = |norm: &Option<Norm>, x: &Tensor| norm.as_ref().map_or_else(|| Ok(x.clone()), |it| it.forward(x));
+        x.add(&normed(&self.after, &self.layer.forward(&normed(&self.before, x)?, pass)?)?)
+    }
+}
+
+/// A layer that mixes tokens, then one that takes each by itself.
+pub type Block = Vec<Residual>;
+
+/// What lies before and after the blocks.
+pub struct Tables {
+    embeddings: Weight,
+    norm: Norm,
+    output: Linear,
+    pub embedding_scale: Option<f32>,
+    pub logit_softcap: Option<f32>,
+}
+
+impl Tables {
     /// `tied` is whether the config makes the two tables one. If it does not say, the files do, by holding one or two.
-    pub fn new(
-        builder: &mut Builder,
-        sizes: &Sizes,
-        tied: Option<bool>,
-        blocks: Vec<Block>,
-        norm: RmsNorm,
-    ) -> Result<Self> {
+    pub fn new(builder: &mut Builder, sizes: &Sizes, tied: Option<bool>, norm: Norm) -> Result<Self> {
         let &Sizes { vocabulary, width, .. } = sizes;
         let (embeddings, output) = if tied.unwrap_or(!builder.has("output")) {
             // A tied table may have been saved under either name, or under both.
@@ -39,20 +74,41 @@ impl<Block> Stack<Block> {
         } else {
             (builder.weight("token_embd", &[vocabulary, width])?, Linear::new(builder, "output", width, vocabulary)?)
         };
-        Ok(Self { embeddings, blocks, norm, output })
+        Ok(Self { embeddings, norm, output, embedding_scale: None, logit_softcap: None })
+    }
+
+    pub fn embed(&self, tokens: &Tensor) -> Result<Tensor> {
+        let rows = self.embeddings.get()?.get_rows(tokens)?;
+        self.embedding_scale.map_or_else(|| Ok(rows.clone()), |scale| rows.mul(scale))
+    }
+
+    pub fn logits(&self, hidden: &Tensor) -> Result<Tensor> {
+        let logits = self.output.forward(&self.norm.forward(hidden)?)?;
+        self.logit_softcap.map_or_else(|| Ok(logits.clone()), |cap| logits.div(cap)?.tanh()?.mul(cap))
     }
 }
 
-impl<Block: Layer> Decoder for Stack<Block> {
+pub struct Stack {
+    tables: Tables,
+    body: Box<dyn Layer>,
+}
+
+impl Stack {
+    pub fn network(tables: Tables, body: impl Layer + 'static) -> Network {
+        Network::Decoder(Box::new(Self { tables, body: Box::new(body) }))
+    }
+}
+
+impl Decoder for Stack {
     fn embed(&self, tokens: &Tensor) -> Result<Tensor> {
-        self.embeddings.get()?.get_rows(tokens)
+        self.tables.embed(tokens)
     }
 
     fn forward(&self, embeddings: &Tensor, pass: &Pass) -> Result<Tensor> {
-        self.blocks.iter().try_fold(embeddings.clone(), |x, block| block.forward(&x, pass))
+        self.body.forward(embeddings, pass)
     }
 
     fn logits(&self, hidden: &Tensor) -> Result<Tensor> {
-        self.output.forward(&self.norm.forward(hidden)?)
+        self.tables.logits(hidden)
     }
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use super::{ModelFiles, Weight, names};
 use crate::error::{Error, Result, ensure, error};
-use crate::formats::TensorInfo;
+use crate::formats::{PIECE_MARK, TensorInfo};
 use crate::models::LoadOptions;
 use crate::models::architecture::Architecture;
 use crate::models::config::Format;
@@ -17,11 +17,23 @@ use crate::{DType, Tensor};
 pub enum Handling {
     /// A float matrix takes the type of `quantize`.
     Quantizable,
+    /// Likewise, and the file has its last two axes the other way round.
+    Transposed,
     /// A small table whose errors would reach every token.
     Exact,
     Mapped(fn(&Tensor) -> Result<Tensor>),
     /// Positive numbers that the CPU needs.
     Factors,
+}
+
+impl Handling {
+    /// From a shape in the file to that on the GPU, or back.
+    fn oriented(self, shape: &[usize]) -> Vec<usize> {
+        match (self, shape) {
+            (Self::Transposed, [outer @ .., rows, columns]) => [outer, &[*columns, *rows]].concat(),
+            _ => shape.to_vec(),
+        }
+    }
 }
 
 /// A weight that a layer has asked for.
@@ -45,6 +57,7 @@ struct Stored<'a> {
 
 pub struct Builder<'a> {
     architecture: &'a Architecture,
+    format: Format,
     files: &'a ModelFiles,
     pub(super) options: &'a LoadOptions,
     stored: Vec<Stored<'a>>,
@@ -70,18 +83,34 @@ impl<'a> Builder<'a> {
     ) -> Self {
         let (mut stored, mut by_name) = (Vec::new(), HashMap::<_, Vec<_>>::new());
         for (label, tensor) in files.tensors() {
+            let (whole, piece) = tensor.name.split_at(tensor.name.find(PIECE_MARK).unwrap_or(tensor.name.len()));
             let (name, expert) = match format {
-                Format::Gguf => Some((tensor.name.clone(), None)),
-                Format::Checkpoint => names::gguf_name(architecture, &tensor.name),
+                Format::Gguf => Some((names::with_kind(whole, "weight"), None)),
+                Format::Checkpoint => names::gguf_name(architecture, whole),
             }
             .unzip();
             if let Some(name) = name {
-                by_name.entry(name).or_default().push(stored.len());
+                by_name.entry(name + piece).or_default().push(stored.len());
             }
             stored.push(Stored { label, tensor, expert: expert.flatten(), accounted_for: false });
         }
         let (prefix, weights, states) = Default::default();
-        Self { architecture, files, options, stored, by_name, prefix, skips_repeated_layers: false, weights, states }
+        Self {
+            architecture,
+            format,
+            files,
+            options,
+            stored,
+            by_name,
+            prefix,
+            skips_repeated_layers: false,
+            weights,
+            states,
+        }
+    }
+
+    pub fn is_gguf(&self) -> bool {
+        self.format == Format::Gguf
     }
 
     pub fn kv_type(&self) -> DType {
@@ -93,14 +122,20 @@ impl<'a> Builder<'a> {
         self.by_name.contains_key(&self.full_name(stem, "weight"))
     }
 
+    /// How many axes the files give `stem.weight`.
+    pub fn rank(&self, stem: &str) -> Option<usize> {
+        Some(self.stored[self.by_name.get(&self.full_name(stem, "weight"))?[0]].tensor.shape.len())
+    }
+
     /// Whether the files have a tensor in one of these modules.
     pub fn has_module(&self, modules: &[&str]) -> bool {
         self.stored.iter().any(|stored| names::is_within(&stored.tensor.name, modules))
     }
 
-    /// Leaves `stem.weight` in the file, if it is there.
+    /// Leaves in the files whatever they hold of a module or a layer.
     pub fn pass_over(&mut self, stem: &str) {
-        for &index in self.by_name.get(&self.full_name(stem, "weight")).into_iter().flatten() {
+        let start = format!("{}{stem}.", self.prefix);
+        for &index in self.by_name.iter().filter(|(name, _)| name.starts_with(&start)).flat_map(|(_, all)| all) {
             self.stored[index].accounted_for = true;
         }
     }
@@ -111,6 +146,20 @@ impl<'a> Builder<'a> {
 
     pub fn weight_with(&mut self, stem: &str, shape: &[usize], handling: Handling) -> Result<Weight> {
         self.declare(&self.full_name(stem, "weight"), shape, handling)
+    }
+
+    /// A matrix that may be too large for one tensor, as runs of its rows.
+    pub fn pieces(&mut self, stem: &str, [rows, width]: [usize; 2]) -> Result<Vec<Weight>> {
+        let name = self.full_name(stem, "weight");
+        let (mut pieces, mut left) = (Vec::new(), rows);
+        while left > 0 {
+            let piece = format!("{name}{PIECE_MARK}{}", pieces.len());
+            let found = self.by_name.get(&piece).and_then(|all| self.stored[all[0]].tensor.shape.first());
+            let (name, count) = found.map_or((&name, rows), |&count| (&piece, count.clamp(1, left)));
+            pieces.push(self.declare(name, &[count, width], Handling::Quantizable)?);
+            left = left.saturating_sub(count);
+        }
+        Ok(pieces)
     }
 
     pub fn bias(&mut self, stem: &str, size: usize) -> Result<Weight> {
@@ -125,6 +174,12 @@ impl<'a> Builder<'a> {
     pub fn state(&mut self, kind: StateKind) -> usize {
         self.states.push(kind);
         self.states.len() - 1
+    }
+
+    /// The index of the latest state of this kind.
+    pub fn earlier_state(&self, kind: &StateKind) -> Result<usize> {
+        let found = self.states.iter().rposition(|known| known == kind);
+        found.ok_or_else(|| error!(BadFile, "{}: a layer shares a cache that no earlier one fills", self.files.label()))
     }
 
     /// Builds `count` layers. Inside `build`, names are those after `blk.N.`.
@@ -169,7 +224,7 @@ impl<'a> Builder<'a> {
     }
 
     fn full_name(&self, stem: &str, kind: &str) -> String {
-        format!("{}{stem}.{kind}", self.prefix)
+        names::with_kind(&format!("{}{stem}", self.prefix), kind)
     }
 
     fn missing(&self, what: &str, name: &str) -> Error {
@@ -180,11 +235,11 @@ impl<'a> Builder<'a> {
         let indices = self.by_name.get(name).ok_or_else(|| self.missing("", name))?;
         let first = &self.stored[indices[0]];
         let (is_stack, dtype) = (first.expert.is_some(), self.gpu_type(first.tensor, handling));
-        let whole_shape = if is_stack { shape.to_vec() } else { first.tensor.shape.clone() };
+        let whole_shape = if is_stack { shape.to_vec() } else { handling.oriented(&first.tensor.shape) };
         let mut sources = vec![None; if is_stack { shape[0] } else { 1 }];
         for &index in indices {
             let Stored { label, tensor, expert, .. } = self.stored[index];
-            check_tensor(label, tensor, if expert.is_some() { &shape[1..] } else { shape })?;
+            check_tensor(label, tensor, &handling.oriented(if expert.is_some() { &shape[1..] } else { shape }))?;
             let fits = expert.is_some() == is_stack && self.gpu_type(tensor, handling) == dtype;
             let Some(source @ None) = sources.get_mut(expert.unwrap_or(0)).filter(|_| fits) else {
                 return Err(error!(
@@ -202,8 +257,8 @@ impl<'a> Builder<'a> {
     }
 
     fn gpu_type(&self, tensor: &TensorInfo, handling: Handling) -> DType {
-        let [_, .., width] = tensor.shape[..] else { return DType::F32 };
-        let converts = matches!(handling, Handling::Quantizable) && tensor.dtype.is_float();
+        let [_, .., width] = handling.oriented(&tensor.shape)[..] else { return DType::F32 };
+        let converts = matches!(handling, Handling::Quantizable | Handling::Transposed) && tensor.dtype.is_float();
         self.options.quantize.filter(|it| converts && width.is_multiple_of(it.block_len())).unwrap_or(tensor.dtype)
     }
 }

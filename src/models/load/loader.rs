@@ -94,12 +94,14 @@ impl Loader {
         let place = self.awaited.remove(name);
         let (index, expert) = place.ok_or_else(|| error!(InvalidArgument, "the model does not wait for {name}"))?;
         let declared = &self.weights[index];
+        let transposes = matches!(declared.handling, Handling::Transposed);
+        let tensor = if transposes { tensor.transpose(-1, -2)?.contiguous()? } else { tensor };
         if tensor.rank() < declared.shape.len() {
             return declared.add_expert(expert, &tensor);
         }
         let converts = tensor.dtype() != declared.dtype;
         let tensor = if converts { tensor.cast(declared.dtype)? } else { tensor };
-        if converts && tensor.rank() > 1 {
+        if (converts || transposes) && tensor.rank() > 1 {
             tensor.submit()?;
         }
         declared.fill(if let Handling::Mapped(map) = declared.handling { map(&tensor)? } else { tensor });

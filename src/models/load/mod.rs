@@ -10,6 +10,6 @@ mod names;
 mod weight;
 
 pub use builder::{Builder, Handling};
-pub use files::{ModelFiles, SmallFile};
+pub use files::{CONFIG_FILE, ModelFiles, SmallFile};
 pub use loader::Loader;
 pub use weight::Weight;

@@ -3,7 +3,7 @@
 use crate::models::architecture::Architecture;
 
 /// What classes that wrap a model put before its tensors' names.
-const WRAPPERS: [&str; 4] = ["model", "language_model", "bert", "encoder"];
+const WRAPPERS: [&str; 5] = ["model", "language_model", "transformer", "bert", "encoder"];
 /// What files of any architecture hold and no forward pass reads: buffers that follow from the settings, the set of
 /// LongRoPE's factors that is not in use, and the value head that TRL trains beside a model.
 const NEVER_NEEDED: [&str; 7] =
@@ -24,7 +24,15 @@ pub fn gguf_name(architecture: &Architecture, name: &str) -> Option<(String, Opt
         architecture.names.iter().copied().flatten().find(|(_, checkpoint)| *checkpoint == pattern)
     })?;
     let layer = numbers.first().map(usize::to_string).unwrap_or_default();
-    Some((format!("{}.{kind}", stem.replace("{}", &layer)), numbers.get(1).copied()))
+    Some((with_kind(&stem.replace("{}", &layer), kind), numbers.get(1).copied()))
+}
+
+/// Ends a name with `kind`, unless it has one of its own.
+pub fn with_kind(name: &str, kind: &str) -> String {
+    match name.rsplit('.').next() {
+        Some("weight" | "bias" | "scale") => name.into(),
+        _ => format!("{name}.{kind}"),
+    }
 }
 
 /// Whether a tensor, by its file's name, lies in one of these modules.

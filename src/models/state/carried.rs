@@ -3,7 +3,7 @@
 use super::{Pass, Ring, State, StateKind};
 use crate::error::Result;
 use crate::models::load::Builder;
-use crate::{AttentionOptions, DType, Tensor};
+use crate::{AttentionOptions, Tensor};
 
 /// The last inputs of a causal convolution.
 pub struct ConvolutionInputs {
@@ -19,12 +19,8 @@ impl ConvolutionInputs {
 
     /// Stores `[tokens, width]`, and gives it after the `taps - 1` inputs before it. Those before the first are zeros.
     pub fn extend(&self, x: &Tensor, pass: &Pass) -> Result<Tensor> {
-        let (inputs, lookback) = (&pass.state.tensors[self.index][0], self.ring.lookback);
-        let positions = x.runtime().arange(-(lookback as f64), 0.0, 1.0, DType::I32)?.add(&pass.place.start)?;
-        let exists = positions.ge(0)?.reshape(&[lookback, 1])?;
-        let earlier = inputs.get_rows(&self.ring.row_of(&positions)?)?.where_or(&exists, 0.0)?;
-        inputs.set_rows(&pass.in_ring(self.ring)?.rows, x)?;
-        x.runtime().concat(&[earlier, x.clone()], 0)
+        let (inputs, place) = (&pass.state.tensors[self.index][0], pass.in_ring(self.ring)?);
+        inputs.set_rows(&place.rows, x)?.get_rows(&place.span)
     }
 }
 

@@ -16,6 +16,20 @@ pub struct KvCache {
 impl KvCache {
     /// With a `window`, a token sees only that many, itself included, and no more are kept than that takes.
     pub fn new(builder: &mut Builder, sizes: &Sizes, window: Option<usize>) -> Result<Self> {
+        Self::placed(builder, sizes, window, &|builder, kind| Ok(builder.state(kind)))
+    }
+
+    /// That of the latest layer with these sizes and this window.
+    pub fn shared(builder: &mut Builder, sizes: &Sizes, window: Option<usize>) -> Result<Self> {
+        Self::placed(builder, sizes, window, &|builder, kind| builder.earlier_state(&kind))
+    }
+
+    fn placed(
+        builder: &mut Builder,
+        sizes: &Sizes,
+        window: Option<usize>,
+        place: &dyn Fn(&mut Builder, StateKind) -> Result<usize>,
+    ) -> Result<Self> {
         let (dtype, head_size) = (builder.kv_type(), sizes.head_size);
         ensure!(
             head_size.is_multiple_of(dtype.block_len()),
@@ -23,44 +37,54 @@ impl KvCache {
             "kvType '{dtype}' needs a head size that is a multiple of {}, not {head_size}; use 'f16'",
             dtype.block_len()
         );
-        let window = window.filter(|&window| window < sizes.context);
         let ring = window.map(|window| Ring { lookback: window - 1 }).filter(|ring| ring.rows() < sizes.context);
-        Ok(Self { index: builder.state(StateKind::Kv { heads: sizes.kv_heads, head_size, dtype, ring }), window, ring })
+        let index = place(builder, StateKind::Kv { heads: sizes.kv_heads, head_size, dtype, window, ring })?;
+        Ok(Self { index, window: window.filter(|&window| window < sizes.context), ring })
     }
 
     /// Stores the tokens' keys and values, and attends over all that they may see. Each is `[1, heads, tokens, size]`.
     pub fn attend(&self, [query, key, value]: [Tensor; 3], options: &AttentionOptions, pass: &Pass) -> Result<Tensor> {
-        let (query, key) = match pass.state.rotations.iter().find(|it| it.shape()[0] == key.shape()[3]) {
-            Some(rotation) => (query.linear(rotation, None)?, key.linear(rotation, None)?),
-            None => (query, key),
-        };
+        let (caches, key) = (&pass.state.tensors[self.index], rotated(&key, pass)?);
+        let rows = self.ring.map_or(Ok(&pass.rows), |ring| pass.in_ring(ring).map(|place| &place.rows))?;
+        caches[0].set_rows(rows, &key)?;
+        caches[1].set_rows(rows, &value)?;
+        self.attend_to_stored(&query, options, pass)
+    }
+
+    pub fn attend_to_stored(&self, query: &Tensor, options: &AttentionOptions, pass: &Pass) -> Result<Tensor> {
         let (place, mut options) = (&pass.place, AttentionOptions { causal: true, ..options.clone() });
         let (batch, held) = (place.sequences.len(), pass.state.layout.sequences);
-        let (rows, readable) = match self.ring {
+        let readable = match self.ring {
             Some(ring) => {
                 let RingPlace { rows, visible, .. } = pass.in_ring(ring)?;
                 options.mask = Some(visible.reshape(&[batch, 1, rows.len() / batch, visible.width()])?);
                 options.query_start = Some(place.start.clone());
-                (rows, visible.width())
+                visible.width()
             }
             None => {
                 (options.window, options.key_length) = (self.window, Some(place.end.clone()));
                 // A lone token has no padding after it, so it stands at the last key.
                 options.query_start = (place.positions.len() > batch).then(|| place.start.clone());
-                (&pass.rows, place.key_bound)
+                place.key_bound
             }
         };
-        let store = |cache: &Tensor, new| {
+        let read = |cache: &Tensor| {
             let by_sequence = [cache.shape()[1], held, cache.shape()[2] / held, cache.width()];
-            cache.set_rows(rows, new)?.reshape(&by_sequence)?.transpose(0, 1)?.slice(2, 0, readable as isize, 1)
+            cache.reshape(&by_sequence)?.transpose(0, 1)?.slice(2, 0, readable as isize, 1)
         };
         let caches = &pass.state.tensors[self.index];
-        let (keys, values) = (store(&caches[0], &key)?, store(&caches[1], &value)?);
         // The tokens of several sequences are a batch of one token each.
         let tokens_axis = if batch > 1 { 2 } else { 0 };
-        let (query, sources) = (query.transpose(0, tokens_axis)?, (held > 1).then_some(&place.sequences));
-        query.attention_among(&keys, &values, &options, sources)?.transpose(0, tokens_axis)
+        let query = rotated(query, pass)?.transpose(0, tokens_axis)?;
+        let sources = (held > 1).then_some(&place.sequences);
+        query.attention_among(&read(&caches[0])?, &read(&caches[1])?, &options, sources)?.transpose(0, tokens_axis)
     }
+}
+
+/// Queries or keys as the cache needs them; see [`hadamard`].
+fn rotated(heads: &Tensor, pass: &Pass) -> Result<Tensor> {
+    let rotation = pass.state.rotations.iter().find(|it| it.shape()[0] == heads.width());
+    rotation.map_or_else(|| Ok(heads.clone()), |rotation| heads.linear(rotation, None))
 }
 
 /// An orthonormal matrix of Hadamard blocks, as large as divide `size`. Queries and keys that are rotated by it keep

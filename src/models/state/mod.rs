@@ -9,7 +9,7 @@
 //!
 //! Only a KV cache or ring can hold several sequences. Steps that were in flight past a stop count as tokens like any other, so going back undoes them too.
 
-#[allow(dead_code, reason = "for hybrids and encoder-decoders, which only the tests have")]
+#[allow(dead_code, reason = "for encoder-decoders, which only the tests have")]
 mod carried;
 mod kv_cache;
 mod pass;
@@ -38,6 +38,7 @@ pub enum StateKind {
         heads: usize,
         head_size: usize,
         dtype: DType,
+        window: Option<usize>,
         ring: Option<Ring>,
     },
     Convolution {
@@ -56,10 +57,11 @@ impl StateKind {
     /// How many tensors it has, and their shape and type. One more row than the tokens need takes the writes of padding.
     fn tensors(&self, &StateLayout { context, sequences, .. }: &StateLayout) -> (usize, Vec<usize>, DType) {
         match *self {
-            Self::Kv { heads, head_size, dtype, ring } => {
+            Self::Kv { heads, head_size, dtype, ring, .. } => {
                 (2, vec![1, heads, sequences * (ring.map_or(context, Ring::rows) + 1), head_size], dtype)
             }
-            Self::Convolution { width, ring } => (1, vec![ring.rows() + 1, width], DType::F32),
+            // The last row stays zeros, and stands for those before the first token.
+            Self::Convolution { width, ring } => (1, vec![ring.rows() + 2, width], DType::F32),
             Self::Recurrent { ref shape } => (1 + CHECKPOINTS, shape.clone(), DType::F32),
             Self::CrossAttention { shape } => (2, shape.to_vec(), DType::F16),
         }
@@ -123,7 +125,12 @@ impl State {
             let (count, shape, dtype) = kind.tensors(&layout);
             let (bytes, limit) = (tensor_bytes(&shape, dtype), runtime.info().capabilities.max_binding_bytes);
             ensure!(
-                layout.sequences == 1 || (matches!(kind, StateKind::Kv { .. }) && bytes <= limit),
+                layout.sequences == 1 || matches!(kind, StateKind::Kv { .. }),
+                Unsupported,
+                "parallel needs a model whose layers keep only keys and values, and this one is a hybrid"
+            );
+            ensure!(
+                layout.sequences == 1 || bytes <= limit,
                 Unsupported,
                 "parallel needs a KV cache whose layers each fit this device's binding limit of {limit} bytes, and one takes \
                  {bytes}; lower parallel or contextLength"

@@ -25,10 +25,14 @@ pub(super) struct RingPlace {
     pub rows: Tensor,
     /// The rows that each token reads.
     pub visible: Tensor,
+    /// The rows that a convolution reads, which is of one sequence.
+    pub span: Tensor,
 }
 
 pub struct Pass<'a> {
     pub(super) state: &'a State,
+    /// For models that look them up in more than one table.
+    pub tokens: Tensor,
     pub(super) place: Place,
     /// The row that each token writes in a cache of the whole context.
     pub(super) rows: Tensor,
@@ -37,19 +41,20 @@ pub struct Pass<'a> {
 
 impl<'a> Pass<'a> {
     /// Call it right after embedding the tokens: the rings' indices then share that dispatch.
-    pub fn new(state: &'a State, place: Place) -> Result<Self> {
+    pub fn new(state: &'a State, tokens: &Tensor, place: Place) -> Result<Self> {
         let sequences = place.sequences.clone();
         let among_all = |rows: &Tensor, each: usize| match state.layout.sequences {
             1 => Ok(rows.clone()),
             _ => rows.add(&sequences.mul(each as i32 + 1)?),
         };
         let rows = among_all(&place.positions, state.layout.context)?;
-        let mut pass = Self { state, place, rows, rings: Vec::new() };
+        let mut pass = Self { state, tokens: tokens.clone(), place, rows, rings: Vec::new() };
         for ring in state.layout.kinds.iter().filter_map(StateKind::ring) {
             if !pass.rings.iter().any(|known| known.ring == ring) {
                 let rows = ring.row_of(pass.positions())?.where_or(&pass.is_token()?, ring.rows() as i32)?;
                 let visible = ring.visible(pass.positions(), ring.rows().min(pass.place.key_bound))?;
-                pass.rings.push(RingPlace { ring, rows: among_all(&rows, ring.rows())?, visible });
+                let span = ring.span(&pass.place.start.slice(0, 0, 1, 1)?, rows.len(), ring.rows() + 1)?;
+                pass.rings.push(RingPlace { ring, rows: among_all(&rows, ring.rows())?, visible, span });
             }
         }
         Ok(pass)

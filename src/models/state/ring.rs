@@ -26,6 +26,12 @@ impl Ring {
         positions.remainder(self.rows() as i32)
     }
 
+    /// The rows of `count` tokens from `start` on, after those of the lookback. `blank` stands for a row before the first.
+    pub(super) fn span(self, start: &Tensor, count: usize, blank: usize) -> Result<Tensor> {
+        let positions = start.runtime().arange(-(self.lookback as f64), count as f64, 1.0, DType::I32)?.add(start)?;
+        self.row_of(&positions)?.where_or(&positions.ge(0)?, blank as i32)
+    }
+
     /// `[tokens, count]`: which of the first `count` rows hold a token's own position or one within its lookback. Until
     /// the ring has wrapped, that includes rows never written; they lie after the token's own, so are not causal.
     pub(super) fn visible(self, positions: &Tensor, count: usize) -> Result<Tensor> {

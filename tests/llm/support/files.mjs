@@ -25,6 +25,7 @@ function ggufValue(value) {
   if (typeof value === 'string') return [u32(8), text(value)];
   if (typeof value === 'boolean') return [u32(7), Buffer.of(Number(value))];
   if (typeof value === 'number') return [u32(4), u32(value)];
+  if (typeof value[0] === 'boolean') return [u32(9), u32(7), u64(value.length), Buffer.from(value.map(Number))];
   if (Array.isArray(value)) return [u32(9), u32(8), u64(value.length), Buffer.concat(value.map(text))];
   if ('float' in value) return [u32(6), bytesOf(Float32Array.of(value.float))];
   return [u32(9), u32(ARRAY_KINDS[value.constructor.name]), u64(value.length), bytesOf(value)];

@@ -1,4 +1,5 @@
 // A tiny model of each architecture with seeded random weights, as a checkpoint and as a GGUF file.
+import { FAMILIES } from './families.mjs';
 import { float, gguf, random, safetensors, shardedSafetensors, splitGguf } from './files.mjs';
 import { byteLevel, letterPieces } from './tokenizers.mjs';
 
@@ -17,16 +18,14 @@ const SIZES = {
   num_attention_heads: 4,
   max_position_embeddings: 128,
 };
+const TOKENS = { vocab_size: VOCAB_SIZE, bos_token_id: BOS, eos_token_id: IM_END, pad_token_id: 0 };
 const DECODER = {
   ...SIZES,
-  vocab_size: VOCAB_SIZE,
+  ...TOKENS,
   num_key_value_heads: 2,
   rms_norm_eps: 2e-5,
   rope_theta: 5000,
   tie_word_embeddings: false,
-  bos_token_id: BOS,
-  eos_token_id: IM_END,
-  pad_token_id: 0,
 };
 const ramp = (step) => Array.from({ length: 12 }, (_, pair) => 1 + pair * step);
 
@@ -82,6 +81,13 @@ export const CONFIGS = {
     original_max_position_embeddings: 32,
     rope_scaling: { type: 'longrope', short_factor: ramp(0.125), long_factor: ramp(1.5) },
   },
+  smollm3: { ...DECODER, model_type: 'smollm3', num_hidden_layers: 4, tie_word_embeddings: true },
+  ...Object.fromEntries(
+    Object.entries(FAMILIES).map(([name, { config, standsAlone }]) => [
+      name,
+      { ...(standsAlone ? TOKENS : DECODER), ...config },
+    ]),
+  ),
   bert: {
     ...SIZES,
     model_type: 'bert',
@@ -180,7 +186,7 @@ function ropeTensors({ rope_scaling: scaling, rope_theta: base }) {
   return { 'rope_freqs.weight': vector(Array.from({ length: 16 }, factor)) };
 }
 
-function ggufSettings(config, architecture) {
+function ggufSettings(config, architecture, own) {
   const { rope_scaling: scaling } = config;
   const kind = scaling?.rope_type ?? scaling?.type;
   const head = config.head_dim ?? 32;
@@ -206,18 +212,13 @@ function ggufSettings(config, architecture) {
     ...(/yarn|linear/.test(kind) && { 'rope.scaling.type': kind, 'rope.scaling.factor': float(scaling.factor) }),
     ...(/yarn|longrope/.test(kind) && { 'rope.scaling.original_context_length': 32 }),
     ...(kind === 'longrope' && { 'rope.scaling.attn_factor': float(Math.sqrt(1 + Math.log(4) / Math.log(32))) }),
+    ...own,
   };
   const named = Object.entries(keys).map(([key, value]) => [`${architecture}.${key}`, value]);
   return { 'general.architecture': architecture, ...Object.fromEntries(named) };
 }
 
-/** The parts of a model: `checkpoint` and `tensors` are its weights under each format's names. */
-export function tinyModel(name, changes = {}) {
-  const config = { ...CONFIGS[name], ...changes };
-  const architecture = { llama3: 'llama', mistral: 'llama' }[name] ?? name;
-  const next = random(name.length * 1000 + name.charCodeAt(0));
-  // A deviation of 0.1, at which attention and RoPE matter. Rounded so that bf16 holds each value.
-  const draw = (centre, spread) => Math.round((centre + spread * (next() + next() + next() - 1.5)) * 128) / 128;
+function llamaLikeWeights(name, config, draw) {
   const [checkpoint, tensors] = [{}, ropeTensors(config)];
   for (const [hubName, ggufName, shape] of tensorList(config)) {
     const isNorm = ggufName.endsWith('norm.weight');
@@ -231,13 +232,37 @@ export function tinyModel(name, changes = {}) {
         data: new Float32Array(config.num_experts * length),
       };
       tensors[ggufName].data.set(data, Number(/experts\.(\d+)/.exec(hubName)[1]) * length);
-    } else if (architecture === 'llama' && /attn_[qk]\./.test(ggufName))
+    } else if (/llama|mistral|smollm3/.test(name) && /attn_[qk]\./.test(ggufName))
       tensors[ggufName] = interleaveHeads({ shape, data }, 32);
     else tensors[ggufName] = { shape, data: data.map((value) => value + offset) };
   }
+  return { checkpoint, tensors };
+}
+
+function familyWeights(family, config, draw) {
+  const [checkpoint, tensors] = [{}, { ...family.extra }];
+  family.tensors(config, (hubName, ggufNames, shape, options = {}) => {
+    const names = [ggufNames].flat();
+    const isNorm = names[0].endsWith('norm.weight');
+    const { centre = isNorm ? 1 : 0, spread = isNorm ? 0.5 : 0.2, convert = (tensor) => tensor } = options;
+    const data = Float32Array.from({ length: shape.reduce((a, b) => a * b) }, () => draw(centre, spread));
+    checkpoint[hubName] = { shape, data };
+    for (const [nth, name] of names.entries()) tensors[name] = convert({ shape, data }, nth);
+  });
+  return { checkpoint, tensors };
+}
+
+/** The parts of a model: `checkpoint` and `tensors` are its weights under each format's names. */
+export function tinyModel(name, changes = {}) {
+  const [config, family] = [{ ...CONFIGS[name], ...changes }, FAMILIES[name]];
+  const architecture = family?.architecture ?? { llama3: 'llama', mistral: 'llama' }[name] ?? name;
+  const next = random(name.length * 1000 + name.charCodeAt(0));
+  // A deviation of 0.1, at which attention and RoPE matter. Rounded so that bf16 holds each value.
+  const draw = (centre, spread) => Math.round((centre + spread * (next() + next() + next() - 1.5)) * 128) / 128;
+  const { checkpoint, tensors } = family ? familyWeights(family, config, draw) : llamaLikeWeights(name, config, draw);
   const tokenizer = name === 'bert' ? letterPieces() : byteLevel('gpt-2', [['~', '~']]);
   const metadata = {
-    ...ggufSettings(config, architecture),
+    ...ggufSettings(config, architecture, family?.settings(config)),
     ...tokenizer.gguf,
     'tokenizer.chat_template': CHAT_TEMPLATE,
   };

@@ -78,7 +78,7 @@ export function byteLevel(pre, merges, { pattern, bos, nfc } = {}) {
   const tokens = [
     ...new Set([...BYTE_CHARACTERS, ...merges.map((pair) => pair.join('')), ...(merges.length > 9 ? ['div'] : [])]),
   ];
-  const split = { type: 'Split', pattern: { Regex: pattern }, behavior: 'Isolated', invert: false };
+  const split = (Regex) => ({ type: 'Split', pattern: { Regex }, behavior: 'Isolated', invert: false });
   const json = {
     version: '1.0',
     added_tokens: ['<s>', '<|im_start|>', '<|im_end|>', '<think>'].map((text, i) =>
@@ -86,7 +86,7 @@ export function byteLevel(pre, merges, { pattern, bos, nfc } = {}) {
     ),
     normalizer: nfc ? { type: 'NFC' } : null,
     pre_tokenizer: pattern
-      ? { type: 'Sequence', pretokenizers: [split, { ...BYTE_LEVEL, use_regex: false }] }
+      ? { type: 'Sequence', pretokenizers: [...[pattern].flat().map(split), { ...BYTE_LEVEL, use_regex: false }] }
       : BYTE_LEVEL,
     post_processor: bos
       ? { type: 'Sequence', processors: [BYTE_LEVEL, bosProcessor('<s>', tokens.length)] }
@@ -207,6 +207,21 @@ export function letterPieces() {
 const PATTERNS = {
   llama3: String.raw`(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`,
   qwen2: String.raw`(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`,
+  qwen35: String.raw`(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`,
+  deepseekLlm: [
+    '[\r\n]',
+    '\\s?[A-Za-zµÀ-ÖØ-öø-ƺƼ-ƿǄ-ʓʕ-ʯͰ-ͳͶͷͻ-ͽͿΆΈ-ΊΌΎ-ΡΣ-ϵϷ-ҁҊ-ԯԱ-ՖႠ-ჅᎠ-Ᏽᏸ-ᏽᲐ-ᲺᲽ-Ჿᴀ-ᴫᵫ-ᵷᵹ-ᶚḀ-ἕἘ-Ἕἠ-ὅὈ-Ὅὐ-ὗὙὛὝὟ-\u1f7dᾀ-ᾴᾶ-ᾼ\u1fbeῂ-ῄῆ-ῌῐ-\u1fd3ῖ-\u1fdbῠ-Ῥῲ-ῴῶ-ῼℂℇℊ-ℓℕℙ-ℝℤ\u2126ℨ\u212a-ℭℯ-ℴℹℼ-ℿⅅ-ⅉⅎↃↄⰀ-ⱻⱾ-ⳤⳫ-ⳮⳲⳳꙀ-ꙭꚀ-ꚛꜢ-ꝯꝱ-ꞇꞋ-ꞎꭰ-ꮿﬀ-ﬆﬓ-ﬗＡ-Ｚａ-ｚ𐐀-𐑏𐒰-𐓓𐓘-𐓻𐲀-𐲲𐳀-𐳲𑢠-𑣟𞤀-𞥃]+',
+    '\\s?[!-/:-~！-／：-～‘-‟　-。]+',
+    '\\s+$',
+    '[一-龥ࠀ-一가-\ud7ff]+',
+    '\\p{N}+',
+  ],
+  deepseekCoder: ['[\r\n]', '\\s?\\p{L}+', '\\s?\\p{P}+', '[一-龥ࠀ-一가-\ud7ff]+', '\\p{N}'],
+  deepseekV3: [
+    '\\p{N}{1,3}',
+    '[一-龥\u3040-ゟ゠-ヿ]+',
+    '[!"#$%&\'()*+,\\-./:;<=>?@\\[\\\\\\]^_`{|}~][A-Za-z]+|[^\r\n\\p{L}\\p{P}\\p{S}]?[\\p{L}\\p{M}]+| ?[\\p{P}\\p{S}]+[\r\n]*|\\s*[\r\n]+|\\s+(?!\\S)|\\s+',
+  ],
   tekken: String.raw`[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*|\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+`,
   gpt4o: String.raw`[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+(?i:'s|'t|'re|'ve|'m|'ll|'d)?|[^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*(?i:'s|'t|'re|'ve|'m|'ll|'d)?|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+`,
 };
@@ -215,6 +230,12 @@ const PATTERNS = {
 function withPlainTurnTokens({ json }) {
   const plain = (token) => (token.content === '<s>' ? token : { ...token, special: false, normalized: true });
   return { json: { ...json, added_tokens: json.added_tokens.map(plain) } };
+}
+
+function withListedMerges({ json, gguf }) {
+  const merges = json.model.merges.map((pair) => pair.join(' '));
+  const own = { 'tokenizer.ggml.model': 'gemma4', 'tokenizer.ggml.merges': merges, 'tokenizer.ggml.bos_token_id': 1 };
+  return { json, gguf: { ...gguf, ...own, 'tokenizer.ggml.scores': undefined } };
 }
 
 /** By name: the kind of tokenizer.json, the model type, and tokenizer_config.json. */
@@ -292,11 +313,22 @@ export async function allTokenizers() {
     llama3: byteLevel('llama-bpe', byteMerges, { pattern: PATTERNS.llama3, bos: true }),
     qwen2: byteLevel('qwen2', byteMerges, { pattern: PATTERNS.qwen2, nfc: true }),
     deepseek: withPlainTurnTokens(byteLevel('qwen2', byteMerges, { pattern: PATTERNS.qwen2 })),
+    qwen35: byteLevel('qwen35', byteMerges, { pattern: PATTERNS.qwen35, nfc: true }),
+    deepseekLlm: byteLevel('deepseek-llm', byteMerges, { pattern: PATTERNS.deepseekLlm }),
+    deepseekCoder: byteLevel('deepseek-coder', byteMerges, { pattern: PATTERNS.deepseekCoder }),
+    deepseekV3: byteLevel('deepseek-v3', byteMerges, { pattern: PATTERNS.deepseekV3 }),
+    ...Object.fromEntries(
+      ['lfm2', 'falcon3', 'pixtral'].map((pre) => [
+        pre,
+        byteLevel(pre, byteMerges, { pattern: PATTERNS.llama3, bos: true }),
+      ]),
+    ),
     tekken: byteLevel('tekken', byteMerges, { pattern: PATTERNS.tekken, bos: true }),
     gpt4o: byteLevel('gpt-4o', byteMerges, { pattern: PATTERNS.gpt4o }),
     llama2: sentencePiece(pieceMerges, characters, 'prepend'),
     phi3: sentencePiece(pieceMerges, characters, 'prepend', { rstrip: true }),
     gemma3: sentencePiece(pieceMerges, characters, 'none'),
+    gemma4: withListedMerges(sentencePiece(pieceMerges, characters, 'none')),
     mistral: sentencePiece(pieceMerges, characters, 'first'),
     wordpiece: { json: { ...minilm, truncation: null, padding: null }, gguf: wordPieceGguf(minilm) },
   };

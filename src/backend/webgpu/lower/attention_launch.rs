@@ -6,7 +6,9 @@ use crate::backend::webgpu::compile::Grid;
 use crate::backend::webgpu::shader_file::{Shader, shader};
 
 /// What fits the workgroup memory that every device has.
-pub(super) const MAX_HEAD_SIZE: usize = 256;
+pub(super) const MAX_HEAD_SIZE: usize = 512;
+/// Tiles of wider heads would not fit it, so the kernel for decoding takes those whatever the count of queries.
+const MAX_TILED_HEAD_SIZE: usize = 256;
 /// Up to this many queries, threads share out the keys; with more, they share out the queries.
 pub(super) const MAX_DECODE_TOKENS: usize = 4;
 /// The merge is unrolled over the splits.
@@ -42,6 +44,12 @@ pub(super) struct Sizes {
     pub value_size: usize,
 }
 
+impl Sizes {
+    fn is_wide(&self) -> bool {
+        self.key_size.max(self.value_size) > MAX_TILED_HEAD_SIZE
+    }
+}
+
 pub(super) struct Launch {
     pub kernel: &'static Shader,
     pub grid: Grid,
@@ -55,7 +63,7 @@ impl Launch {
     /// `matrices` are the device's, if the keys and values are `f16`.
     pub fn choose(sizes: &Sizes, matrices: Option<Matrices>) -> Self {
         let mut launch = match matrices {
-            _ if sizes.tokens <= MAX_DECODE_TOKENS => Self::decode(sizes),
+            _ if sizes.tokens <= MAX_DECODE_TOKENS || sizes.is_wide() => Self::decode(sizes),
             Some(matrices) if sizes.tokens > FEW_TOKENS => Self::by_matrices(sizes, matrices),
             _ => Self::prefill(sizes),
         };
@@ -70,7 +78,8 @@ impl Launch {
     fn decode(sizes: &Sizes) -> Self {
         // A short cache is bound by latency and wants many workgroups; a long one wants rows to share each key.
         let (is_long, group) = (sizes.keys > LONG_CACHE, sizes.heads / sizes.key_heads);
-        let rows = (1..=MAX_SHARED_ROWS).rfind(|&rows| is_long && group.is_multiple_of(rows)).unwrap_or(1);
+        let most_rows = if sizes.is_wide() { MAX_SHARED_ROWS / 2 } else { MAX_SHARED_ROWS };
+        let rows = (1..=most_rows).rfind(|&rows| is_long && group.is_multiple_of(rows)).unwrap_or(1);
         let threads = if rows > 1 { ROW_THREADS } else { Grid::MAX_THREADS };
         let teams = (threads / sizes.value_size.div_ceil(4)).min(MAX_TEAMS);
         Self {
