@@ -175,6 +175,13 @@ export function rows(tiny, threads) {
       ].map(withMatrices),
       [],
     ),
+    ...Object.entries({ records: 'JSON records', text: 'JSON strings', pattern: 'a pattern' }).map(([format, title]) =>
+      on(
+        '1b-q4_k_m',
+        2048,
+        row(`format-${format}`, `1B decode of ${title}`, 'tok/s', 'structured', { format }, [], rate(400)),
+      ),
+    ),
     fewRows(1),
     fewRows(8, atMost(1.5, 'linear-1')),
     fewRows(16, atMost(2, 'linear-1')),

@@ -72,6 +72,42 @@ export async function decode(size) {
   };
 }
 
+const NAME = { type: 'string', maxLength: 40 };
+const RECORD = {
+  properties: {
+    name: NAME,
+    age: { type: 'integer', minimum: 0, maximum: 120 },
+    role: { enum: ['admin', 'guest'] },
+    city: NAME,
+  },
+  required: ['name', 'age', 'role', 'city'],
+  type: 'object',
+};
+/** None can end within a row's tokens. @type {Record<string, import('weftml/llm').ResponseFormat>} */
+const FORMATS = {
+  records: { type: 'json', schema: { type: 'array', items: RECORD, minItems: 100 } },
+  text: { type: 'json', schema: { type: 'array', items: { type: 'string' }, minItems: 500 } },
+  pattern: { type: 'regex', pattern: '[a-m ]{5000}' },
+};
+
+/** Random weights know no format, so they are corrected far more often than real ones. @param {Size & { format: string }} size */
+export async function structured(size) {
+  const { model } = await open(size);
+  const options = { responseFormat: FORMATS[size.format], maxTokens: size.tokens, seed: 1 };
+  let [text, count] = ['', 0];
+  const work = async () => {
+    [text, count] = ['', 0];
+    for await (const chunk of model.generate(promptOf(size.prompt), options)) {
+      text += chunk.text;
+      count += chunk.tokens.length;
+    }
+  };
+  await work();
+  const samples = await time(work, (ms) => (size.tokens * 1000) / ms);
+  ensure(count === size.tokens && /^(\["|\[\{"name": "|[a-m ]+$)/.test(text), `${count} tokens: ${text}`);
+  return { samples, text };
+}
+
 /** @param {Size} size */
 export async function prefill(size) {
   const { rt, model } = await open(size);

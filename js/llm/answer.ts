@@ -1,9 +1,13 @@
 // Turns an engine's tokens into the chunks of an answer.
 import { breathe } from '../files/tasks.js';
 import type { Claim, Sampling } from './decoder.js';
+import { freeTokens, guidedTokens } from './draw.js';
 import type { Engine } from './engine.js';
+import type { Guide } from './structure/guide.js';
+import { Reader } from './structure/reader.js';
+import type { Reply } from './structure/reply.js';
 import { StopFilter } from './text/stop.js';
-import type { Chunk, FinishReason } from './types.js';
+import type { Chunk, FinishReason, TokenLogprobs } from './types.js';
 
 export interface Request {
   prompt: number[];
@@ -12,6 +16,9 @@ export interface Request {
   /** How many tokens the context has left after the prompt. */
   room: number;
   stops: string[];
+  reply: Reply;
+  guide: Guide | undefined;
+  splitsReasoning: boolean;
   ends(token: number): boolean;
   /** See `Tokenizer.decoder`. */
   decode(token?: number): string;
@@ -55,26 +62,35 @@ async function continuePrompt(
   signal: AbortSignal,
   emit: (chunk: Chunk) => void,
 ): Promise<void> {
-  const { prompt, maxTokens, room, decode } = request;
-  const limit = Math.min(maxTokens, room);
-  const filter = new StopFilter(request.stops);
+  const { prompt, sampling, maxTokens, room, guide, decode } = request;
+  const [reader, filter] = [new Reader(request.reply), new StopFilter(request.stops)];
   const usage = { promptTokens: prompt.length, completionTokens: 0, cachedTokens: cached };
+  const chunkOf = (token?: number, logprobs?: TokenLogprobs): Chunk => {
+    const { text, reasoning } = reader.push(decode(token), token === undefined);
+    return {
+      text: filter.push(text, token === undefined),
+      tokens: token === undefined ? [] : [token],
+      ...(request.splitsReasoning && { reasoning }),
+      ...(sampling.logprobs !== undefined && { logprobs: logprobs ? [logprobs] : [] }),
+    };
+  };
   const finish = (reason: FinishReason): void => {
-    const text = filter.push(decode(), true);
-    emit({ text, tokens: [], finishReason: filter.stopped ? 'stop' : reason, usage });
+    const [chunk, toolCalls] = [chunkOf(), filter.stopped ? [] : reader.calls];
+    const stopped = toolCalls.length > 0 ? 'tool-calls' : 'stop';
+    const finishReason = filter.stopped || reason === 'stop' ? stopped : reason;
+    emit({ ...chunk, ...(toolCalls.length > 0 && { toolCalls }), finishReason, usage });
   };
 
-  await engine.begin(sequence, request.sampling, limit);
-  while (usage.completionTokens < limit) {
-    signal.throwIfAborted();
-    for (const token of await engine.next(sequence)) {
+  const drawing = { engine, sequence, prompt, sampling, limit: Math.min(maxTokens, room), signal };
+  for await (const drawn of guide ? guidedTokens(drawing, guide) : freeTokens(drawing)) {
+    for (const { token, logprobs } of drawn) {
       if (request.ends(token)) return finish('stop');
       usage.completionTokens++;
-      emit({ text: filter.push(decode(token)), tokens: [token] });
+      emit(chunkOf(token, logprobs));
       if (filter.stopped) return finish('stop');
     }
   }
-  finish(maxTokens <= room ? 'length' : 'context-full');
+  finish(guide?.isDone ? 'stop' : maxTokens <= room ? 'length' : 'context-full');
 }
 
 /**

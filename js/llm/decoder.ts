@@ -2,14 +2,29 @@
 import type { TextGenerator } from '../wasm/weft.js';
 import { Pacer } from './pacer.js';
 import type { Plans } from './plans.js';
+import type { TokenLogprobs } from './types.js';
 
 export interface Sampling {
-  temperature: number;
-  topK: number;
-  topP: number;
-  minP: number;
-  repeatPenalty: number;
+  /** As `TextGenerator.begin` takes them. */
+  settings: Float32Array;
   seed: number;
+  /** How many alternatives each token comes with, if it is scored at all. */
+  logprobs: number | undefined;
+}
+
+/** Makes the steps after an answer's first into drafts, which the caller may refuse. */
+export interface Steering {
+  /** So many of the prompt's last tokens are the answer's own. */
+  given: number;
+  /** For each token, whether the first step may choose it. */
+  flags: Uint8Array;
+  /** Whether the drafts keep to these tokens too. */
+  isKept: boolean;
+}
+
+export interface Drawn {
+  token: number;
+  logprobs?: TokenLogprobs;
 }
 
 /** The sequence that a call has been given, and how many tokens of its prompt need not be computed again. */
@@ -22,13 +37,27 @@ interface Answer {
   sequence: number;
   allowed: number;
   submitted: number;
-  reads: Promise<number[]>[];
+  /** The most steps to submit for now. Drafts are wasted when one is refused, so their count grows as they pass. */
+  trusted: number;
+  logprobs: number | undefined;
+  reads: Promise<Drawn[]>[];
 }
 
 /** With more, a burst of submissions would hold back tokens that have already arrived. */
 const BATCHES_AT_ONCE = 2;
 /** A longer context's plan is got ready this many steps before it is needed. */
 const LOOK_AHEAD = 224;
+/** A round's first step and its first drafts: about what a GPU does while a read-back travels. */
+const FIRST_TRUSTED = 3;
+
+/** A row of scores has the token's, then those of the likeliest tokens, and then their ids. */
+function scored(token: number, row: Float32Array, count: number): Drawn {
+  const [logprob, ...rest] = row;
+  const top = rest.slice(0, count).map((logprob, rank) => ({ token: rest[rest.length / 2 + rank], logprob }));
+  return { token, logprobs: { token, logprob, top } };
+}
+
+const stepsLeft = ({ allowed, trusted, submitted }: Answer): number => Math.min(allowed, trusted) - submitted;
 
 /** The result of a promise that may be left behind, as when an answer ends with steps in flight. */
 function unwatched<T>(promise: Promise<T>): Promise<T> {
@@ -69,6 +98,12 @@ export class Decoder {
     return { sequence: this.#free.splice(place, 1)[0], cached };
   }
 
+  /** Drops a sequence's answer, and starts on another prompt there. */
+  restart(sequence: number, prompt: number[]): void {
+    this.#answers.delete(sequence);
+    this.generator.setPrompt(sequence, Uint32Array.from(prompt));
+  }
+
   release(sequence: number): void {
     this.#answers.delete(sequence);
     this.#lastChunks.delete(sequence);
@@ -95,29 +130,48 @@ export class Decoder {
   }
 
   /** Prepares to generate up to `allowed` tokens after the prompt. */
-  async begin(sequence: number, sampling: Sampling, allowed: number): Promise<void> {
-    const { temperature, topK, topP, minP, repeatPenalty, seed } = sampling;
-    await this.plans.ready(this.generator.beginPlans());
-    this.generator.begin(sequence, Float32Array.of(temperature, topK, topP, minP, repeatPenalty), seed);
+  async begin(
+    sequence: number,
+    { settings, seed, logprobs }: Sampling,
+    allowed: number,
+    steering?: Steering,
+  ): Promise<void> {
+    const { generator } = this;
+    await this.plans.ready(generator.beginPlans());
+    generator.begin(sequence, settings, seed, steering?.given ?? 0, logprobs !== undefined);
     if (allowed === 0) return;
+    if (steering) generator.allow(sequence, steering.flags);
     // The first token goes alone, to be shown as early as it can be.
-    const answer = { sequence, allowed, submitted: 0, reads: [] };
-    await this.plans.ready(this.generator.decodePlans(Uint32Array.of(sequence), Math.min(allowed, 2)));
+    const answer = {
+      sequence,
+      allowed,
+      submitted: 0,
+      trusted: steering ? FIRST_TRUSTED : Infinity,
+      logprobs,
+      reads: [],
+    };
+    await this.plans.ready(generator.decodePlans(Uint32Array.of(sequence), Math.min(allowed, 2)));
     this.#timeRoundTrip(sequence);
     this.#submit([answer], 1);
+    if (steering && !steering.isKept) generator.allow(sequence);
     this.#answers.set(sequence, answer);
   }
 
   /** The next tokens; at least one. */
-  async next(sequence: number): Promise<number[]> {
-    const { reads } = this.#answers.get(sequence) as Answer;
+  async next(sequence: number): Promise<Drawn[]> {
+    const answer = this.#answers.get(sequence) as Answer;
+    const { reads } = answer;
     for (;;) {
       this.#filling ??= this.#fill().finally(() => (this.#filling = undefined));
       // A plan for newcomers may take long, and holds back no token that is already on its way.
       if (reads.length === 0) await this.#filling;
       else unwatched(this.#filling);
       const read = reads.shift();
-      if (read) return read;
+      if (read) {
+        const drawn = await read;
+        answer.trusted += 2 * drawn.length;
+        return drawn;
+      }
       await Promise.allSettled([...this.#inFlight.keys()].slice(0, 1));
     }
   }
@@ -137,8 +191,8 @@ export class Decoder {
   /** Submits steps of all the answers that want more, until enough are in flight. */
   async #fill(): Promise<void> {
     for (let batches = 0; batches < BATCHES_AT_ONCE; batches++) {
-      const members = [...this.#answers.values()].filter(({ allowed, submitted }) => submitted < allowed);
-      const room = Math.min(...members.map(({ allowed, submitted }) => allowed - submitted));
+      const members = [...this.#answers.values()].filter((answer) => stepsLeft(answer) > 0);
+      const room = Math.min(...members.map(stepsLeft));
       const count = Math.min(this.#pacer.batch, room);
       if (members.length === 0 || this.#stepsInFlight + count > this.#pacer.depth) return;
       const sequences = Uint32Array.from(members, ({ sequence }) => sequence);
@@ -164,8 +218,22 @@ export class Decoder {
     });
     this.#inFlight.set(reading, count);
     for (const [row, answer] of members.entries()) {
+      const { sequence, logprobs } = answer;
+      const scoring: Promise<Float32Array> | undefined =
+        logprobs === undefined ? undefined : this.generator.scores(sequence, count);
+      const drawn = Promise.all([reading, scoring]).then(([tokens, scores]) =>
+        Array.from(tokens.subarray(row * count, (row + 1) * count), (token, step) =>
+          scores
+            ? scored(
+                token,
+                scores.subarray(step * (scores.length / count), (step + 1) * (scores.length / count)),
+                logprobs ?? 0,
+              )
+            : { token },
+        ),
+      );
       answer.submitted += count;
-      answer.reads.push(unwatched(reading.then((tokens) => [...tokens.subarray(row * count, (row + 1) * count)])));
+      answer.reads.push(unwatched(drawn));
     }
   }
 }

@@ -39,7 +39,7 @@ export function batches(texts: number[][]): number[][] {
   return groups;
 }
 
-/** One unit vector for each text of a batch, from all but its first `skipped` tokens. `freed` aborts with the embedder. */
+/** One vector for each text of a batch, from all but its first `skipped` tokens. `freed` aborts with the embedder. */
 export async function embedBatch(
   embedder: TextEmbedder,
   { embeddingSize, maxContextLength }: ModelInfo,
@@ -56,9 +56,10 @@ export async function embedBatch(
     () => embedder.embed(ids, counts, length, skipped),
     freed,
   );
-  return texts.map((_, row) => {
-    const vector = pooled.subarray(row * embeddingSize, (row + 1) * embeddingSize);
-    const norm = Math.sqrt(vector.reduce((sum, value) => sum + value * value, 0)) || 1;
-    return vector.map((value) => value / norm);
-  });
+  return texts.map((_, row) => pooled.subarray(row * embeddingSize, (row + 1) * embeddingSize));
+}
+
+export function unit(vector: Float32Array): Float32Array {
+  const norm = Math.sqrt(vector.reduce((sum, value) => sum + value * value, 0)) || 1;
+  return vector.map((value) => value / norm);
 }

@@ -11,7 +11,7 @@ import type { BackendOptions } from '../open.js';
 import { Pipelines } from '../pipelines.js';
 import { createRuntime, type Runtime } from '../runtime.js';
 import { type LoadedModel, TextEmbedder, TextGenerator } from '../wasm/weft.js';
-import { type Claim, Decoder, type Sampling } from './decoder.js';
+import { type Claim, Decoder, type Drawn, type Sampling, type Steering } from './decoder.js';
 import { type Description, describeModel } from './describe.js';
 import { type EmbeddingRules, embedBatch } from './embedding.js';
 import { Plans } from './plans.js';
@@ -34,12 +34,14 @@ export interface Engine {
   load(): Promise<void>;
   /** Starts on a prompt in a free sequence. Call `prefill` until it gives false, and `release` in the end. */
   claim(prompt: number[]): Promise<Claim>;
+  /** Starts on another prompt in a sequence that is held. */
+  restart(sequence: number, prompt: number[]): Promise<void>;
   release(sequence: number): Promise<void>;
   prefill(sequence: number): Promise<boolean>;
   logits(sequence: number): Promise<Float32Array>;
   /** Starts to generate. Call `next` until enough tokens have come. */
-  begin(sequence: number, sampling: Sampling, maxTokens: number): Promise<void>;
-  next(sequence: number): Promise<number[]>;
+  begin(sequence: number, sampling: Sampling, maxTokens: number, steering?: Steering): Promise<void>;
+  next(sequence: number): Promise<Drawn[]>;
   /** The pooling leaves out the first `skipped` tokens of each text. */
   embed(texts: number[][], skipped: number): Promise<Float32Array[]>;
   /** Frees everything, and stops a load. `failure` tells how a load failed, which bears on what the cache keeps. */
@@ -178,6 +180,10 @@ export class LocalEngine implements Engine {
     return this.#decode((decoder) => decoder.claim(prompt));
   }
 
+  restart(sequence: number, prompt: number[]): Promise<void> {
+    return this.#decode((decoder) => decoder.restart(sequence, prompt));
+  }
+
   release(sequence: number): Promise<void> {
     return this.#decode((decoder) => decoder.release(sequence));
   }
@@ -190,11 +196,11 @@ export class LocalEngine implements Engine {
     return this.#decode((decoder) => decoder.logits(sequence));
   }
 
-  begin(sequence: number, sampling: Sampling, maxTokens: number): Promise<void> {
-    return this.#decode((decoder) => decoder.begin(sequence, sampling, maxTokens));
+  begin(sequence: number, sampling: Sampling, maxTokens: number, steering?: Steering): Promise<void> {
+    return this.#decode((decoder) => decoder.begin(sequence, sampling, maxTokens, steering));
   }
 
-  next(sequence: number): Promise<number[]> {
+  next(sequence: number): Promise<Drawn[]> {
     return this.#decode((decoder) => decoder.next(sequence));
   }
 

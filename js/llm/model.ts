@@ -1,25 +1,14 @@
-import {
-  arrayOf,
-  boolean,
-  check,
-  checkOptions,
-  integer,
-  invalid,
-  isPlainObject,
-  mismatch,
-  number,
-  refuseSurplus,
-  signal,
-  string,
-} from '../check.js';
+import { arrayOf, boolean, checkOptions, integer, invalid, mismatch, refuseSurplus, signal, string } from '../check.js';
 import { disposeSymbol } from '../context.js';
 import { WeftError } from '../errors.js';
 import { badFile } from '../files/file.js';
 import { abortable, breathe, follow } from '../files/tasks.js';
 import { afterPrompt, answer, stream } from './answer.js';
 import type { Claim } from './decoder.js';
-import { batches, type EmbeddingRules, withPrompt } from './embedding.js';
+import { batches, type EmbeddingRules, unit, withPrompt } from './embedding.js';
 import { disposedError, type Engine } from './engine.js';
+import { checkSettings, type Settings, samplingOf } from './options.js';
+import { Structure } from './structure/structure.js';
 import { Chat } from './text/chat.js';
 import type { TextTools } from './text/tokenizer.js';
 import type { Turns } from './turns.js';
@@ -33,27 +22,6 @@ import type {
   TokenizeOptions,
 } from './types.js';
 
-const stopString = check<string>('a string that is not empty', (value) => typeof value === 'string' && value !== '');
-
-/** How far a temperature or a penalty may scale logits, which must stay finite as `f32`. */
-const MAX_SCALE = 1e6;
-/** 2³² over the golden ratio, the usual multiplier for mixing the bits of a hash. */
-const GOLDEN_RATIO_32 = 0x9e3779b1;
-
-const GENERATE_OPTIONS = {
-  maxTokens: (value: unknown, what: string) => (value === Infinity ? value : integer(0)(value, what)),
-  temperature: number(0, MAX_SCALE),
-  topK: integer(0),
-  topP: number(0, 1),
-  minP: number(0, 1),
-  repeatPenalty: number(1 / MAX_SCALE, MAX_SCALE),
-  seed: integer(Number.MIN_SAFE_INTEGER),
-  stop: (value: unknown, what: string) =>
-    Array.isArray(value) ? arrayOf(stopString)(value, what) : [stopString(value, what)],
-  templateArgs: check<Record<string, unknown>>('an object', isPlainObject),
-  signal,
-};
-
 /** Frees the models that were dropped without `dispose`. */
 const collected = /* @__PURE__ */ new FinalizationRegistry<AbortController>((life) => life.abort());
 
@@ -63,6 +31,7 @@ export class Model implements Disposable {
   readonly #engine: Engine;
   readonly #text: TextTools;
   readonly #chat: Chat;
+  readonly #structure: Structure;
   readonly #embedding: EmbeddingRules | undefined;
   /** Aborted, with the error that calls then get, when the model or its runtime is disposed. */
   readonly #life: AbortController;
@@ -81,6 +50,7 @@ export class Model implements Disposable {
     this.#engine = engine;
     this.#text = text;
     this.#chat = new Chat(text);
+    this.#structure = new Structure(text, info.vocabSize);
     this.#life = life;
     this.#turns = turns;
     this.#embedding = embedding;
@@ -104,6 +74,15 @@ export class Model implements Disposable {
     this.#life.signal.throwIfAborted();
     const { tokenizer } = this.#text;
     return tokenizer.decode(checkIds(ids, 'detokenize: ids', Math.max(this.info.vocabSize, tokenizer.size)));
+  }
+
+  /** The bytes of one token, which may be part of a character. */
+  tokenBytes(id: number): Uint8Array;
+  tokenBytes(id: number, ...surplus: unknown[]): Uint8Array {
+    refuseSurplusUnlessMapped('tokenBytes', id, surplus);
+    this.#life.signal.throwIfAborted();
+    const { tokenizer } = this.#text;
+    return tokenizer.bytes(integer(0, Math.max(this.info.vocabSize, tokenizer.size) - 1)(id, 'tokenBytes: id'));
   }
 
   /** The prompt for a chat, ready for the assistant's turn. */
@@ -136,7 +115,7 @@ export class Model implements Disposable {
     ...surplus: unknown[]
   ): AsyncGenerator<Chunk, void> {
     refuseSurplus('generate', surplus);
-    const settings = checkOptions('generate', options, GENERATE_OPTIONS);
+    const settings = checkSettings('generate', options);
     this.#life.signal.throwIfAborted();
     const ids =
       typeof prompt === 'string'
@@ -154,15 +133,16 @@ export class Model implements Disposable {
   ): AsyncGenerator<Chunk, void> {
     refuseSurplus('chat', surplus);
     this.#life.signal.throwIfAborted();
-    const settings = checkOptions('chat', options, GENERATE_OPTIONS);
-    yield* this.#answer('chat', this.#chat.ids('chat', messages, settings.templateArgs), settings);
+    const settings = checkSettings('chat', options);
+    yield* this.#answer('chat', this.#chat.ids('chat', messages, settings.templateArgs, settings.tools), settings);
   }
 
   /** One vector of length 1 for each text. */
   embed(texts: readonly string[], options?: EmbedOptions): Promise<Float32Array[]>;
   async embed(texts: readonly string[], options?: EmbedOptions, ...surplus: unknown[]): Promise<Float32Array[]> {
     refuseSurplus('embed', surplus);
-    const { truncate, signal: given } = checkOptions('embed', options, { truncate: boolean, signal });
+    const checks = { truncate: boolean, dimensions: integer(1, this.info.embeddingSize), signal };
+    const { truncate, dimensions, signal: given } = checkOptions('embed', options, checks);
     const checked = arrayOf(string)(texts, 'embed: texts');
     const { tokenizer } = this.#text;
     const rules = this.#embedding;
@@ -185,7 +165,7 @@ export class Model implements Disposable {
           batch.map((index) => all[index]),
           skipped,
         );
-        for (const [row, index] of batch.entries()) vectors[index] = results[row];
+        for (const [row, index] of batch.entries()) vectors[index] = unit(results[row].subarray(0, dimensions));
       }
       return vectors;
     });
@@ -226,39 +206,35 @@ export class Model implements Disposable {
     return abortable(running, signal);
   }
 
-  async *#answer(
-    call: 'generate' | 'chat',
-    prompt: number[],
-    options: GenerateOptions & { stop?: string[] },
-  ): AsyncGenerator<Chunk, void> {
-    // The defaults of temperature, topK and topP are llama.cpp's.
-    const { maxTokens = Infinity, temperature = 0.8, topK = 40, topP = 0.95, minP = 0, repeatPenalty = 1 } = options;
-    const { seed = Math.floor(Math.random() * 2 ** 32), stop = [] } = options;
+  async *#answer(call: 'generate' | 'chat', given: number[], settings: Settings): AsyncGenerator<Chunk, void> {
     const { tokenizer, endIds } = this.#text;
-    options.signal?.throwIfAborted();
+    settings.signal?.throwIfAborted();
+    const { reply, closing } = this.#structure.reply(given, settings);
+    const prompt = this.#checkPrompt(call, given.concat(closing));
     const request = {
-      prompt: this.#checkPrompt(call, prompt),
-      // The GPU takes 32 bits of seed, so the higher ones are folded in.
-      sampling: {
-        temperature,
-        topK,
-        topP,
-        minP,
-        repeatPenalty,
-        seed: seed ^ Math.imul(seed / 2 ** 32, GOLDEN_RATIO_32),
-      },
-      maxTokens,
+      prompt,
+      sampling: samplingOf(call, settings, this.info.vocabSize),
+      maxTokens: settings.maxTokens ?? Infinity,
       room: this.info.contextLength - prompt.length,
-      stops: stop,
+      stops: settings.stop ?? [],
+      reply,
+      splitsReasoning: settings.splitReasoning ?? false,
       ends: (token: number) => endIds.has(token),
-      decode: tokenizer.decoder(call === 'chat'),
+      // A format has decided whether a space comes first.
+      decode: tokenizer.decoder(call === 'chat' && !reply.format),
     };
-    const control = follow(options.signal, this.#life.signal);
+    const control = follow(settings.signal, this.#life.signal);
     const { signal } = control;
+    // A grammar is compiled while the call waits for its turn, and a bad one is refused without waiting.
+    const guiding = this.#structure.guide(call, reply);
+    guiding.catch((error: unknown) => control.abort(error));
     try {
-      yield* stream(control, (emit) => this.#inTurn(signal, () => answer(this.#engine, request, signal, emit)));
+      yield* stream(control, (emit) =>
+        this.#inTurn(signal, async () => answer(this.#engine, { ...request, guide: await guiding }, signal, emit)),
+      );
     } finally {
       control.release();
+      guiding.then((guide) => guide?.free()).catch(() => {});
     }
   }
 }

@@ -57,6 +57,46 @@ export interface ChatMessage {
   role: 'system' | 'user' | 'assistant' | (string & {});
   /** A text, or parts such as `{ type: 'text', text }`. */
   content?: string | readonly unknown[] | null;
+  /** For the assistant: the calls that it made, as a chunk gave them. */
+  toolCalls?: readonly ToolCall[];
+  /** For the role `'tool'`: the call whose result this is. */
+  toolCallId?: string;
+}
+
+/** What an answer must look like. One that ends with `'stop'` does. */
+export type ResponseFormat =
+  /** With no schema, any object. */
+  | { type: 'json'; schema?: Record<string, unknown> }
+  /** A regular expression for the whole answer. */
+  | { type: 'regex'; pattern: string }
+  | { type: 'choice'; choices: readonly string[] }
+  /** In GBNF, or in llguidance's Lark. */
+  | { type: 'grammar'; grammar: string };
+
+/** A function that the model may ask for. */
+export interface Tool {
+  name: string;
+  description?: string;
+  /** The JSON schema of an object. */
+  parameters?: Record<string, unknown>;
+}
+
+export interface ToolCall {
+  id: string;
+  name: string;
+  /** They follow the tool's `parameters`. */
+  arguments: Record<string, unknown>;
+}
+
+/** A token's id, with the natural logarithm of its probability. */
+export interface Logprob {
+  token: number;
+  logprob: number;
+}
+
+export interface TokenLogprobs extends Logprob {
+  /** The likeliest tokens at its place, from the likeliest. */
+  top: Logprob[];
 }
 
 export interface GenerateOptions {
@@ -72,10 +112,27 @@ export interface GenerateOptions {
   minP?: number;
   /** Above 1, makes tokens of the prompt and the answer so far less likely. The default is 1. */
   repeatPenalty?: number;
+  /** From -2 to 2. Taken once from the logit of each token that the answer has so far. */
+  presencePenalty?: number;
+  /** From -2 to 2. Taken from the logit of a token for each time that the answer has it so far. */
+  frequencyPenalty?: number;
+  /** For each token id, a number to add to its logit. */
+  logitBias?: Readonly<Record<number, number>>;
+  /** Gives each token with its log-probability and up to 20 alternatives, before any bias, penalty or temperature. */
+  logprobs?: number;
   /** The same seed gives the same answer on the same device. The default is random. */
   seed?: number;
   /** Text that ends the answer, and is not part of it. */
   stop?: string | readonly string[];
+  responseFormat?: ResponseFormat;
+  /** For `chat`. */
+  tools?: readonly Tool[];
+  /** Whether the model may call a tool (`'auto'`, the default), must, must not, or must call a given one once. */
+  toolChoice?: 'auto' | 'required' | 'none' | { name: string };
+  /** Whether an answer may make several calls. By default it may if the model was trained on calls. */
+  parallelToolCalls?: boolean;
+  /** Gives the model's thinking as `reasoning`, and not in `text`. */
+  splitReasoning?: boolean;
   /** For `chat`: more variables for the template, such as `enable_thinking` or `tools`. */
   templateArgs?: Record<string, unknown>;
   /** Stops the call, which then rejects with the signal's reason. */
@@ -83,7 +140,7 @@ export interface GenerateOptions {
 }
 
 /** Why an answer ended. Later releases may add reasons. */
-export type FinishReason = 'stop' | 'length' | 'context-full' | (string & {});
+export type FinishReason = 'stop' | 'length' | 'context-full' | 'tool-calls' | (string & {});
 
 export interface Usage {
   promptTokens: number;
@@ -98,6 +155,12 @@ export interface Chunk {
   text: string;
   /** The new token ids; it may be empty. */
   tokens: number[];
+  /** With `splitReasoning`; it may be empty. */
+  reasoning?: string;
+  /** With `logprobs`, one for each of `tokens`. */
+  logprobs?: TokenLogprobs[];
+  /** On the last chunk only, if there are any. */
+  toolCalls?: ToolCall[];
   /** On the last chunk only. */
   finishReason?: FinishReason;
   /** On the last chunk only. */
@@ -107,6 +170,8 @@ export interface Chunk {
 export interface EmbedOptions {
   /** Cuts a text that is longer than the context, instead of failing with `context-full`. */
   truncate?: boolean;
+  /** Keeps only so many of a vector's first values, for a model that was trained for it. */
+  dimensions?: number;
   /** Stops the call, which then rejects with the signal's reason. */
   signal?: AbortSignal;
 }

@@ -65,6 +65,7 @@ export function workerEngine(onProgress: ((progress: Progress) => void) | undefi
     open: remote('open'),
     load: remote('load'),
     claim: remote('claim'),
+    restart: remote('restart'),
     release: remote('release'),
     prefill: remote('prefill'),
     logits: remote('logits'),

@@ -11,27 +11,34 @@ const ENTRIES = {
   llm: 'js/llm/index.ts',
   optim: 'js/optim/index.ts',
   onnx: 'js/onnx/index.ts',
+  openai: 'js/openai/index.ts',
   worker: 'js/llm/worker.ts',
   cpu: 'js/cpu/worker.ts',
 };
 // Bundled, so that a page with no bundler and no import map can load the package.
 const BUNDLED = ['@huggingface/tokenizers', '@huggingface/jinja', 'hash-wasm'];
-/** Its package has no file with its licence. */
-const ONNXRUNTIME_NOTICE =
-  'onnxruntime-common\n\nCopyright (c) Microsoft Corporation. Licensed under the MIT License.\n';
+/** Their packages have no file with their licence. */
+const MICROSOFT_NOTICE =
+  'onnxruntime-common, llguidance\n\nCopyright (c) Microsoft Corporation. Licensed under the MIT License.\n';
 const BOUND_WASM = 'js/wasm/weft_bg.wasm';
 const PART_FILES = Object.keys(PARTS).map((name) => `js/wasm/${name}`);
 /** Merging and inlining make the file smaller, but leave less for gzip to find. */
 const SHRINK = '-Oz --skip-pass=merge-similar-functions --one-caller-inline-max-function-size=100 --low-memory-unused';
+const GRAMMAR = 'grammar.wasm';
 const EMPTY_MODULE = '\0asm\x01\0\0\0';
 const dist = join(root, 'dist');
+
+async function buildGrammar() {
+  await run(`cargo build --package weftml-grammar --target ${WASM_TARGET} --profile grammar`);
+  copyFileSync(join(cargoTarget, WASM_TARGET, 'grammar/weftml_grammar.wasm'), join(root, 'js/wasm', GRAMMAR));
+}
 
 /** @param {boolean} dev */
 async function buildWasm(dev) {
   await rust();
   const profile = dev ? 'debug' : 'web';
   const compile = `cargo rustc --package weftml --lib --crate-type cdylib --target ${WASM_TARGET}${dev ? '' : ' --profile web'}`;
-  await Promise.all([wasmBindgen(), dev || wasmOpt(), run(compile), buildKernels()]);
+  await Promise.all([wasmBindgen(), dev || wasmOpt(), run(compile), buildKernels().then(buildGrammar)]);
   const wasm = join(cargoTarget, WASM_TARGET, profile, 'weftml.wasm');
   await run(`wasm-bindgen "${wasm}" --target web --omit-default-module-path --out-dir js/wasm --out-name weft`);
   for (const part of PART_FILES) writeFileSync(join(root, part), EMPTY_MODULE);
@@ -92,11 +99,12 @@ async function bundle() {
     output: { dir: dist, chunkFileNames: 'shared-[hash].js', minify: true, keepNames: true },
   });
   copyFileSync(join(root, BOUND_WASM), join(dist, 'weft.wasm'));
-  for (const name of Object.keys({ ...PARTS, ...KERNELS })) copyFileSync(join(root, 'js/wasm', name), join(dist, name));
+  for (const name of [...Object.keys({ ...PARTS, ...KERNELS }), GRAMMAR])
+    copyFileSync(join(root, 'js/wasm', name), join(dist, name));
   const notices = BUNDLED.map(
     (name) => `${name}\n\n${readFileSync(join(root, 'node_modules', name, 'LICENSE'), 'utf8')}`,
   );
-  writeFileSync(join(dist, 'THIRD-PARTY-LICENSES.txt'), [...notices, ONNXRUNTIME_NOTICE].join('\n\n'));
+  writeFileSync(join(dist, 'THIRD-PARTY-LICENSES.txt'), [...notices, MICROSOFT_NOTICE].join('\n\n'));
 }
 
 /**

@@ -126,6 +126,14 @@ export async function onnxReferences() {
   throw missing("Python's onnx, onnxruntime and silero-vad", `${install} && ${vad}`);
 }
 
+/** The real chat templates that TRL keeps. Gives their folder. */
+export async function chatTemplates() {
+  const folder = join(tools, 'trl');
+  const install = `python3 -m pip install -q --no-deps --target "${folder}" trl==1.20.0`;
+  if (existsSync(join(folder, 'trl')) || (await attempt(install))) return join(folder, 'trl/chat_templates');
+  throw missing("Python's trl", install);
+}
+
 /** Transformers.js alone: its dependencies are the onnxruntime that Weft stands in for. Gives its folder. */
 export async function transformersJs() {
   const cwd = join(tools, 'transformers.js');

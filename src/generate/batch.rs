@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use super::plans::{PlanKey, Plans, READ_WINDOW, Source};
-use super::sampler::SETTINGS;
+use super::sampler::{Answer, SETTINGS};
 use super::{Sampling, sizes};
 use crate::error::{Result, ensure};
 use crate::models::Model;
@@ -98,30 +98,38 @@ impl Batch {
 
     /// The logits of the token after the prompt.
     pub fn logits(&mut self, sequence: usize) -> Result<impl Future<Output = Result<Vec<f32>>> + use<>> {
-        self.seek_last_token(sequence, 0, [0.0; SETTINGS])?;
+        self.seek_last_token(sequence, 0, 0, [0.0; SETTINGS])?;
         let key = PlanKey::Logits { source: self.source(&[sequence], 0)? };
         let reading = self.run_step(key, &[sequence])?.remove(0).read();
         Ok(self.watched(&[sequence], reading))
     }
 
-    pub fn begin(&mut self, sequence: usize, sampling: &Sampling) -> Result<()> {
-        self.seek_last_token(sequence, sampling.seed, sampling.settings(self.plans.model.info.vocab_size))?;
-        self.plans.sampler.configure(sequence, sampling, &self.sequences[sequence].transcript.borrow().tokens)?;
+    pub fn begin(&mut self, sequence: usize, sampling: &Sampling, answer: Answer) -> Result<()> {
+        let settings = sampling.settings(self.plans.model.info.vocab_size);
+        self.seek_last_token(sequence, answer.given, sampling.seed, settings)?;
+        let prompt = &self.sequences[sequence].transcript.clone();
+        self.plans.sampler.configure(sequence, sampling, &prompt.borrow().tokens, answer)?;
         self.sequences[sequence].is_generating = true;
         Ok(())
     }
 
-    pub(super) fn allow(&mut self, sequence: usize, allowed: Option<&[bool]>) -> Result<()> {
+    pub fn allow(&mut self, sequence: usize, allowed: Option<&[bool]>) -> Result<()> {
         ensure!(self.sequences[sequence].is_generating, InvalidArgument, "allow: no answer has been started");
         self.plans.sampler.allow(sequence, allowed)
     }
 
-    fn seek_last_token(&mut self, sequence: usize, seed: u32, settings: [f32; SETTINGS]) -> Result<()> {
+    fn seek_last_token(
+        &mut self,
+        sequence: usize,
+        answered: usize,
+        seed: u32,
+        settings: [f32; SETTINGS],
+    ) -> Result<()> {
         let (position, Sequence { transcript, prompt_length, .. }) =
             (self.plans.state.length(sequence), &self.sequences[sequence]);
         ensure!(position + 1 == *prompt_length, InvalidArgument, "the prompt is not prefilled");
         // A later prompt that shares this one comes back here, however many steps ran past the answer's end.
-        self.plans.state.save_checkpoint(sequence)?;
+        self.plans.state.save_checkpoint(sequence, position.saturating_sub(answered))?;
         let arguments = self.plans.cursor(sequence, transcript.borrow().tokens[position], seed, settings)?;
         self.plans.run(PlanKey::Seek, &arguments).map(drop)
     }
@@ -188,6 +196,19 @@ impl Batch {
             };
             Ok(starts.into_iter().map(tokens_of).collect())
         })
+    }
+
+    /// A row of scores for each of a sequence's last `count` steps, which must be within the read window.
+    #[cfg(target_arch = "wasm32")]
+    pub fn scores(&self, sequence: usize, count: usize) -> impl Future<Output = Result<Vec<f32>>> + use<> {
+        let (scores, end) = (&self.plans.scores, self.plans.state.length(sequence));
+        let (width, reading) = (scores.width(), scores.narrowed(0, sequence * READ_WINDOW, READ_WINDOW).read::<f32>());
+        async move {
+            let mut ring = reading.await?;
+            ring.rotate_left((end - count) % READ_WINDOW * width);
+            ring.truncate(count * width);
+            Ok(ring)
+        }
     }
 
     /// Gives a decoder with cross-attention an encoder's output. No token before it can be reused.

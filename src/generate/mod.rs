@@ -15,5 +15,5 @@ mod tests;
 pub use batch::Batch;
 #[cfg(target_arch = "wasm32")]
 pub use embedder::Embedder;
-pub use sampler::Sampling;
+pub use sampler::{Answer, Sampling};
 pub use session::Session;

@@ -4,12 +4,12 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::sampler::{Method, SETTINGS, Sampler};
-use crate::Tensor;
+use super::sampler::{Method, SCORES, SETTINGS, Sampler, scores};
 use crate::error::Result;
 use crate::models::Model;
 use crate::models::state::{Pass, Place, State};
 use crate::runtime::Replay;
+use crate::{DType, Tensor};
 
 /// The tokens of so many steps are kept for each sequence, and read back at once.
 pub const READ_WINDOW: usize = 32;
@@ -55,6 +55,8 @@ pub struct Plans {
     cursor_update: Tensor,
     /// A column with a ring for each sequence, of the tokens that its latest steps chose.
     pub chosen: Tensor,
+    /// A row for each of `chosen`, where the answer is scored.
+    pub scores: Tensor,
     pub replays: RefCell<Vec<(PlanKey, Rc<Replay>)>>,
 }
 
@@ -70,6 +72,7 @@ impl Plans {
             cursor_update: runtime
                 .tensor(KEPT_ADDED_CHOSEN.as_flattened(), &[KEPT_ADDED_CHOSEN.len(), CURSOR_LENGTH])?,
             chosen: integers(sequences * READ_WINDOW, 1)?,
+            scores: runtime.zeros(&[sequences * READ_WINDOW, SCORES], DType::F32)?,
             replays: RefCell::default(),
         })
     }
@@ -157,6 +160,9 @@ impl Plans {
         let places = sequences.mul(window)?.add(&column(&cursors, POSITION)?.remainder(window)?)?;
         let row = |index: isize| self.cursor_update.slice(0, index, index + 1, 1);
         let next = cursors.mul(&row(0)?)?.add(&row(1)?)?.add(&tokens.mul(&row(2)?)?)?;
+        if method.scored {
+            self.scores.set_rows(&places, &scores(&logits, &tokens)?)?;
+        }
         self.chosen.set_rows(&places, &tokens)?;
         self.cursors.set_rows(sequences, &next).map(drop)
     }

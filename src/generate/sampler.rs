@@ -6,8 +6,15 @@ use crate::{DType, Runtime, Tensor};
 /// Far past any useful temperature or penalty, and safe to multiply a logit by.
 const MAX_FACTOR: f32 = 1e6;
 
-/// Temperature, top-k, top-p and min-p, as `Tensor::sample` takes them, and then the repeat penalty.
-pub const SETTINGS: usize = 5;
+/// Temperature, top-k, top-p and min-p, as `Tensor::sample` takes them, and then the three penalties.
+pub const SETTINGS: usize = 7;
+const REPEAT: isize = 4;
+const PRESENCE: isize = 5;
+const FREQUENCY: isize = 6;
+/// The most alternatives that OpenAI's interface gives for a token.
+const ALTERNATIVES: usize = 20;
+/// A token's log-probability, then those of the likeliest tokens, and then their ids.
+pub const SCORES: usize = 1 + 2 * ALTERNATIVES;
 
 /// How tokens are chosen. The settings apply in the order of the fields, which is that of transformers.
 #[derive(Clone, Debug)]
@@ -17,6 +24,10 @@ pub struct Sampling {
     pub bias: Vec<(u32, f32)>,
     /// Above 1, makes tokens of the prompt and the answer so far less likely. The default is 1.
     pub repeat_penalty: f32,
+    /// Taken once from the logit of each token that the answer has so far. The default is 0.
+    pub presence_penalty: f32,
+    /// Taken from the logit of a token for each time that the answer has it so far. The default is 0.
+    pub frequency_penalty: f32,
     /// The default is 0.8; 0 always takes the likeliest token.
     pub temperature: f32,
     /// Draws from this many of the likeliest tokens. The default is 40; 0 is all.
@@ -31,7 +42,17 @@ pub struct Sampling {
 
 impl Default for Sampling {
     fn default() -> Self {
-        Self { bias: Vec::new(), repeat_penalty: 1.0, temperature: 0.8, top_k: 40, top_p: 0.95, min_p: 0.0, seed: 0 }
+        Self {
+            bias: Vec::new(),
+            repeat_penalty: 1.0,
+            presence_penalty: 0.0,
+            frequency_penalty: 0.0,
+            temperature: 0.8,
+            top_k: 40,
+            top_p: 0.95,
+            min_p: 0.0,
+            seed: 0,
+        }
     }
 }
 
@@ -43,12 +64,22 @@ impl Sampling {
     pub(super) fn settings(&self, vocab_size: usize) -> [f32; SETTINGS] {
         let temperature = if self.is_random() { self.temperature } else { 0.0 };
         let top_k = if self.top_k < vocab_size { self.top_k } else { 0 };
-        [temperature, top_k as f32, self.top_p, self.min_p, self.repeat_penalty]
+        [
+            temperature,
+            top_k as f32,
+            self.top_p,
+            self.min_p,
+            self.repeat_penalty,
+            self.presence_penalty,
+            self.frequency_penalty,
+        ]
     }
 
     pub(super) fn check(&self, vocab_size: usize) -> Result<()> {
         for (name, value, range) in [
             ("repeat_penalty", self.repeat_penalty, 1.0 / MAX_FACTOR..=MAX_FACTOR),
+            ("presence_penalty", self.presence_penalty, -MAX_FACTOR..=MAX_FACTOR),
+            ("frequency_penalty", self.frequency_penalty, -MAX_FACTOR..=MAX_FACTOR),
             ("temperature", self.temperature, 0.0..=MAX_FACTOR),
             ("top_p", self.top_p, 0.0..=1.0),
             ("min_p", self.min_p, 0.0..=1.0),
@@ -67,12 +98,23 @@ impl Sampling {
     }
 }
 
+/// What a page asks of an answer, beyond its sampling.
+#[derive(Clone, Copy, Default)]
+pub struct Answer {
+    /// So many of the prompt's last tokens are the answer's own, as when it goes on after a correction.
+    pub given: usize,
+    /// Whether each step keeps its [`scores`].
+    pub is_scored: bool,
+}
+
 /// What the graph of a decode step depends on. A part that is off is not in the graph, and its tensor takes no memory.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub struct Method {
     pub biased: bool,
     pub penalized: bool,
+    pub counted: bool,
     pub masked: bool,
+    pub scored: bool,
     /// Otherwise it takes the likeliest token.
     pub random: bool,
 }
@@ -85,6 +127,8 @@ pub struct Sampler {
     allowed: Tensor,
     /// The penalty for each token that has been seen, and 1 for the others.
     penalties: Tensor,
+    /// How often the answer has each token.
+    counts: Tensor,
 }
 
 impl Sampler {
@@ -96,34 +140,50 @@ impl Sampler {
             bias: runtime.zeros(&shape, DType::F32)?,
             allowed: runtime.ones(&shape, DType::Bool)?,
             penalties: runtime.ones(&shape, DType::F32)?,
+            counts: runtime.zeros(&shape, DType::F32)?,
         })
     }
 
     /// With every part that one of these sequences needs.
     pub fn method(&self, sequences: &[usize]) -> Method {
-        let any = |needs: fn(&Method) -> bool| sequences.iter().any(|&it| needs(&self.methods[it]));
-        let (biased, penalized) = (any(|it| it.biased), any(|it| it.penalized));
-        Method { biased, penalized, masked: any(|it| it.masked), random: any(|it| it.random) }
+        sequences.iter().map(|&it| self.methods[it]).fold(Method::default(), |a, b| Method {
+            biased: a.biased | b.biased,
+            penalized: a.penalized | b.penalized,
+            counted: a.counted | b.counted,
+            masked: a.masked | b.masked,
+            scored: a.scored | b.scored,
+            random: a.random | b.random,
+        })
     }
 
-    /// Prepares for a generation that follows `prompt`, with every token allowed. Both arguments have been checked.
-    pub fn configure(&mut self, sequence: usize, sampling: &Sampling, prompt: &[u32]) -> Result<()> {
+    /// Prepares for a generation that follows `prompt`, with every token allowed. The arguments have been checked.
+    pub fn configure(&mut self, sequence: usize, sampling: &Sampling, prompt: &[u32], answer: Answer) -> Result<()> {
         self.allow(sequence, None)?;
         let (biased, penalized) = (!sampling.bias.is_empty(), sampling.repeat_penalty != 1.0);
-        let (old, runtime, vocab_size) = (self.methods[sequence], self.bias.runtime(), self.bias.width());
+        let counted = sampling.presence_penalty != 0.0 || sampling.frequency_penalty != 0.0;
+        let (old, vocab_size) = (self.methods[sequence], self.bias.width());
+        let store = |table: &Tensor, values: &[f32]| {
+            row(table, sequence)?.copy_from(&table.runtime().tensor(values, &[vocab_size])?)
+        };
         if biased || old.biased {
             let mut biases = vec![0.0; vocab_size];
             sampling.bias.iter().for_each(|&(token, bias)| biases[token as usize] += bias);
             // Arithmetic on an infinity is not defined on the GPU.
             biases.iter_mut().for_each(|bias| *bias = bias.clamp(f32::MIN / MAX_FACTOR, f32::MAX / MAX_FACTOR));
-            row(&self.bias, sequence)?.copy_from(&runtime.tensor(&biases, &[vocab_size])?)?;
+            store(&self.bias, &biases)?;
         }
         if penalized || old.penalized {
             let mut penalties = vec![1.0; vocab_size];
             prompt.iter().for_each(|&token| penalties[token as usize] = sampling.repeat_penalty);
-            row(&self.penalties, sequence)?.copy_from(&runtime.tensor(&penalties, &[vocab_size])?)?;
+            store(&self.penalties, &penalties)?;
         }
-        self.methods[sequence] = Method { biased, penalized, masked: false, random: sampling.is_random() };
+        if counted {
+            let mut counts = vec![0.0; vocab_size];
+            prompt.iter().rev().take(answer.given).for_each(|&token| counts[token as usize] += 1.0);
+            store(&self.counts, &counts)?;
+        }
+        let (scored, random) = (answer.is_scored, sampling.is_random());
+        self.methods[sequence] = Method { biased, penalized, counted, masked: false, scored, random };
         Ok(())
     }
 
@@ -155,16 +215,34 @@ impl Sampler {
         if method.penalized {
             logits = penalize(&logits, &self.penalties.rows_at(sequences)?)?;
         }
+        if method.counted {
+            let counts = self.counts.rows_at(sequences)?;
+            let once = counts.minimum(1)?.mul(&settings(PRESENCE, PRESENCE + 1)?)?;
+            logits = logits.sub(&counts.mul(&settings(FREQUENCY, FREQUENCY + 1)?)?.add(&once)?)?;
+        }
         if method.masked {
             logits = logits.where_or(&self.allowed.rows_at(sequences)?, f32::NEG_INFINITY)?;
         }
-        let tokens = if method.random { logits.sample(&settings(0, -1)?, draws)? } else { logits.argmax(-1)? };
+        let tokens = if method.random { logits.sample(&settings(0, REPEAT)?, draws)? } else { logits.argmax(-1)? };
+        let seen = sequences.mul(logits.width() as i32)?.add(&tokens.reshape(sequences.shape())?)?;
+        let as_column = |table: &Tensor| table.reshape(&[table.len(), 1]);
         if method.penalized {
-            let seen = sequences.mul(logits.width() as i32)?.add(&tokens.reshape(sequences.shape())?)?;
-            self.penalties.reshape(&[self.penalties.len(), 1])?.set_rows(&seen, &settings(-1, isize::MAX)?)?;
+            as_column(&self.penalties)?.set_rows(&seen, &settings(REPEAT, REPEAT + 1)?)?;
         }
-        tokens.reshape(&[sequences.len(), 1])
+        if method.counted {
+            let counts = as_column(&self.counts)?;
+            counts.set_rows(&seen, &counts.rows_at(&seen)?.add(1)?)?;
+        }
+        as_column(&tokens)
     }
+}
+
+/// A row of [`SCORES`] for each of a column of tokens, from the model's own logits.
+pub fn scores(logits: &Tensor, tokens: &Tensor) -> Result<Tensor> {
+    let all = logits.log_softmax(-1)?;
+    let top = all.top_k(ALTERNATIVES.min(all.width()))?;
+    let padded = |values: &Tensor| values.as_type("scores", DType::F32)?.resized("scores", 1, ALTERNATIVES);
+    all.runtime().concat(&[all.pick("scores", 1, tokens, false)?, padded(&top.values)?, padded(&top.indices)?], 1)
 }
 
 /// Divides a positive logit by its penalty, and multiplies a negative one.

@@ -1,6 +1,6 @@
 //! One sequence of tokens, and what a model remembers of it.
 
-use super::{Batch, Sampling};
+use super::{Answer, Batch, Sampling};
 use crate::error::Result;
 use crate::models::Model;
 
@@ -29,7 +29,7 @@ impl Session {
     pub fn start(&mut self, prompt: &[u32], sampling: &Sampling) -> Result<usize> {
         sampling.check(self.0.plans.model.info.vocab_size)?;
         let cached = self.take_prompt(prompt)?;
-        self.0.begin(ONLY, sampling)?;
+        self.0.begin(ONLY, sampling, Answer::default())?;
         Ok(cached)
     }
 

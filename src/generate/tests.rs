@@ -228,7 +228,7 @@ fn sequences_that_step_together_keep_apart() {
         for (sequence, prompt) in members.into_iter().zip(&texts) {
             take(batch, sequence, prompt);
             let bias = Vec::from_iter((sequence == 3).then_some((6, 1e6)));
-            batch.begin(sequence, &Sampling { bias, ..random(sequence as u32) }).unwrap();
+            batch.begin(sequence, &Sampling { bias, ..random(sequence as u32) }, Default::default()).unwrap();
         }
         let answers = block_on(batch.decode(&members, 35).unwrap()).unwrap();
         assert_eq!(answers.iter().map(|it| it == &[6; 35]).collect::<Vec<_>>(), [false, false, true, false]);

@@ -6,7 +6,7 @@ use wasm_bindgen::prelude::*;
 use super::{array, promise, to_js};
 use crate::backend::webgpu::ShaderSource;
 use crate::error::{Result, error};
-use crate::generate::{Batch, Embedder, Sampling};
+use crate::generate::{Answer, Batch, Embedder, Sampling};
 use crate::models::Model;
 
 fn floats(reading: impl Future<Output = Result<Vec<f32>>> + 'static) -> Promise {
@@ -73,13 +73,36 @@ impl TextGenerator {
         Ok(floats(self.0.logits(sequence)?))
     }
 
-    /// `settings` are the temperature, top-k, top-p, min-p and repeat penalty.
-    pub fn begin(&mut self, sequence: usize, settings: &[f32], seed: u32) -> Result<()> {
-        let &[temperature, top_k, top_p, min_p, repeat_penalty] = settings else {
-            return Err(error!(InvalidArgument, "sampling has five settings"));
+    /// `settings` are the temperature, top-k, top-p, min-p and the three penalties, and then each token with its bias.
+    pub fn begin(&mut self, sequence: usize, settings: &[f32], seed: u32, given: usize, is_scored: bool) -> Result<()> {
+        let &[temperature, top_k, top_p, min_p, repeat_penalty, presence_penalty, frequency_penalty, ref pairs @ ..] =
+            settings
+        else {
+            return Err(error!(InvalidArgument, "sampling has seven settings"));
         };
-        let top_k = top_k as usize;
-        self.0.begin(sequence, &Sampling { temperature, top_k, top_p, min_p, repeat_penalty, seed, bias: Vec::new() })
+        let (top_k, bias) = (top_k as usize, pairs.chunks_exact(2).map(|pair| (pair[0] as u32, pair[1])).collect());
+        let sampling = Sampling {
+            bias,
+            repeat_penalty,
+            presence_penalty,
+            frequency_penalty,
+            temperature,
+            top_k,
+            top_p,
+            min_p,
+            seed,
+        };
+        self.0.begin(sequence, &sampling, Answer { given, is_scored })
+    }
+
+    /// Takes a byte for each token, which is not 0 if it is allowed.
+    pub fn allow(&mut self, sequence: usize, flags: Option<Vec<u8>>) -> Result<()> {
+        self.0
+            .allow(sequence, flags.map(|flags| flags.into_iter().map(|flag| flag != 0).collect::<Vec<_>>()).as_deref())
+    }
+
+    pub fn scores(&self, sequence: usize, steps: usize) -> Promise {
+        floats(self.0.scores(sequence, steps))
     }
 
     /// Gives each sequence's tokens after the last one's.

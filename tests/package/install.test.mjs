@@ -169,13 +169,15 @@ function filesOf(name, found = new Set()) {
 test('the download stays within its budget', (context) => {
   const kilobytes = (...names) =>
     names.reduce((sum, name) => sum + gzipSync(readFileSync(join(dist, name))).length, 0) / 1000;
-  const scripts = readdirSync(dist).filter((name) => name.endsWith('.js') && !['cpu.js', 'onnx.js'].includes(name));
+  const scripts = readdirSync(dist).filter(
+    (name) => name.endsWith('.js') && !['cpu.js', 'onnx.js', 'openai.js'].includes(name),
+  );
   const [tensors, llm] = [kilobytes('weft.wasm', ...filesOf('index.js')), kilobytes('weft.wasm', ...scripts)];
   const [cpu, onnx] = [kilobytes('cpu.js', 'cpu-backend.wasm', 'cpu-relaxed.wasm'), kilobytes('onnx.js', 'onnx.wasm')];
-  context.diagnostic(
-    `gzipped KB: weftml ${tensors}, with weftml/llm ${llm}; more for ONNX ${onnx}, for the CPU ${cpu}`,
-  );
-  assert.ok(llm <= 650 && llm + onnx <= 800);
+  const [all, grammar] = [llm + onnx + kilobytes('openai.js'), kilobytes('grammar.wasm')];
+  context.diagnostic(`gzipped KB: weftml ${tensors}, with weftml/llm ${llm}, with every entry point ${all}`);
+  context.diagnostic(`of that for ONNX ${onnx}; more for the CPU ${cpu}, for grammars ${grammar}`);
+  assert.ok(llm <= 650 && all <= 800);
 });
 
 test('a tensor-only app does not load the tokenizer', () => {

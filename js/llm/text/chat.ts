@@ -3,6 +3,7 @@ import { isPlainObject, mismatch } from '../../check.js';
 import { WeftError } from '../../errors.js';
 import { unsupported } from '../../files/file.js';
 import type { Json } from '../../files/json.js';
+import type { Tool } from '../types.js';
 import type { AddedToken } from './added-tokens.js';
 import {
   checkMessages,
@@ -17,6 +18,7 @@ import { Template } from './jinja/template.js';
 import { AUTHOR, type TracedText } from './jinja/traced-text.js';
 import { Dict, fromJson, type Value } from './jinja/values.js';
 import type { TextTools } from './tokenizer.js';
+import { forTemplate } from './tool-messages.js';
 
 const ROLES = ['system', 'user', 'assistant', 'tool'];
 const ANY_ROLE = new RegExp(ROLES.join('|'));
@@ -40,10 +42,10 @@ export class Chat {
   }
 
   /** The prompt is tokenized as a whole, and the author of each character decides where a control token counts. */
-  ids(call: string, given: unknown, args: unknown): number[] {
+  ids(call: string, given: unknown, args: unknown, tools?: readonly Tool[]): number[] {
     const messages = checkMessages(given, `${call}: messages`);
     refuseMedia(messages, `${call}: messages`);
-    const { prompt, template } = this.#prompt(call, messages, args);
+    const { prompt, template } = this.#prompt(call, messages, args, tools);
     const { tokenizer, chatNeedsBos } = this.tools;
     const written = this.#tokensWritten(template, prompt);
     const ids = tokenizer.encodeGuarded(prompt.text, {
@@ -71,23 +73,33 @@ export class Chat {
     return new Set([...found, ...forOtherRoles].filter(({ content }) => content.trim() !== '').map(({ id }) => id));
   }
 
-  #template(hasTools: boolean): Template {
+  #source(hasTools: boolean): string {
     const { templates } = this.tools;
     const source = (hasTools ? templates.toolUse : undefined) ?? templates.default;
     if (source === undefined) {
       const kind = templates.toolUse === undefined ? '' : ' for a chat without tools';
       throw unsupported(`this model has no chat template${kind}; pass a prompt to generate instead`);
     }
-    const template = this.#templates.get(source) ?? new Template(source);
-    this.#templates.set(source, template);
-    return template;
+    return source;
   }
 
-  #prompt(call: string, given: Message[], args: unknown = {}): { prompt: TracedText; template: Template } {
+  #prompt(
+    call: string,
+    messages: Message[],
+    args: unknown = {},
+    tools?: readonly Tool[],
+  ): { prompt: TracedText; template: Template } {
     if (!isPlainObject(args)) throw mismatch(`${call}: templateArgs`, 'an object', args);
     const defaults = { ...this.tools.namedTokens, add_generation_prompt: true, tools: null, documents: null };
     const settings: Json = { ...defaults, ...plainCopy(args, `${call}: templateArgs`) };
-    const template = this.#template(settings.tools !== null);
+    // Calls in a template's own form, with no `tools` option, reach it as they are.
+    const usesTools = tools !== undefined || messages.some((message) => 'toolCalls' in message);
+    const source = this.#source(usesTools || settings.tools !== null);
+    const template = this.#templates.get(source) ?? new Template(source);
+    this.#templates.set(source, template);
+    const adapted = usesTools ? forTemplate(source, messages, tools ?? [], `${call}: messages`) : undefined;
+    const given = adapted?.messages ?? messages;
+    settings.tools ??= adapted?.tools ?? null;
     const variables = Object.fromEntries(
       // Arguments such as `bos_token` are meant to be tokens.
       Object.entries(settings).map(([key, value]) => [

@@ -30,9 +30,9 @@ export function checkMessages(given: unknown, what: string): Message[] {
   const messages = plainCopy(given, what);
   for (const [index, message] of messages.entries()) {
     if (!isPlainObject(message)) throw mismatch(`${what}[${index}]`, 'an object', message);
-    const { role, content, tool_calls } = message;
+    const { role, content, toolCalls = message.tool_calls } = message;
     if (typeof role !== 'string') throw mismatch(`${what}[${index}].role`, 'a string', role);
-    const fits = typeof content === 'string' || Array.isArray(content) || (tool_calls && (content ?? null) === null);
+    const fits = typeof content === 'string' || Array.isArray(content) || (toolCalls && (content ?? null) === null);
     if (!fits) throw mismatch(`${what}[${index}].content`, 'a string or an array of parts', content);
     for (const [at, part] of partsOf(message as Message).entries()) {
       if (part?.type === 'text' && typeof part.text !== 'string')

@@ -1,3 +1,16 @@
+/** How much of a text comes before any marker, or before what could turn out to start one if more is to come. */
+export function safeLength(
+  text: string,
+  markers: readonly string[],
+  isLast: boolean,
+): { length: number; isFound: boolean } {
+  const found = markers.map((marker) => text.indexOf(marker)).filter((index) => index >= 0);
+  if (found.length > 0) return { length: Math.min(...found), isFound: true };
+  let length = isLast ? text.length : 0;
+  while (length < text.length && !markers.some((marker) => marker.startsWith(text.slice(length)))) length++;
+  return { length, isFound: false };
+}
+
 /** Passes text on until a stop string appears, holding back whatever could still turn out to start one. */
 export class StopFilter {
   stopped = false;
@@ -9,12 +22,8 @@ export class StopFilter {
   push(next: string, last = false): string {
     if (this.stopped) return '';
     const text = this.#held + next;
-    const found = this.stops.map((stop) => text.indexOf(stop)).filter((index) => index >= 0);
-    this.stopped = found.length > 0;
-    if (this.stopped) return text.slice(0, Math.min(...found));
-    let safe = last ? text.length : 0;
-    while (safe < text.length && !this.stops.some((stop) => stop.startsWith(text.slice(safe)))) safe++;
-    this.#held = text.slice(safe);
-    return text.slice(0, safe);
+    const { length, isFound } = safeLength(text, this.stops, last);
+    [this.stopped, this.#held] = [isFound, text.slice(length)];
+    return text.slice(0, length);
   }
 }

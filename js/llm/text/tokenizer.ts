@@ -128,7 +128,18 @@ export class Tokenizer {
     return this.withOneBos(this.encode(text, true)).concat(this.#parts.suffix);
   }
 
-  #bytes(id: number): Uint8Array {
+  /** The ids of a text that goes on from another, and so gets no space before it. */
+  encodeWithin(text: string): number[] {
+    const before = this.#parts.addsSpace ? '\n' : '';
+    return this.encode(before + text, true).slice(this.encode(before, true).length);
+  }
+
+  specialText(id: number): string | undefined {
+    const token = this.#addedById.get(id);
+    return token?.special ? token.content : undefined;
+  }
+
+  bytes(id: number): Uint8Array {
     const { tokens, spelling } = this.#parts;
     // A model's table is often longer than its vocabulary.
     const token = tokens[id] ?? '';
@@ -149,7 +160,7 @@ export class Tokenizer {
     const utf8 = new TextDecoder('utf-8', { ignoreBOM: true });
     let stripSpace = startsText && this.#parts.addsSpace;
     return (id) => {
-      const text = id === undefined ? utf8.decode() : utf8.decode(this.#bytes(id), { stream: true });
+      const text = id === undefined ? utf8.decode() : utf8.decode(this.bytes(id), { stream: true });
       if (!stripSpace || text === '') return text;
       stripSpace = false;
       return text.replace(/^ /, '');

@@ -165,13 +165,16 @@ impl State {
         *furthest = (*length).max(*furthest);
     }
 
-    /// Lets recurrent layers come back to the present length. It takes the place of the earliest checkpoint.
-    pub fn save_checkpoint(&mut self, sequence: usize) -> Result<()> {
+    /// Lets recurrent layers come back to the present length. It takes the place of the earliest checkpoint, unless
+    /// that is at the length `kept`.
+    pub fn save_checkpoint(&mut self, sequence: usize, kept: usize) -> Result<()> {
         let Progress { length, checkpoints, .. } = self.progress[sequence];
         if length == 0 || checkpoints.contains(&length) {
             return Ok(());
         }
-        let slot = (0..CHECKPOINTS).min_by_key(|&slot| checkpoints[slot]).unwrap_or(0);
+        let slot = (0..CHECKPOINTS)
+            .min_by_key(|&slot| (checkpoints[slot] == kept && kept > 0, checkpoints[slot]))
+            .unwrap_or(0);
         for (live, saved) in self.recurrent() {
             saved[slot].copy_from(live)?;
         }

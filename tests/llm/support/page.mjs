@@ -5,7 +5,9 @@ export * from 'weftml/llm';
 /** Runs an answer to its end. */
 export async function collect(chunks) {
   const answer = { text: '', tokens: [] };
-  for await (const { text, tokens, ...last } of chunks) {
+  for await (const { text, tokens, reasoning, logprobs, ...last } of chunks) {
+    if (reasoning !== undefined) answer.reasoning = (answer.reasoning ?? '') + reasoning;
+    if (logprobs) answer.logprobs = [...(answer.logprobs ?? []), ...logprobs];
     answer.text += text;
     answer.tokens.push(...tokens);
     Object.assign(answer, last);
