@@ -1,16 +1,14 @@
-//! Layers that carry a matrix of state from token to token, a thread for each of its rows.
+//! Layers that carry a matrix of state from token to token, a team of threads for each of its rows.
 
 use super::View;
+use super::lines::{THREAD_COLUMNS, Team};
 use crate::DType;
-use crate::backend::webgpu::compile::Grid;
 use crate::backend::webgpu::shader_file::shader;
 use crate::error::{Result, ensure};
 use crate::graph::StateRule;
 
-/// A thread holds one row of state in its private memory.
+/// The widest that has been tried.
 const MAX_STATE_WIDTH: usize = 512;
-/// Threads share nothing, so this is the smallest size that fills a subgroup of any desktop GPU.
-const THREADS: usize = 64;
 
 pub(super) fn recur(inputs: &[View], rule: StateRule, scale: f32, shape: &[usize]) -> Result<View> {
     let [x, key, query, state, decay, rate] = std::array::from_fn(|input| &inputs[input]);
@@ -21,9 +19,11 @@ pub(super) fn recur(inputs: &[View], rule: StateRule, scale: f32, shape: &[usize
         "{}: a row of state must have 1 to {MAX_STATE_WIDTH} values, not {width}",
         x.name()
     );
+    let team = Team { lanes: width.div_ceil(THREAD_COLUMNS).next_power_of_two(), are_columns: false };
+    let (kernel, grid) = team.declare(x.kernel(), items);
     // Each value of state decays, gains and is read out.
-    let grid = Grid::new(items.div_ceil(THREADS), THREADS).with_work(3 * x.len() as u64 * width as u64);
-    let kernel = x.kernel().input("x", x).input("state", state).input("rate", rate).reread(true);
+    let grid = grid.with_work(3 * x.len() as u64 * width as u64);
+    let kernel = kernel.input("x", x).reread(team.lanes > 1).input("state", state).input("rate", rate).reread(true);
     let kernel = kernel.input("key", key).reread(true).input("query", query).reread(true);
     let low_rank = ["probe", "update"].into_iter().zip(&inputs[6..]);
     let kernel = low_rank.fold(kernel, |kernel, (name, input)| kernel.input(name, input).reread(true));
@@ -31,7 +31,7 @@ pub(super) fn recur(inputs: &[View], rule: StateRule, scale: f32, shape: &[usize
         .flag("DELTA", rule == StateRule::Delta)
         .flag("LOW_RANK", rule == StateRule::LowRank)
         .constant("WIDTH", width)
-        .constant("VEC4S", width.div_ceil(4))
+        .constant("HELD", width.div_ceil(4 * team.lanes))
         .param("scale", scale)
         .param("items", items)
         .param("tokens", x.shape[1])
