@@ -24,6 +24,7 @@ mod models;
 mod onnx;
 mod ops;
 mod runtime;
+mod sorting;
 #[cfg(target_arch = "wasm32")]
 mod web;
 

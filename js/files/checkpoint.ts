@@ -61,7 +61,7 @@ function formatOf(label: string, bytes: Uint8Array): WeightFile['format'] {
   throw badFile(`${label} is not a GGUF or safetensors file: its magic number is ${describe(start.slice(0, 4))}`);
 }
 
-async function readHeader(file: ModelFile): Promise<WeightFile> {
+export async function readHeader(file: ModelFile): Promise<WeightFile> {
   for (let length = FIRST_READ_BYTES; ; ) {
     const [{ bytes, size }] = await Promise.all([file.head(length), loadWasm()]);
     const format = formatOf(file.label, bytes);

@@ -11,6 +11,8 @@ import { CONFIG_FILE, DEFAULT_WEIGHTS, encodePath, type Location, staysInside, W
 export interface Access {
   cache: 'off' | 'read' | 'write';
   headers: Record<string, string>;
+  /** Whether a tokenizer's files will do, with no weights beside them. */
+  isTextOnly?: boolean;
 }
 
 export interface Folder extends Files {
@@ -24,7 +26,9 @@ export async function openFolder(location: Location, access: Access, signal: Abo
   const files =
     'url' in location
       ? remoteFiles(location.url, access.headers, cache, signal)
-      : await ('path' in location ? diskFiles(location.path, signal) : localFiles(location.files, signal));
+      : await ('path' in location
+          ? diskFiles(location.path, signal, access.isTextOnly)
+          : localFiles(location.files, signal, access.isTextOnly));
   return {
     ...files,
     async tidyUp(failure) {

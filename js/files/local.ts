@@ -1,7 +1,7 @@
 // Finds the model in a list of the user's files.
 import { invalid } from '../check.js';
 import { absentFile, BlobFile, badFile, type Files } from './file.js';
-import { CONFIG_FILE, DEFAULT_WEIGHTS, SPLIT_NAME, WEIGHT_FILE } from './source.js';
+import { CONFIG_FILE, DEFAULT_WEIGHTS, SPLIT_NAME, TOKENIZER_FILE, WEIGHT_FILE } from './source.js';
 
 const SAFETENSORS = /\.safetensors(\.index\.json)?$/i;
 const SHARD = /-of-\d+\.safetensors$/i;
@@ -14,14 +14,16 @@ const folderOf = (path: string) => path.slice(0, path.lastIndexOf('/') + 1);
 /** macOS keeps a file's attributes in `._name`, on other file systems and in archives. */
 export const isAppleDouble = (path: string): boolean => /(^|\/)(\._[^/]*$|__MACOSX\/)/.test(path);
 
-export async function localFiles(files: [string, Blob][], signal: AbortSignal): Promise<Files> {
+export async function localFiles(files: [string, Blob][], signal: AbortSignal, isTextOnly = false): Promise<Files> {
   const byPath = new Map<string, Set<Blob>>();
   for (const [given, blob] of files) {
     if (isAppleDouble(given)) continue;
     const path = given === CONFIG_FILE && (await isPoolingConfig(blob)) ? `1_Pooling/${CONFIG_FILE}` : given;
     byPath.set(path, (byPath.get(path) ?? new Set<Blob>()).add(blob));
   }
-  const { folder, entry } = findModel([...byPath.keys()].sort());
+  const paths = [...byPath.keys()].sort();
+  const tokenizer = isTextOnly ? paths.find((path) => TOKENIZER_FILE.test(path)) : undefined;
+  const { folder, entry } = tokenizer ? { folder: folderOf(tokenizer), entry: undefined } : findModel(paths);
   return {
     entry,
     file(path) {

@@ -11,6 +11,7 @@ export const CONFIG_FILE = 'config.json';
 /** What transformers looks for in a folder. */
 export const DEFAULT_WEIGHTS = ['model.safetensors', 'model.safetensors.index.json'];
 export const WEIGHT_FILE = /\.(gguf|safetensors|safetensors\.index\.json)$/i;
+export const TOKENIZER_FILE = /(^|\/)(tokenizer\.json|vocab\.txt)$/;
 /** The part number and the part count in the name of a split GGUF file. */
 export const SPLIT_NAME = /-(\d{5})(-of-(\d{5})\.gguf)$/i;
 
@@ -67,7 +68,7 @@ function canonicalUrl(text: string, what: string): string {
       .replace(/^(\/[^/]+\/[^/]+)\/?$/, '$1/resolve/main/');
     url.searchParams.delete('download');
   }
-  url.pathname = url.pathname.replace(/\/config\.json$/, '/').replace(SPLIT_NAME, '-00001$2');
+  url.pathname = url.pathname.replace(/\/(config|tokenizer)\.json$/, '/').replace(SPLIT_NAME, '-00001$2');
   return url.href;
 }
 

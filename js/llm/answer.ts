@@ -3,14 +3,20 @@ import { breathe } from '../files/tasks.js';
 import type { Claim, Sampling } from './decoder.js';
 import { freeTokens, guidedTokens } from './draw.js';
 import type { Engine } from './engine.js';
+import type { Picture } from './pictures.js';
 import type { Guide } from './structure/guide.js';
 import { Reader } from './structure/reader.js';
 import type { Reply } from './structure/reply.js';
 import { StopFilter } from './text/stop.js';
 import type { Chunk, FinishReason, TokenLogprobs } from './types.js';
 
-export interface Request {
+export interface Prompt {
   prompt: number[];
+  /** Those whose ids are in it. */
+  pictures?: Picture[];
+}
+
+export interface Request extends Prompt {
   sampling: Sampling;
   maxTokens: number;
   /** How many tokens the context has left after the prompt. */
@@ -27,12 +33,19 @@ export interface Request {
 /** Puts a prompt through the model, in a sequence that is held until `use` is done with it. */
 export async function afterPrompt<T>(
   engine: Engine,
-  prompt: number[],
+  { prompt, pictures = [] }: Prompt,
   signal: AbortSignal,
   use: (claim: Claim) => Promise<T>,
 ): Promise<T> {
   const claim = await engine.claim(prompt);
   try {
+    for (const { id, pixels } of pictures) {
+      signal.throwIfAborted();
+      if (await engine.hasSeen(claim.sequence, id)) continue;
+      await engine.show(claim.sequence, id, pixels);
+      do signal.throwIfAborted();
+      while (await engine.look(claim.sequence));
+    }
     do signal.throwIfAborted();
     while (await engine.prefill(claim.sequence));
     // The first run of each plan takes a while, so they go in separate tasks.
@@ -52,7 +65,7 @@ export function answer(
   signal: AbortSignal,
   emit: (chunk: Chunk) => void,
 ): Promise<void> {
-  return afterPrompt(engine, request.prompt, signal, (claim) => continuePrompt(engine, claim, request, signal, emit));
+  return afterPrompt(engine, request, signal, (claim) => continuePrompt(engine, claim, request, signal, emit));
 }
 
 async function continuePrompt(

@@ -14,8 +14,6 @@ export interface Sampling {
 
 /** Makes the steps after an answer's first into drafts, which the caller may refuse. */
 export interface Steering {
-  /** So many of the prompt's last tokens are the answer's own. */
-  given: number;
   /** For each token, whether the first step may choose it. */
   flags: Uint8Array;
   /** Whether the drafts keep to these tokens too. */
@@ -93,15 +91,15 @@ export class Decoder {
       return 2 * shared >= known ? shared : 0;
     });
     const place = worth.indexOf(Math.max(...worth));
-    const cached = this.generator.setPrompt(this.#free[place], ids);
+    const cached = this.generator.setPrompt(this.#free[place], ids, 0);
     this.#isRoundTripDue = this.#answers.size === 0;
     return { sequence: this.#free.splice(place, 1)[0], cached };
   }
 
-  /** Drops a sequence's answer, and starts on another prompt there. */
-  restart(sequence: number, prompt: number[]): void {
+  /** Drops a sequence's answer, and starts on a prompt whose last `answered` tokens are what is kept of it. */
+  restart(sequence: number, prompt: number[], answered: number): void {
     this.#answers.delete(sequence);
-    this.generator.setPrompt(sequence, Uint32Array.from(prompt));
+    this.generator.setPrompt(sequence, Uint32Array.from(prompt), answered);
   }
 
   release(sequence: number): void {
@@ -138,7 +136,7 @@ export class Decoder {
   ): Promise<void> {
     const { generator } = this;
     await this.plans.ready(generator.beginPlans());
-    generator.begin(sequence, settings, seed, steering?.given ?? 0, logprobs !== undefined);
+    generator.begin(sequence, settings, seed, logprobs !== undefined);
     if (allowed === 0) return;
     if (steering) generator.allow(sequence, steering.flags);
     // The first token goes alone, to be shown as early as it can be.

@@ -1,28 +1,49 @@
 // The first half of a load: hands a model's small files and headers to the core, which says what the model is.
-import { readCheckpoint, type WeightFile } from '../files/checkpoint.js';
+import { readCheckpoint, readHeader, type WeightFile } from '../files/checkpoint.js';
 import { optional } from '../files/file.js';
 import type { Folder } from '../files/folder.js';
 import { Fields, parseJson, readText } from '../files/json.js';
 import { breathe } from '../files/tasks.js';
 import { downloadSize } from '../files/upload.js';
-import { loadWasm } from '../load.js';
+import { loadPart, loadWasm } from '../load.js';
 import { ModelLoader } from '../wasm/weft.js';
-import type { EmbeddingRules } from './embedding.js';
 import { readTextFiles, type TextSource } from './text/source.js';
 import type { MemoryOptions, ModelInfo } from './types.js';
 
 const CONFIG_FILE = 'config.json';
 
-/** What `ModelLoader.describe` gives. */
-interface Described {
-  info: Omit<ModelInfo, 'downloadBytes'>;
-  /** Otherwise it is an encoder. */
-  generates: boolean;
-  embedding?: EmbeddingRules;
+/** What sentence-transformers does to a text before this model sees it. */
+export interface EmbeddingRules {
+  /** Goes before every text that is given no other. */
+  prompt: string;
+  prompts: [name: string, prompt: string][];
+  /** Whether the pooling leaves out the prompt's tokens. */
+  skipsPrompt: boolean;
+  lowercase: boolean;
+  mostTokens: number | undefined;
 }
 
-export interface Description extends Described {
+/** What makes one result of a text: an embedding, or else a score for each label. */
+export interface Head {
+  size: number;
+  embedding: EmbeddingRules | undefined;
+  labels: string[];
+  isMultiLabel: boolean;
+}
+
+export interface Abilities {
+  /** Otherwise it is an encoder. */
+  generates: boolean;
+  head: Head | undefined;
+  /** What a template writes for a picture, and the token that stands for each of its vectors. */
+  vision: { marker: string; placeholder: string } | undefined;
+  /** For each of those two that it lacks, why. */
+  refusals: [string | undefined, string | undefined];
+}
+
+export interface Description {
   info: ModelInfo;
+  abilities: Abilities;
   files: WeightFile[];
   /** Knows which tensors to fetch, and takes them. Until it has any, it holds little, and may be left to the collector. */
   loader: ModelLoader;
@@ -66,19 +87,26 @@ export async function describeModel(folder: Folder, options: MemoryOptions): Pro
   ]);
   for (const { file, format, head } of files) {
     await breathe();
-    loader.addHeader(file.label, format === 'gguf', head);
+    loader.addHeader(file.label, '', format === 'gguf', head);
   }
   await breathe();
-  const described: Described = loader.describe();
+  for (const [name, prefix] of loader.moduleWeights() as [string, string][]) {
+    const module = await readHeader(folder.file(name));
+    loader.addHeader(module.file.label, prefix, false, module.head);
+    files.push({ ...module, tensors: module.tensors.map((tensor) => ({ ...tensor, name: prefix + tensor.name })) });
+  }
+  if (loader.hasSenses()) await loadPart(new URL('./senses.wasm', import.meta.url), loadWasm());
+  const { info, ...abilities }: Abilities & { info: ModelInfo } = loader.describe();
   const [{ file, metadata }] = files;
+  const embeddingSize = abilities.head?.embedding ? abilities.head.size : info.embeddingSize;
   return {
-    ...described,
-    info: { ...described.info, downloadBytes: downloadSize(files) },
+    info: { ...info, embeddingSize, downloadBytes: downloadSize(files) },
+    abilities,
     files,
     loader,
     readText: async () =>
       config === undefined
         ? { format: 'gguf', label: file.label, metadata }
-        : readTextFiles(folder, new Fields(parseJson(config, configLabel), configLabel), described.generates),
+        : readTextFiles(folder, new Fields(parseJson(config, configLabel), configLabel), abilities.generates),
   };
 }

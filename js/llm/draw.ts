@@ -40,7 +40,7 @@ export async function* guidedTokens(drawing: Drawing, guide: Guide): AsyncGenera
     const [given, { flags, isRepeat }] = [answer.length, guide.mask()];
     // A mask that comes twice is likely to come again, as inside a string, so the drafts keep to it.
     const isKept = isRepeat && !isAfterForced;
-    await engine.begin(sequence, sampling, limit - given, { given, flags, isKept });
+    await engine.begin(sequence, sampling, limit - given, { flags, isKept });
     for (;;) {
       signal.throwIfAborted();
       for (const drawn of await engine.next(sequence)) {
@@ -64,7 +64,7 @@ export async function* guidedTokens(drawing: Drawing, guide: Guide): AsyncGenera
     answer.push(...forced);
     yield forced.map((token) => ({ token }));
     if (isOver()) return;
-    await engine.restart(sequence, prompt.concat(answer));
+    await engine.restart(sequence, prompt.concat(answer), answer.length);
     while (await engine.prefill(sequence)) signal.throwIfAborted();
     yield* round(forced.length > 0);
   }

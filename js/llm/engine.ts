@@ -12,18 +12,20 @@ import { Pipelines } from '../pipelines.js';
 import { createRuntime, type Runtime } from '../runtime.js';
 import { type LoadedModel, TextEmbedder, TextGenerator } from '../wasm/weft.js';
 import { type Claim, Decoder, type Drawn, type Sampling, type Steering } from './decoder.js';
-import { type Description, describeModel } from './describe.js';
-import { type EmbeddingRules, embedBatch } from './embedding.js';
+import { type Abilities, type Description, describeModel } from './describe.js';
+import { Encoder } from './encoder.js';
 import { Plans } from './plans.js';
+import { Senses } from './senses.js';
+import type { Encoded } from './text/pairs.js';
 import type { TextSource } from './text/source.js';
-import type { LoadedModelInfo, MemoryOptions, ModelInfo } from './types.js';
+import type { LoadedModelInfo, MemoryOptions, ModelInfo, Pixels } from './types.js';
 import { warmUp } from './warm-up.js';
 
 /** What is known of a model before its weights arrive. */
 export interface Opening {
   info: LoadedModelInfo;
   text: TextSource;
-  embedding?: EmbeddingRules;
+  abilities: Abilities;
 }
 
 /** All of it can be sent between threads. The caller makes one call at a time for each sequence, except that it may always `close`. */
@@ -35,17 +37,30 @@ export interface Engine {
   /** Starts on a prompt in a free sequence. Call `prefill` until it gives false, and `release` in the end. */
   claim(prompt: number[]): Promise<Claim>;
   /** Starts on another prompt in a sequence that is held. */
-  restart(sequence: number, prompt: number[]): Promise<void>;
+  restart(sequence: number, prompt: number[], answered: number): Promise<void>;
   release(sequence: number): Promise<void>;
   prefill(sequence: number): Promise<boolean>;
   logits(sequence: number): Promise<Float32Array>;
   /** Starts to generate. Call `next` until enough tokens have come. */
   begin(sequence: number, sampling: Sampling, maxTokens: number, steering?: Steering): Promise<void>;
   next(sequence: number): Promise<Drawn[]>;
-  /** The pooling leaves out the first `skipped` tokens of each text. */
-  embed(texts: number[][], skipped: number): Promise<Float32Array[]>;
+  /** See `Encoder.run`. */
+  embed(texts: Encoded[], length: number, skipped: number): Promise<Float32Array>;
+  /** What takes the place of the marker of a picture of this size. */
+  layOut(height: number, width: number): Promise<string>;
+  /** Each picture of a prompt that its sequence has not seen is shown before `prefill`. Call `look` until it gives false. */
+  hasSeen(sequence: number, id: number): Promise<boolean>;
+  show(sequence: number, id: number, pixels: Pixels): Promise<void>;
+  look(sequence: number): Promise<boolean>;
+  /** Gives a decoder with cross-attention its source. */
+  hear(samples: Float32Array): Promise<void>;
   /** Frees everything, and stops a load. `failure` tells how a load failed, which bears on what the cache keeps. */
   close(failure?: { badFile: boolean }): Promise<void>;
+}
+
+interface Generating {
+  decoder: Decoder;
+  senses: Senses;
 }
 
 interface Opened {
@@ -75,8 +90,10 @@ export class LocalEngine implements Engine {
   /** Held only from `open` to `load`, since the headers contain the whole vocabulary. */
   #opened: Opened | undefined;
   #loading: Promise<void> | undefined;
-  #decoder: Decoder | undefined;
-  #encoder: { embedder: TextEmbedder; info: ModelInfo } | undefined;
+  #generating: Generating | undefined;
+  /** A decoder that was made to embed gets its KV cache only if it is asked to generate. */
+  #startGenerating: (() => Promise<void>) | undefined;
+  #encoder: Encoder | undefined;
 
   constructor(
     private readonly givenRuntime: Runtime | undefined,
@@ -107,7 +124,7 @@ export class LocalEngine implements Engine {
     checkFits(description.info, runtime);
     this.#opened = { runtime, description, parallel: options.parallel ?? 1 };
     const info = { ...description.info, backend: runtime.info.backend };
-    return { info, text, embedding: description.embedding };
+    return { info, text, abilities: description.abilities };
   }
 
   load(): Promise<void> {
@@ -117,13 +134,12 @@ export class LocalEngine implements Engine {
   }
 
   async #load({ runtime, description, parallel }: Opened): Promise<void> {
-    const { files, loader, generates, info } = description;
+    const { files, loader, abilities } = description;
     const { signal } = this.#closing;
     const { session } = contextOf(runtime, 'loadModel: runtime');
-    const pipelines = generates ? Pipelines.of(runtime) : undefined;
+    const pipelines = abilities.generates ? Pipelines.of(runtime) : undefined;
     const uploading = follow(signal);
-    const warming = pipelines && warmUp(runtime, loader, pipelines, uploading.signal);
-    let model: LoadedModel | undefined;
+    const warming = pipelines && !abilities.head && warmUp(runtime, loader, pipelines, uploading.signal);
     try {
       this.#own(() => pipelines?.clear());
       await uploadTensors(runtime, files, {
@@ -133,25 +149,33 @@ export class LocalEngine implements Engine {
         signal,
       });
       uploading.abort();
-      model = (await loader.finish(session)) as LoadedModel;
-      signal.throwIfAborted();
-      if (generates) await this.#startDecoder(model, pipelines, parallel);
-      else this.#startEncoder(model, info);
+      const model = (await loader.finish(session)) as LoadedModel;
+      this.#own(() => model.free());
+      if (abilities.head) this.#startEncoder(model);
+      let starting: Promise<void> | undefined;
+      if (abilities.generates)
+        this.#startGenerating = () => (starting ??= this.#startDecoder(model, runtime, pipelines, parallel));
+      if (!abilities.head) await this.#startGenerating?.();
     } finally {
       uploading.abort();
       uploading.release();
       await warming;
       loader.free();
-      model?.free();
     }
   }
 
-  async #startDecoder(model: LoadedModel, pipelines: Pipelines | undefined, parallel: number): Promise<void> {
+  async #startDecoder(
+    model: LoadedModel,
+    runtime: Runtime,
+    pipelines: Pipelines | undefined,
+    parallel: number,
+  ): Promise<void> {
     const { signal } = this.#closing;
     const generator = new TextGenerator(model);
     this.#own(() => generator.free());
     const plans = new Plans(generator, pipelines, signal);
-    this.#decoder = new Decoder(generator, plans, parallel);
+    const senses = new Senses(generator, plans, runtime, signal);
+    this.#own(() => senses.dropAll());
     const [first = [], ...later]: number[][] = pipelines ? generator.likelyPlans() : [];
     await abortable(Promise.all([generator.ready(), plans.ready(first)]), signal);
     for (const plan of first) {
@@ -161,53 +185,78 @@ export class LocalEngine implements Engine {
     }
     signal.throwIfAborted();
     await generator.idle(0);
+    this.#generating = { decoder: new Decoder(generator, plans, parallel), senses };
     plans.prepareWhileUnused(later).catch(() => {});
   }
 
-  #startEncoder(model: LoadedModel, info: ModelInfo): void {
+  #startEncoder(model: LoadedModel): void {
     const embedder = new TextEmbedder(model);
     this.#own(() => embedder.free());
-    this.#encoder = { embedder, info };
+    this.#encoder = new Encoder(embedder, this.#closing.signal);
   }
 
-  async #decode<T>(work: (decoder: Decoder) => T | Promise<T>): Promise<T> {
+  async #decode<T>(work: (generating: Generating) => T | Promise<T>): Promise<T> {
     this.#closing.signal.throwIfAborted();
-    if (!this.#decoder) throw unsupported('this model is an encoder: it has embed, but generates no text');
-    return work(this.#decoder);
+    if (!this.#generating) await this.#startGenerating?.();
+    this.#closing.signal.throwIfAborted();
+    if (!this.#generating) throw unsupported('this model is an encoder: it has embed, but generates no text');
+    return work(this.#generating);
   }
 
   claim(prompt: number[]): Promise<Claim> {
-    return this.#decode((decoder) => decoder.claim(prompt));
+    return this.#decode(({ decoder }) => decoder.claim(prompt));
   }
 
-  restart(sequence: number, prompt: number[]): Promise<void> {
-    return this.#decode((decoder) => decoder.restart(sequence, prompt));
+  restart(sequence: number, prompt: number[], answered: number): Promise<void> {
+    return this.#decode(({ decoder }) => decoder.restart(sequence, prompt, answered));
   }
 
   release(sequence: number): Promise<void> {
-    return this.#decode((decoder) => decoder.release(sequence));
+    return this.#decode(({ decoder, senses }) => {
+      senses.drop(sequence);
+      decoder.release(sequence);
+    });
   }
 
   prefill(sequence: number): Promise<boolean> {
-    return this.#decode((decoder) => decoder.prefill(sequence));
+    return this.#decode(({ decoder }) => decoder.prefill(sequence));
   }
 
   logits(sequence: number): Promise<Float32Array> {
-    return this.#decode((decoder) => decoder.logits(sequence));
+    return this.#decode(({ decoder }) => decoder.logits(sequence));
   }
 
   begin(sequence: number, sampling: Sampling, maxTokens: number, steering?: Steering): Promise<void> {
-    return this.#decode((decoder) => decoder.begin(sequence, sampling, maxTokens, steering));
+    return this.#decode(({ decoder }) => decoder.begin(sequence, sampling, maxTokens, steering));
   }
 
   next(sequence: number): Promise<Drawn[]> {
-    return this.#decode((decoder) => decoder.next(sequence));
+    return this.#decode(({ decoder }) => decoder.next(sequence));
   }
 
-  async embed(texts: number[][], skipped: number): Promise<Float32Array[]> {
+  layOut(height: number, width: number): Promise<string> {
+    return this.#decode(({ senses }) => senses.generator.layOut(height, width));
+  }
+
+  hasSeen(sequence: number, id: number): Promise<boolean> {
+    return this.#decode(({ senses }) => senses.generator.hasPicture(sequence, id));
+  }
+
+  show(sequence: number, id: number, pixels: Pixels): Promise<void> {
+    return this.#decode(({ senses }) => senses.show(sequence, id, pixels));
+  }
+
+  look(sequence: number): Promise<boolean> {
+    return this.#decode(({ senses }) => senses.look(sequence));
+  }
+
+  hear(samples: Float32Array): Promise<void> {
+    return this.#decode(({ senses }) => senses.hear(samples));
+  }
+
+  async embed(texts: Encoded[], length: number, skipped: number): Promise<Float32Array> {
     this.#closing.signal.throwIfAborted();
-    if (!this.#encoder) throw unsupported('embed needs an encoder such as BERT, and this model generates text');
-    return embedBatch(this.#encoder.embedder, this.#encoder.info, texts, skipped, this.#closing.signal);
+    return (this.#encoder as Encoder).run(texts, length, skipped);
   }
 
   async close(failure?: { badFile: boolean }): Promise<void> {

@@ -11,5 +11,7 @@ export {
 export type { DownloadOptions, HubSource, ModelSource, Progress } from '../files/types.js';
 export type { BackendOptions } from '../open.js';
 export { inspectModel, loadModel } from './load.js';
+export { loadTokenizer } from './load-tokenizer.js';
 export type { Model } from './model.js';
+export type { Tokenizer } from './tokenizer.js';
 export type * from './types.js';

@@ -1,16 +1,17 @@
-import { boolean, checkOptions, integer, invalid, oneOf, refuseSurplus } from '../check.js';
+import { boolean, checkOptions, integer, invalid, oneOf, refuseSurplus, signal } from '../check.js';
 import { contextOf } from '../context.js';
 import { WeftError } from '../errors.js';
-import { isBadFile } from '../files/file.js';
+import { isBadFile, unsupported } from '../files/file.js';
 import { openFolder } from '../files/folder.js';
 import { DOWNLOAD_OPTIONS } from '../files/open-weights.js';
-import { locate } from '../files/source.js';
+import { headers, locate } from '../files/source.js';
 import { abortable, follow } from '../files/tasks.js';
 import type { ModelSource } from '../files/types.js';
 import { BACKEND_OPTIONS, checkBackend } from '../open.js';
 import type { Runtime } from '../runtime.js';
 import { describeModel } from './describe.js';
 import { type Engine, LocalEngine } from './engine.js';
+import { Loaded } from './loaded.js';
 import { Model } from './model.js';
 import { prepareFromGguf } from './text/from-gguf.js';
 import { prepareFromJson } from './text/from-json.js';
@@ -20,7 +21,8 @@ import { Turns } from './turns.js';
 import type { InspectOptions, LoadOptions, ModelInfo } from './types.js';
 import { workerEngine } from './worker-engine.js';
 
-const { onProgress: _, ...FETCH_OPTIONS } = DOWNLOAD_OPTIONS;
+/** @internal */
+export const FETCH_OPTIONS = { cache: boolean, headers, signal };
 /** More rows would make each step slower by as much as they add. */
 const MAX_PARALLEL = 64;
 const MEMORY_OPTIONS = {
@@ -35,7 +37,8 @@ function liveRuntime(value: unknown, what: string): Runtime {
   return value as Runtime;
 }
 
-async function prepareText(source: TextSource): Promise<() => Promise<TextTools>> {
+/** @internal */
+export async function prepareText(source: TextSource): Promise<() => Promise<TextTools>> {
   return source.format === 'gguf' ? prepareFromGguf(source) : prepareFromJson(source);
 }
 
@@ -55,7 +58,17 @@ function lifeOf(engine: Engine, runtime: Runtime | undefined): AbortController {
 export function loadModel(source: ModelSource, options?: LoadOptions): Promise<Model>;
 export async function loadModel(source: ModelSource, options?: LoadOptions, ...surplus: unknown[]): Promise<Model> {
   refuseSurplus('loadModel', surplus);
-  const location = locate(source, 'loadModel');
+  return load('loadModel', source, options, (loaded) => new Model(loaded));
+}
+
+/** `wrap` makes what the user gets. @internal */
+export async function load<T>(
+  call: 'loadModel' | 'loadTranscriber',
+  source: unknown,
+  options: unknown,
+  wrap: (loaded: Loaded) => T,
+): Promise<T> {
+  const location = locate(source, call);
   const checks = { ...MEMORY_OPTIONS, ...DOWNLOAD_OPTIONS, ...BACKEND_OPTIONS, runtime: liveRuntime, worker: boolean };
   const {
     runtime,
@@ -67,12 +80,12 @@ export async function loadModel(source: ModelSource, options?: LoadOptions, ...s
     onProgress,
     signal,
     ...memory
-  } = checkOptions('loadModel', options, checks);
+  } = checkOptions(call, options, checks);
   if (worker && runtime)
-    throw invalid('loadModel: a runtime cannot be used from a worker; pass runtime or worker, not both');
+    throw invalid(`${call}: a runtime cannot be used from a worker; pass runtime or worker, not both`);
   if (runtime && (backend ?? threads) !== undefined)
-    throw invalid('loadModel: a runtime has its back end already; pass backend and threads to createRuntime');
-  checkBackend('loadModel', { backend, threads });
+    throw invalid(`${call}: a runtime has its back end already; pass backend and threads to createRuntime`);
+  checkBackend(call, { backend, threads });
   signal?.throwIfAborted();
 
   const engine = worker ? workerEngine(onProgress) : new LocalEngine(runtime, onProgress);
@@ -80,11 +93,13 @@ export async function loadModel(source: ModelSource, options?: LoadOptions, ...s
   const loading = follow(signal, life.signal);
   try {
     const opening = engine.open(location, { cache: cache ? 'write' : 'off', headers }, memory, { backend, threads });
-    const { info, text, embedding } = await abortable(opening, loading.signal);
+    const { info, text, abilities } = await abortable(opening, loading.signal);
+    const right = info.architecture === 'whisper' ? 'loadTranscriber' : 'loadModel';
+    if (call !== right) throw unsupported(`${call}: this model is ${info.architecture}; use ${right}`);
     // A tokenizer that is not supported is refused here. One that is gets built while the weights arrive.
     const buildText = await abortable(prepareText(text), loading.signal);
     const [, tools] = await abortable(Promise.all([engine.load(), buildText()]), loading.signal);
-    return new Model(info, engine, tools, life, new Turns(memory.parallel ?? 1), embedding);
+    return wrap(new Loaded(info, abilities, engine, tools, life, new Turns(memory.parallel ?? 1)));
   } catch (error) {
     await engine.close({ badFile: isBadFile(error) });
     life.abort();

@@ -1,110 +1,50 @@
-import { arrayOf, boolean, checkOptions, integer, invalid, mismatch, refuseSurplus, signal, string } from '../check.js';
+import { refuseSurplus } from '../check.js';
 import { disposeSymbol } from '../context.js';
-import { WeftError } from '../errors.js';
-import { badFile } from '../files/file.js';
-import { abortable, breathe, follow } from '../files/tasks.js';
+import { abortable, follow } from '../files/tasks.js';
 import { afterPrompt, answer, stream } from './answer.js';
 import type { Claim } from './decoder.js';
-import { batches, type EmbeddingRules, unit, withPrompt } from './embedding.js';
-import { disposedError, type Engine } from './engine.js';
+import type { Loaded } from './loaded.js';
 import { checkSettings, type Settings, samplingOf } from './options.js';
+import { type Picture, Pictures } from './pictures.js';
+import { classify, embed, rerank } from './search.js';
 import { Structure } from './structure/structure.js';
-import { Chat } from './text/chat.js';
-import type { TextTools } from './text/tokenizer.js';
-import type { Turns } from './turns.js';
+import { pictureSources } from './text/conversation.js';
+import { checkIds, refuseSurplusUnlessMapped, Tokenizer } from './tokenizer.js';
 import type {
   ChatMessage,
   Chunk,
   EmbedOptions,
   GenerateOptions,
+  LabelScore,
   LoadedModelInfo,
+  ScoreOptions,
   TokenIds,
-  TokenizeOptions,
 } from './types.js';
 
-/** Frees the models that were dropped without `dispose`. */
-const collected = /* @__PURE__ */ new FinalizationRegistry<AbortController>((life) => life.abort());
-
 /** A loaded model. Calls that compute run in the order in which they start, `parallel` at a time. */
-export class Model implements Disposable {
+export class Model extends Tokenizer implements Disposable {
   readonly info: LoadedModelInfo;
-  readonly #engine: Engine;
-  readonly #text: TextTools;
-  readonly #chat: Chat;
+  readonly #loaded: Loaded;
   readonly #structure: Structure;
-  readonly #embedding: EmbeddingRules | undefined;
-  /** Aborted, with the error that calls then get, when the model or its runtime is disposed. */
-  readonly #life: AbortController;
-  readonly #turns: Turns;
+  readonly #pictures: Pictures;
 
   /** @internal */
-  constructor(
-    info: LoadedModelInfo,
-    engine: Engine,
-    text: TextTools,
-    life: AbortController,
-    turns: Turns,
-    embedding?: EmbeddingRules,
-  ) {
-    this.info = Object.freeze(info);
-    this.#engine = engine;
-    this.#text = text;
-    this.#chat = new Chat(text);
-    this.#structure = new Structure(text, info.vocabSize);
-    this.#life = life;
-    this.#turns = turns;
-    this.#embedding = embedding;
-    collected.register(this, life);
-  }
-
-  /** The token ids of a text. */
-  tokenize(text: string, options?: TokenizeOptions): number[];
-  tokenize(text: string, options?: TokenizeOptions, ...surplus: unknown[]): number[] {
-    refuseSurplus('tokenize', surplus);
-    this.#life.signal.throwIfAborted();
-    const checked = checkOptions('tokenize', options, { addSpecial: boolean, parseSpecial: boolean });
-    const ids = this.#text.tokenizer.encode(string(text, 'tokenize: text'), checked.parseSpecial ?? true);
-    return (checked.addSpecial ?? true) ? this.#text.tokenizer.addSpecialTokens(ids) : ids;
-  }
-
-  /** The text of token ids, special ones included. Bytes that are not UTF-8 become U+FFFD. */
-  detokenize(ids: TokenIds): string;
-  detokenize(ids: TokenIds, ...surplus: unknown[]): string {
-    refuseSurplusUnlessMapped('detokenize', ids, surplus);
-    this.#life.signal.throwIfAborted();
-    const { tokenizer } = this.#text;
-    return tokenizer.decode(checkIds(ids, 'detokenize: ids', Math.max(this.info.vocabSize, tokenizer.size)));
-  }
-
-  /** The bytes of one token, which may be part of a character. */
-  tokenBytes(id: number): Uint8Array;
-  tokenBytes(id: number, ...surplus: unknown[]): Uint8Array {
-    refuseSurplusUnlessMapped('tokenBytes', id, surplus);
-    this.#life.signal.throwIfAborted();
-    const { tokenizer } = this.#text;
-    return tokenizer.bytes(integer(0, Math.max(this.info.vocabSize, tokenizer.size) - 1)(id, 'tokenBytes: id'));
-  }
-
-  /** The prompt for a chat, ready for the assistant's turn. */
-  applyChatTemplate(messages: readonly ChatMessage[], templateArgs?: Record<string, unknown>): string;
-  applyChatTemplate(
-    messages: readonly ChatMessage[],
-    templateArgs?: Record<string, unknown>,
-    ...surplus: unknown[]
-  ): string {
-    refuseSurplus('applyChatTemplate', surplus);
-    this.#life.signal.throwIfAborted();
-    return this.#chat.text('applyChatTemplate', messages, templateArgs);
+  constructor(loaded: Loaded) {
+    super(loaded.text, loaded.info.vocabSize, loaded.life.signal);
+    this.info = loaded.info;
+    this.#loaded = loaded;
+    this.#structure = new Structure(loaded.text, loaded.info.vocabSize);
+    this.#pictures = new Pictures(loaded);
   }
 
   /** The logits of the token after `ids`. */
   logits(ids: TokenIds): Promise<Float32Array>;
   async logits(ids: TokenIds, ...surplus: unknown[]): Promise<Float32Array> {
     refuseSurplusUnlessMapped('logits', ids, surplus);
-    const prompt = this.#checkPrompt('logits', checkIds(ids, 'logits: ids', this.info.vocabSize));
-    const { signal } = this.#life;
-    const logits = ({ sequence }: Claim) => this.#engine.logits(sequence);
-    return this.#inTurn(signal, () => afterPrompt(this.#engine, prompt, signal, logits));
+    const prompt = this.#loaded.checkPrompt('logits', checkIds(ids, 'logits: ids', this.info.vocabSize));
+    const { engine, life } = this.#loaded;
+    const logits = ({ sequence }: Claim) => engine.logits(sequence);
+    return this.#loaded.inTurn(life.signal, () => afterPrompt(engine, { prompt }, life.signal, logits));
   }
 
   /** Continues a text, which gets one BOS if the model expects it. Nothing happens until the first chunk is asked for. */
@@ -116,10 +56,10 @@ export class Model implements Disposable {
   ): AsyncGenerator<Chunk, void> {
     refuseSurplus('generate', surplus);
     const settings = checkSettings('generate', options);
-    this.#life.signal.throwIfAborted();
+    this.#loaded.life.signal.throwIfAborted();
     const ids =
       typeof prompt === 'string'
-        ? this.#text.tokenizer.encodePrompt(prompt)
+        ? this.#loaded.text.tokenizer.encodePrompt(prompt)
         : checkIds(prompt, 'generate: prompt', this.info.vocabSize);
     yield* this.#answer('generate', ids, settings);
   }
@@ -132,105 +72,88 @@ export class Model implements Disposable {
     ...surplus: unknown[]
   ): AsyncGenerator<Chunk, void> {
     refuseSurplus('chat', surplus);
-    this.#life.signal.throwIfAborted();
-    const settings = checkSettings('chat', options);
-    yield* this.#answer('chat', this.#chat.ids('chat', messages, settings.templateArgs, settings.tools), settings);
+    const { life, abilities } = this.#loaded;
+    life.signal.throwIfAborted();
+    const [settings, sources] = [checkSettings('chat', options), pictureSources(messages, 'chat: messages')];
+    const control = follow(settings.signal, life.signal);
+    const reading = sources.length > 0 && abortable(this.#pictures.read(sources, control.signal), control.signal);
+    const pictures = reading ? await reading.finally(control.release) : [];
+    control.release();
+    const shown = reading
+      ? { marker: abilities.vision?.marker ?? '', texts: pictures.map(({ text }) => text) }
+      : undefined;
+    yield* this.#answer(
+      'chat',
+      this.chats.ids('chat', messages, settings.templateArgs, settings.tools, shown),
+      settings,
+      pictures,
+    );
   }
 
   /** One vector of length 1 for each text. */
   embed(texts: readonly string[], options?: EmbedOptions): Promise<Float32Array[]>;
   async embed(texts: readonly string[], options?: EmbedOptions, ...surplus: unknown[]): Promise<Float32Array[]> {
     refuseSurplus('embed', surplus);
-    const checks = { truncate: boolean, dimensions: integer(1, this.info.embeddingSize), signal };
-    const { truncate, dimensions, signal: given } = checkOptions('embed', options, checks);
-    const checked = arrayOf(string)(texts, 'embed: texts');
-    const { tokenizer } = this.#text;
-    const rules = this.#embedding;
-    const encode = (text: string, most: number) =>
-      tokenizer.addSpecialTokens(tokenizer.encode(withPrompt(text, rules), true), most);
-    // All that the prompt alone gives, but for the token that ends every text.
-    const skipped = rules?.skipsPrompt && rules.prompt ? encode('', Infinity).length - 1 : 0;
-    const control = follow(given, this.#life.signal);
-    const embedding = this.#inTurn(control.signal, async () => {
-      const all: number[][] = [];
-      for (const [index, text] of checked.entries()) {
-        const ids = encode(text, truncate ? this.info.contextLength : Infinity);
-        all.push(this.#checkPrompt(`embed: texts[${index}]`, ids, 'set truncate'));
-        await breathe();
-      }
-      const vectors: Float32Array[] = new Array(all.length);
-      for (const batch of batches(all)) {
-        control.signal.throwIfAborted();
-        const results = await this.#engine.embed(
-          batch.map((index) => all[index]),
-          skipped,
-        );
-        for (const [row, index] of batch.entries()) vectors[index] = unit(results[row].subarray(0, dimensions));
-      }
-      return vectors;
-    });
-    return embedding.finally(control.release);
+    return embed(this.#loaded, texts, options);
+  }
+
+  /** A cross-encoder's raw score for each document, in their order. */
+  rerank(query: string, documents: readonly string[], options?: ScoreOptions): Promise<number[]>;
+  async rerank(
+    query: string,
+    documents: readonly string[],
+    options?: ScoreOptions,
+    ...surplus: unknown[]
+  ): Promise<number[]> {
+    refuseSurplus('rerank', surplus);
+    return rerank(this.#loaded, query, documents, options);
+  }
+
+  /** For each text or pair of texts, all labels with their probabilities, the likeliest first. */
+  classify(texts: readonly (string | readonly [string, string])[], options?: ScoreOptions): Promise<LabelScore[][]>;
+  async classify(texts: readonly unknown[], options?: ScoreOptions, ...surplus: unknown[]): Promise<LabelScore[][]> {
+    refuseSurplus('classify', surplus);
+    return classify(this.#loaded, texts, options);
   }
 
   /** Frees the model's memory. Pending calls reject with `disposed`. It is safe to call twice. */
   dispose(): void {
-    this.#life.abort(disposedError());
+    this.#loaded.dispose();
   }
 
   declare [Symbol.dispose]: () => void;
 
-  #checkPrompt(what: string, ids: number[], remedy = 'shorten it'): number[] {
-    this.#life.signal.throwIfAborted();
-    const { contextLength, maxContextLength, vocabSize } = this.info;
-    if (ids.length === 0) throw invalid(`${what}: the prompt has no tokens`);
-    if (ids.length > contextLength) {
-      const larger =
-        contextLength < maxContextLength ? `, or load with a contextLength of up to ${maxContextLength}` : '';
-      throw new WeftError(
-        'context-full',
-        `${what}: ${ids.length} tokens do not fit the context of ${contextLength}; ${remedy}${larger}`,
-      );
-    }
-    const stray = ids.find((id) => id >= vocabSize);
-    if (stray !== undefined)
-      throw badFile(`${what}: the tokenizer gave id ${stray}, but the model has ${vocabSize} tokens`);
-    return ids;
-  }
-
-  /** Runs `work` once earlier calls have made room. An abort rejects at once, while the work winds down in its turn. */
-  #inTurn<T>(signal: AbortSignal, work: () => Promise<T>): Promise<T> {
-    const running = this.#turns.take(async () => {
-      signal.throwIfAborted();
-      return work();
-    });
-    return abortable(running, signal);
-  }
-
-  async *#answer(call: 'generate' | 'chat', given: number[], settings: Settings): AsyncGenerator<Chunk, void> {
-    const { tokenizer, endIds } = this.#text;
+  async *#answer(
+    call: 'generate' | 'chat',
+    given: number[],
+    settings: Settings,
+    pictures: Picture[] = [],
+  ): AsyncGenerator<Chunk, void> {
+    const { engine, life, text } = this.#loaded;
     settings.signal?.throwIfAborted();
     const { reply, closing } = this.#structure.reply(given, settings);
-    const prompt = this.#checkPrompt(call, given.concat(closing));
+    const prompt = this.#pictures.place(this.#loaded.checkPrompt(call, given.concat(closing)), pictures);
     const request = {
       prompt,
+      pictures,
       sampling: samplingOf(call, settings, this.info.vocabSize),
       maxTokens: settings.maxTokens ?? Infinity,
       room: this.info.contextLength - prompt.length,
       stops: settings.stop ?? [],
       reply,
       splitsReasoning: settings.splitReasoning ?? false,
-      ends: (token: number) => endIds.has(token),
+      ends: (token: number) => text.endIds.has(token),
       // A format has decided whether a space comes first.
-      decode: tokenizer.decoder(call === 'chat' && !reply.format),
+      decode: text.tokenizer.decoder(call === 'chat' && !reply.format),
     };
-    const control = follow(settings.signal, this.#life.signal);
+    const control = follow(settings.signal, life.signal);
     const { signal } = control;
     // A grammar is compiled while the call waits for its turn, and a bad one is refused without waiting.
     const guiding = this.#structure.guide(call, reply);
     guiding.catch((error: unknown) => control.abort(error));
     try {
       yield* stream(control, (emit) =>
-        this.#inTurn(signal, async () => answer(this.#engine, { ...request, guide: await guiding }, signal, emit)),
+        this.#loaded.inTurn(signal, async () => answer(engine, { ...request, guide: await guiding }, signal, emit)),
       );
     } finally {
       control.release();
@@ -240,18 +163,3 @@ export class Model implements Disposable {
 }
 
 Object.defineProperty(Model.prototype, disposeSymbol, { value: Model.prototype.dispose });
-
-/** A method of one argument may be the callback of `map`, which also passes the index and the array. */
-function refuseSurplusUnlessMapped(call: string, item: unknown, surplus: unknown[]): void {
-  const [index, array] = surplus;
-  if (!(Array.isArray(array) && typeof index === 'number' && array[index] === item)) refuseSurplus(call, surplus);
-}
-
-function checkIds(ids: unknown, what: string, vocabSize: number): number[] {
-  const isList = Array.isArray(ids) || (ArrayBuffer.isView(ids) && !(ids instanceof DataView));
-  if (!isList) throw mismatch(what, 'an array of token ids', ids);
-  // Unlike iteration, this reads a detached buffer as empty.
-  const list = ids as ArrayLike<unknown>;
-  const id = integer(0, vocabSize - 1);
-  return Array.from({ length: list.length }, (_, index) => id(list[index], `${what}[${index}]`));
-}

@@ -1,5 +1,5 @@
 // The public types of `weftml/llm`.
-import type { DownloadOptions } from '../files/types.js';
+import type { DownloadOptions, Progress } from '../files/types.js';
 import type { BackendOptions } from '../open.js';
 import type { Runtime } from '../runtime.js';
 
@@ -55,7 +55,7 @@ export interface TokenizeOptions {
 /** One turn of a chat. Other keys, such as `tool_calls`, reach the template as they are. */
 export interface ChatMessage {
   role: 'system' | 'user' | 'assistant' | (string & {});
-  /** A text, or parts such as `{ type: 'text', text }`. */
+  /** A text, or parts: `{ type: 'text', text }`, and `{ type: 'image', image }` for a model that sees. */
   content?: string | readonly unknown[] | null;
   /** For the assistant: the calls that it made, as a chunk gave them. */
   toolCalls?: readonly ToolCall[];
@@ -167,13 +167,35 @@ export interface Chunk {
   usage?: Usage;
 }
 
-export interface EmbedOptions {
-  /** Cuts a text that is longer than the context, instead of failing with `context-full`. */
+export interface ScoreOptions {
+  /** Cuts a text that is longer than the context, instead of failing with `context-full`. Of a pair, the longer goes first. */
   truncate?: boolean;
-  /** Keeps only so many of a vector's first values, for a model that was trained for it. */
-  dimensions?: number;
+  /** Gets the count of texts that are done, and of all. */
+  onProgress?: (progress: Progress) => void;
   /** Stops the call, which then rejects with the signal's reason. */
   signal?: AbortSignal;
+}
+
+export interface EmbedOptions extends ScoreOptions {
+  /** Goes before each text, in place of the model's default. */
+  prompt?: string;
+  /** The name of one of the model's own prompts, such as `'query'`. */
+  promptName?: string;
+  /** Keeps only so many of a vector's first values, for a model that was trained for it. */
+  dimensions?: number;
+}
+
+export interface LabelScore {
+  label: string;
+  /** A probability. */
+  score: number;
+}
+
+/** A picture as rows of red, green, blue and alpha bytes, as in `ImageData`. */
+export interface Pixels {
+  data: Uint8Array | Uint8ClampedArray;
+  width: number;
+  height: number;
 }
 
 /** Token ids. */

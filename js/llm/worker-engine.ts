@@ -72,6 +72,11 @@ export function workerEngine(onProgress: ((progress: Progress) => void) | undefi
     begin: remote('begin'),
     next: remote('next'),
     embed: remote('embed'),
+    layOut: remote('layOut'),
+    hasSeen: remote('hasSeen'),
+    show: remote('show'),
+    look: remote('look'),
+    hear: remote('hear'),
     async close(failure) {
       await remote('close')(failure).catch(() => {});
       end(disposedError());

@@ -6,9 +6,18 @@ import { ApiError } from './errors.js';
 import { type Body, object, optionsOfChoices, readParameters, SAMPLING } from './parameters.js';
 import { type Exchange, type Kind, respond } from './respond.js';
 
+function part(value: unknown, what: string): unknown {
+  const { type, image_url } = object(value, what);
+  if (type !== 'image_url') return value;
+  const { url, detail } = object(image_url, `${what}.image_url`);
+  oneOf('auto', 'high')(detail ?? 'auto', `${what}.image_url.detail`);
+  return { type: 'image', image: string(url, `${what}.image_url.url`) };
+}
+
 function message(value: unknown, what: string): ChatMessage {
   const { role, tool_calls: toolCalls, tool_call_id: toolCallId, ...rest } = object(value, what);
   oneOf('system', 'developer', 'user', 'assistant', 'tool')(role, `${what}.role`);
+  if (Array.isArray(rest.content)) rest.content = arrayOf(part)(rest.content, `${what}.content`);
   const calls = { ...(toolCalls ? { toolCalls } : {}), ...(toolCallId ? { toolCallId } : {}) };
   return { ...rest, ...calls, role: role === 'developer' ? 'system' : role } as ChatMessage;
 }

@@ -32,6 +32,8 @@ export class ApiError extends Error {
 
 const BY_CODE: Record<string, [status: number, code: string]> = {
   'invalid-argument': [400, 'invalid_value'],
+  'bad-file': [400, 'invalid_file'],
+  network: [400, 'invalid_url'],
   unsupported: [400, 'unsupported_value'],
   'context-full': [400, 'context_length_exceeded'],
   disposed: [503, 'model_disposed'],

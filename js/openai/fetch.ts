@@ -2,21 +2,39 @@
 import { describe, isPlainObject, mismatch, refuseSurplus } from '../check.js';
 import { follow } from '../files/tasks.js';
 import type { Model } from '../llm/model.js';
+import type { Transcriber } from '../speech/transcriber.js';
 import { completeChat } from './chat.js';
 import { completeText } from './completions.js';
 import { embed } from './embeddings.js';
 import { ApiError } from './errors.js';
+import type { Body } from './parameters.js';
+import type { Exchange } from './respond.js';
+import { transcription } from './transcriptions.js';
 
-const ROUTES = { '/chat/completions': completeChat, '/completions': completeText, '/embeddings': embed };
+type AnyModel = Model | Transcriber;
+type Route = (model: AnyModel, body: Body, exchange: Exchange) => Promise<Response>;
+
+const ROUTES = {
+  '/chat/completions': completeChat,
+  '/completions': completeText,
+  '/embeddings': embed,
+  '/audio/transcriptions': transcription('transcribe'),
+  '/audio/translations': transcription('translate'),
+} as Record<string, unknown> as Record<string, Route>;
+
+const hears = (model: unknown): boolean => typeof (model as Transcriber | null)?.transcribe === 'function';
 
 class Served {
-  readonly #byName: Map<string, Model>;
+  readonly #byName: Map<string, AnyModel>;
   /** One that was given with no name answers to any. */
-  readonly #only: Model | undefined;
+  readonly #only: AnyModel | undefined;
 
-  constructor(given: Model | Record<string, Model>) {
+  constructor(given: AnyModel | Record<string, AnyModel>) {
     const models: unknown[] = isPlainObject(given) ? Object.values(given) : [given];
-    if (models.length === 0 || models.some((model) => typeof (model as Model | null)?.chat !== 'function'))
+    if (
+      models.length === 0 ||
+      !models.every((model) => hears(model) || typeof (model as Model | null)?.chat === 'function')
+    )
       throw mismatch('createFetch: models', 'a loaded model, or an object of them by name', given);
     this.#only = isPlainObject(given) ? undefined : given;
     this.#byName = new Map(this.#only ? [[this.#only.info.architecture, this.#only]] : Object.entries(given));
@@ -26,7 +44,7 @@ class Served {
     return [...this.#byName.keys()];
   }
 
-  find(name: unknown): Model {
+  find(name: unknown): AnyModel {
     if (!this.#only && typeof name !== 'string')
       throw new ApiError(400, 'model must be given', 'invalid_value', 'model');
     const model = this.#only ?? this.#byName.get(name as string);
@@ -49,17 +67,24 @@ async function route(request: Request, served: Served, control: AbortController)
     served.find(decodeURIComponent(id));
     return Response.json(described(decodeURIComponent(id)));
   }
-  const [, answer] = Object.entries(ROUTES).find(([path]) => pathname.endsWith(path)) ?? [];
+  const [path, answer] = Object.entries(ROUTES).find(([path]) => pathname.endsWith(path)) ?? [];
   if (!answer || request.method !== 'POST')
     throw new ApiError(answer ? 405 : 404, `there is no route ${request.method} ${pathname}`, 'unknown_url');
-  const body: unknown = await request.json().catch(() => undefined);
-  if (!isPlainObject(body)) throw new ApiError(400, 'the body must be a JSON object');
-  return answer(served.find(body.model), body, { modelName: String(body.model ?? served.names[0]), control });
+  const isAudio = path?.startsWith('/audio');
+  const reading = isAudio ? request.formData().then((form) => Object.fromEntries(form)) : request.json();
+  const body: unknown = await reading.catch(() => undefined);
+  if (!isPlainObject(body)) throw new ApiError(400, `the body must be ${isAudio ? 'a form' : 'a JSON object'}`);
+  const model = served.find(body.model);
+  if (hears(model) !== isAudio) throw new ApiError(400, `this model does not serve ${path}`, 'invalid_value', 'model');
+  return answer(model, body, { modelName: String(body.model ?? served.names[0]), control });
 }
 
 /** A `fetch` that answers OpenAI's routes from one model or from several by name, with no network. */
-export function createFetch(models: Model | Record<string, Model>): typeof fetch;
-export function createFetch(models: Model | Record<string, Model>, ...surplus: unknown[]): typeof fetch {
+export function createFetch(models: Model | Transcriber | Record<string, Model | Transcriber>): typeof fetch;
+export function createFetch(
+  models: Model | Transcriber | Record<string, Model | Transcriber>,
+  ...surplus: unknown[]
+): typeof fetch {
   refuseSurplus('createFetch', surplus);
   const served = new Served(models);
   return async (input, init) => {

@@ -12,6 +12,7 @@ const ENTRIES = {
   optim: 'js/optim/index.ts',
   onnx: 'js/onnx/index.ts',
   openai: 'js/openai/index.ts',
+  speech: 'js/speech/index.ts',
   worker: 'js/llm/worker.ts',
   cpu: 'js/cpu/worker.ts',
 };

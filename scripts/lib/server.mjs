@@ -59,6 +59,7 @@ export function packagePage(body) {
     'weftml/llm': '/dist/llm.js',
     'weftml/optim': '/dist/optim.js',
     'weftml/onnx': '/dist/onnx.js',
+    'weftml/speech': '/dist/speech.js',
     'weftml/openai': '/dist/openai.js',
   };
   return html(`<!doctype html><script type="importmap">${JSON.stringify({ imports })}</script>${body}`);

@@ -154,7 +154,7 @@ export async function exporter() {
   throw missing('PyTorch', `python3 -m venv "${folder}" && "${python}" -m pip install torch torchvision ${packages}`);
 }
 
-/** Chromium and its driver, Firefox, and on Linux Mesa's software Vulkan for Firefox and the native tests. */
+/** Chromium and its driver, Firefox, espeak-ng, and on Linux Mesa's software Vulkan for Firefox and the native tests. */
 export async function testDevices() {
   const drivers = '/usr/share/vulkan/icd.d';
   const hasMesa = existsSync(drivers) && readdirSync(drivers).some((name) => name.startsWith('lvp_'));
@@ -162,11 +162,15 @@ export async function testDevices() {
     ...(findChromium() ? [] : ['chromium']),
     ...(which('chromedriver') ? [] : ['chromium-driver']),
     ...(findFirefox() ? [] : ['firefox-esr']),
+    ...(which('espeak-ng') ? [] : ['espeak-ng']),
     ...(hasMesa || process.platform !== 'linux' ? [] : ['mesa-vulkan-drivers', 'libvulkan1']),
   ].join(' ');
   if (!packages) return;
   if (process.platform === 'darwin')
-    throw missing('Chrome, its driver and Firefox', 'brew install --cask google-chrome chromedriver firefox');
+    throw missing(
+      'Chrome, its driver, Firefox and espeak-ng',
+      'brew install google-chrome chromedriver firefox espeak-ng',
+    );
   const install = `apt-get install -y --no-install-recommends ${packages} fonts-dejavu-core`;
   const canInstall = which('apt-get') && process.getuid?.() === 0;
   if (canInstall && (await attempt(`apt-get update -qq && ${install}`, { DEBIAN_FRONTEND: 'noninteractive' }))) return;

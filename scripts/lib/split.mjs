@@ -8,6 +8,10 @@ import { cargoTarget, root, run } from './shell.mjs';
 export const PARTS = {
   'onnx.wasm': { own: /^"?<?weftml::(web::|formats::)?onnx::/, exports: /^(__wbg_)?onnx/ },
   'cpu-backend.wasm': { own: /^"?<?weftml::backend::cpu::/, exports: /^session_onCpu/ },
+  'senses.wasm': {
+    own: /^"?<?weftml::models::(whisper::|vision::(gemma|qwen|siglip)::|smolvlm::(vision|Tiler))/,
+    exports: /^(__wbg_)?(pictureencoding|textgenerator_(start|add)Picture)/,
+  },
 };
 /** The compiler merges equal functions under either name, so the name of a shorter one does not say whose it is. */
 const LEAST_TELLING_LINES = 100;

@@ -31,7 +31,13 @@ fn $weight(offset: f32) -> f32 {
     let near = (($sharpness + 2) * d - ($sharpness + 3)) * d * d + 1;
     return select(select(0, $sharpness * (d - 1) * (d - 2) * (d - 2), d < 2), near, d < 1);
 #else
+#if LANCZOS
+    let angles = max(d, 1e-6) * vec4(3.14159265, 1.04719755, 1, 1);
+    let sincs = sine(angles) / angles;
+    return select(0, sincs.x * sincs.y, d < 3);
+#else
     return max(1 - d, 0);
+#end
 #end
 }
 

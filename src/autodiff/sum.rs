@@ -2,6 +2,7 @@
 
 use crate::error::Result;
 use crate::graph::{Expr, Fold, Layout};
+use crate::sorting::sort_by_key;
 use crate::{DType, Tensor};
 
 const OP: &str = "grad";
@@ -25,7 +26,7 @@ impl Sum {
         let repeated: Vec<_> = repeated.map(|&axis| axis as isize).collect();
         let gradient = if repeated.is_empty() { gradient.clone() } else { gradient.sum(&repeated, true)? };
         layout.shape = gradient.shape().to_vec();
-        order.sort_by_key(|&axis| std::cmp::Reverse(layout.strides[axis]));
+        sort_by_key(&mut order, &|&axis| !(layout.strides[axis] as u64));
         self.0.push((layout.permuted(&order), gradient.permuted(&order)));
         Ok(())
     }
@@ -35,7 +36,7 @@ impl Sum {
         let (rt, len) = (value.runtime(), value.len());
         let zeros = |shape: &[usize]| rt.zeros(shape, DType::F32);
         let (mut terms, mut strips) = (Vec::new(), Vec::<Strip>::new());
-        self.0.sort_by_key(|(layout, _)| layout.offset);
+        sort_by_key(&mut self.0, &|(layout, _)| layout.offset as u64);
         for (layout, gradient) in self.0 {
             if layout.len() == 0 {
                 terms.push(zeros(&[len])?);

@@ -14,6 +14,7 @@ use std::ops::Range;
 use crate::DType;
 use crate::error::{Error, Result, ensure};
 use crate::graph::{MAX_ELEMENTS, MAX_RANK};
+use crate::sorting::sort_by_key;
 
 /// Twice the header of a GGUF file with the largest vocabulary in use.
 const MAX_HEADER_BYTES: u64 = 32 << 20;
@@ -160,7 +161,7 @@ impl Header {
         }
         let mut by_offset: Vec<(u64, usize)> =
             tensors.iter().enumerate().filter(|(_, t)| !t.bytes.is_empty()).map(|(i, t)| (t.bytes.start, i)).collect();
-        by_offset.sort_unstable();
+        sort_by_key(&mut by_offset, &|&(start, _)| start);
         for pair in by_offset.windows(2) {
             let (first, second) = (&tensors[pair[0].1], &tensors[pair[1].1]);
             ensure!(

@@ -3,12 +3,18 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use super::plans::{PlanKey, Plans, READ_WINDOW, Source};
-use super::sampler::{Answer, SETTINGS};
+use super::plans::{Chunk, PlanKey, Plans, READ_WINDOW, Source};
+use super::prompt::{self, Picture};
+use super::sampler::SETTINGS;
 use super::{Sampling, sizes};
 use crate::error::{Result, ensure};
 use crate::models::Model;
+use crate::models::vision::Standing;
 use crate::{BackendKind, Tensor};
+
+/// A template often writes a past turn's first tokens otherwise than it began them, as when it drops an empty thinking. So a
+/// recurrent state is also saved this far before a prompt's last token.
+const TURN_OPENING: usize = 20;
 
 /// What the CPU knows of the tokens on the GPU. Reads add to it as they finish; each prompt has its own.
 #[derive(Default)]
@@ -23,6 +29,9 @@ struct Transcript {
 struct Sequence {
     transcript: Rc<RefCell<Transcript>>,
     prompt_length: usize,
+    /// So many of the prompt's last tokens are an answer's own, which goes on after a correction.
+    answered: usize,
+    pictures: Vec<Picture>,
     /// The hidden vector of the prompt's last token, if a chunk had room for it and no step has used it yet.
     hidden: Option<Tensor>,
     is_generating: bool,
@@ -50,19 +59,30 @@ impl Batch {
 
     /// Goes back to what the state shares with `prompt`, and gives its length. Call `prefill` until nothing is `unread`,
     /// and then `begin` or `logits`.
-    pub fn set_prompt(&mut self, sequence: usize, prompt: &[u32]) -> Result<usize> {
-        let (vocab_size, context) = (self.plans.model.info.vocab_size, self.plans.model.info.context_length);
-        let is_valid = !prompt.is_empty() && prompt.iter().all(|&token| (token as usize) < vocab_size);
+    pub fn set_prompt(&mut self, sequence: usize, prompt: &[u32], answered: usize) -> Result<usize> {
+        let Model { info, network, .. } = &self.plans.model;
+        let (vocab_size, context) = (info.vocab_size, info.context_length);
+        let must_be_text = if network.vision.is_ok() { &prompt[prompt.len().saturating_sub(1)..] } else { prompt };
+        let is_valid = !prompt.is_empty() && must_be_text.iter().all(|&token| (token as usize) < vocab_size);
         ensure!(is_valid, InvalidArgument, "a prompt needs at least one token, and ids below {vocab_size}");
         ensure!(prompt.len() <= context, ContextFull, "{} tokens do not fit a context of {context}", prompt.len());
 
         // The last token always runs, since its logits are needed.
         let (_, shared) = self.overlap(sequence, &prompt[..prompt.len() - 1]);
-        let failed = std::mem::take(&mut self.sequences[sequence]).transcript.borrow().failed;
+        let Sequence { transcript, mut pictures, .. } = std::mem::take(&mut self.sequences[sequence]);
+        let failed = transcript.borrow().failed;
         self.plans.state.rewind(sequence, if failed { 0 } else { shared })?;
-        self.sequences[sequence].transcript.borrow_mut().tokens = prompt.to_vec();
-        self.sequences[sequence].prompt_length = prompt.len();
+        pictures.retain(|picture| !failed && prompt.contains(&picture.id));
+        let transcript = Rc::new(RefCell::new(Transcript { tokens: prompt.to_vec(), failed: false }));
+        self.sequences[sequence] =
+            Sequence { transcript, prompt_length: prompt.len(), answered, pictures, ..Default::default() };
         Ok(self.plans.state.length(sequence))
+    }
+
+    /// Each picture of a prompt must be there before `prefill`. Those of the prompt before are kept.
+    #[cfg(target_arch = "wasm32")]
+    pub fn pictures(&mut self, sequence: usize) -> &mut Vec<Picture> {
+        &mut self.sequences[sequence].pictures
     }
 
     /// How many tokens of the prompt, short of the last, the state has yet to take in.
@@ -74,41 +94,66 @@ impl Batch {
         self.plans.model.runtime.info().backend
     }
 
-    /// The size of the next chunk of so many tokens, and its plan.
-    pub(super) fn chunk_plan(&self, tokens: usize) -> (usize, PlanKey) {
+    /// For the next chunk of so many tokens of text.
+    pub(super) fn chunk_plan(&self, tokens: usize) -> Chunk {
         let size = sizes::chunk_size(self.backend(), tokens);
         // A recurrent state is saved before a prompt's last token, which must therefore go alone.
         let is_padded = self.backend() == BackendKind::WebGpu && !self.plans.state.is_recurrent();
-        (size, PlanKey::Prefill { size, gives_hidden: is_padded && size <= sizes::LARGEST_CHUNK_WITH_HIDDEN })
+        Chunk { size, gives_hidden: is_padded && size <= sizes::LARGEST_CHUNK_WITH_HIDDEN, has_pictures: false }
     }
 
-    /// Submits one chunk of the prompt. Its last token comes along if there is room, which saves a step.
-    pub fn prefill(&mut self, sequence: usize) -> Result<()> {
+    /// The length before the prompt's end at which a recurrent state is saved.
+    fn early_checkpoint(&self, sequence: usize) -> Option<usize> {
+        let Sequence { prompt_length, answered, .. } = self.sequences[sequence];
+        prompt_length.checked_sub(TURN_OPENING + 1).filter(|_| answered == 0 && self.plans.state.is_recurrent())
+    }
+
+    /// The count of tokens in the prompt's next chunk, and its plan. The last comes along if there is room, which saves a step.
+    pub(super) fn next_chunk(&self, sequence: usize) -> (usize, Chunk) {
         let (start, unread) = (self.plans.state.length(sequence), self.unread(sequence));
-        let (size, key) = self.chunk_plan(unread);
-        let takes_last = size > unread && matches!(key, PlanKey::Prefill { gives_hidden: true, .. });
-        let count = size.min(unread + usize::from(takes_last));
-        let Sequence { transcript, hidden, .. } = &mut self.sequences[sequence];
-        let transcript = transcript.borrow();
-        let Some(tokens) = transcript.tokens.get(start..start + count) else { return Ok(()) };
-        *hidden = self.plans.run(key, &self.plans.chunk(sequence, tokens, size)?)?.pop().filter(|_| takes_last);
+        let (model, transcript) = (&self.plans.model, self.sequences[sequence].transcript.borrow());
+        let rest = transcript.tokens.get(start..start + unread).unwrap_or_default();
+        let is_picture = |token: &u32| *token as usize >= model.info.vocab_size;
+        let mut most = self.early_checkpoint(sequence).filter(|&at| at > start).map_or(unread, |at| at - start);
+        if prompt::standing(model) == Standing::Mutual {
+            let size = rest.iter().take_while(|token| is_picture(token)).count();
+            if size > 0 {
+                return (size, Chunk { size, gives_hidden: false, has_pictures: true });
+            }
+            most = rest.iter().position(is_picture).map_or(most, |text| text.min(most));
+        }
+        let chunk = self.chunk_plan(most);
+        let count = chunk.size.min(most + usize::from(chunk.gives_hidden && most == unread));
+        (count, Chunk { has_pictures: rest.iter().take(count).any(is_picture), ..chunk })
+    }
+
+    /// Submits one chunk of the prompt.
+    pub fn prefill(&mut self, sequence: usize) -> Result<()> {
+        let (start, unread, (count, chunk)) =
+            (self.plans.state.length(sequence), self.unread(sequence), self.next_chunk(sequence));
+        let Sequence { transcript, hidden, pictures, .. } = &mut self.sequences[sequence];
+        let spots = prompt::spots(&self.plans.model, &transcript.borrow().tokens, pictures, start..start + count)?;
+        let arguments = self.plans.chunk(sequence, &spots, chunk.size)?;
+        *hidden = self.plans.run(PlanKey::Prefill(chunk), &arguments)?.pop().filter(|_| count > unread);
         self.plans.state.advance(sequence, count);
+        if self.early_checkpoint(sequence) == Some(start + count) {
+            self.plans.state.save_checkpoint(sequence, start + count)?;
+        }
         self.plans.state.rewind(sequence, start + count.min(unread))
     }
 
     /// The logits of the token after the prompt.
     pub fn logits(&mut self, sequence: usize) -> Result<impl Future<Output = Result<Vec<f32>>> + use<>> {
-        self.seek_last_token(sequence, 0, 0, [0.0; SETTINGS])?;
+        self.seek_last_token(sequence, 0, [0.0; SETTINGS])?;
         let key = PlanKey::Logits { source: self.source(&[sequence], 0)? };
         let reading = self.run_step(key, &[sequence])?.remove(0).read();
         Ok(self.watched(&[sequence], reading))
     }
 
-    pub fn begin(&mut self, sequence: usize, sampling: &Sampling, answer: Answer) -> Result<()> {
-        let settings = sampling.settings(self.plans.model.info.vocab_size);
-        self.seek_last_token(sequence, answer.given, sampling.seed, settings)?;
-        let prompt = &self.sequences[sequence].transcript.clone();
-        self.plans.sampler.configure(sequence, sampling, &prompt.borrow().tokens, answer)?;
+    pub fn begin(&mut self, sequence: usize, sampling: &Sampling) -> Result<()> {
+        self.seek_last_token(sequence, sampling.seed, sampling.settings(self.plans.model.info.vocab_size))?;
+        let Sequence { transcript, answered, .. } = &self.sequences[sequence];
+        self.plans.sampler.configure(sequence, sampling, &transcript.borrow().tokens, *answered)?;
         self.sequences[sequence].is_generating = true;
         Ok(())
     }
@@ -118,19 +163,14 @@ impl Batch {
         self.plans.sampler.allow(sequence, allowed)
     }
 
-    fn seek_last_token(
-        &mut self,
-        sequence: usize,
-        answered: usize,
-        seed: u32,
-        settings: [f32; SETTINGS],
-    ) -> Result<()> {
-        let (position, Sequence { transcript, prompt_length, .. }) =
+    fn seek_last_token(&mut self, sequence: usize, seed: u32, settings: [f32; SETTINGS]) -> Result<()> {
+        let (position, Sequence { transcript, prompt_length, answered, pictures, .. }) =
             (self.plans.state.length(sequence), &self.sequences[sequence]);
         ensure!(position + 1 == *prompt_length, InvalidArgument, "the prompt is not prefilled");
         // A later prompt that shares this one comes back here, however many steps ran past the answer's end.
-        self.plans.state.save_checkpoint(sequence, position.saturating_sub(answered))?;
-        let arguments = self.plans.cursor(sequence, transcript.borrow().tokens[position], seed, settings)?;
+        self.plans.state.save_checkpoint(sequence, position.saturating_sub(*answered))?;
+        let last = prompt::spots(&self.plans.model, &transcript.borrow().tokens, pictures, position..position + 1)?[0];
+        let arguments = self.plans.cursor(sequence, last, seed, settings)?;
         self.plans.run(PlanKey::Seek, &arguments).map(drop)
     }
 
@@ -211,11 +251,11 @@ impl Batch {
         }
     }
 
-    /// Gives a decoder with cross-attention an encoder's output. No token before it can be reused.
-    #[allow(dead_code, reason = "for encoder-decoders, which only the tests have")]
-    pub fn set_source(&mut self, encoded: &Tensor) -> Result<()> {
+    /// Gives a decoder with cross-attention its source. No token before it can be reused.
+    #[cfg(any(target_arch = "wasm32", test))]
+    pub fn set_source(&mut self, source: &Tensor) -> Result<()> {
         self.sequences.fill_with(Sequence::default);
-        self.plans.model.decoder()?.store_source(encoded, &self.plans.state)
+        self.plans.run(PlanKey::Source, std::slice::from_ref(source)).map(drop)
     }
 
     /// Notes a read's failure, so that the next prompts of these sequences start afresh.

@@ -1,4 +1,4 @@
-//! Runs models: sessions that generate text, their sampler, and embeddings of texts.
+//! Runs models: sessions that generate text, their sampler and pictures, and embeddings of texts.
 
 mod batch;
 #[cfg(target_arch = "wasm32")]
@@ -6,8 +6,11 @@ mod embedder;
 mod plans;
 #[cfg(target_arch = "wasm32")]
 mod prepare;
+mod prompt;
 mod sampler;
 mod session;
+#[cfg(target_arch = "wasm32")]
+pub mod sight;
 mod sizes;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 mod tests;
@@ -15,5 +18,5 @@ mod tests;
 pub use batch::Batch;
 #[cfg(target_arch = "wasm32")]
 pub use embedder::Embedder;
-pub use sampler::{Answer, Sampling};
+pub use sampler::Sampling;
 pub use session::Session;

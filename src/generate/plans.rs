@@ -4,10 +4,12 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use super::prompt::{self, Spot};
 use super::sampler::{Method, SCORES, SETTINGS, Sampler, scores};
 use crate::error::Result;
 use crate::models::Model;
-use crate::models::state::{Pass, Place, State};
+use crate::models::state::{Pass, Place, State, View};
+use crate::models::vision::Standing;
 use crate::runtime::Replay;
 use crate::{DType, Tensor};
 
@@ -19,15 +21,29 @@ const TOKEN: isize = 0;
 const END: isize = 1;
 const SEED: isize = 2;
 const POSITION: isize = 3;
-const CURSOR_LENGTH: usize = 4;
+const COORDINATE: isize = 4;
+const CURSOR_LENGTH: usize = 5;
 /// The next cursor is `cursor * KEPT + ADDED + token * CHOSEN`, which is one kernel.
-const KEPT_ADDED_CHOSEN: [[i32; CURSOR_LENGTH]; 3] = [[0, 1, 1, 1], [0, 1, 0, 1], [1, 0, 0, 0]];
+const KEPT_ADDED_CHOSEN: [[i32; CURSOR_LENGTH]; 3] = [[0, 1, 1, 1, 1], [0, 1, 0, 1, 1], [1, 0, 0, 0, 0]];
+
+/// The plan for a piece of a prompt.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Chunk {
+    pub size: usize,
+    /// Whether it gives the last token's hidden vector.
+    pub gives_hidden: bool,
+    /// Their vectors are then a further argument.
+    pub has_pictures: bool,
+}
 
 /// A plan's first argument names its sequences.
 #[derive(Clone, Copy, PartialEq)]
 pub enum PlanKey {
-    /// Takes in a chunk: its tokens, their positions, its start and its end. It may give the last token's hidden vector.
-    Prefill { size: usize, gives_hidden: bool },
+    /// Takes in a chunk: its tokens, their positions and three coordinates, its start and its end.
+    Prefill(Chunk),
+    /// Stores what cross-attention reads. The source is its only argument.
+    #[cfg_attr(not(target_arch = "wasm32"), allow(dead_code))]
+    Source,
     /// Stores a cursor and the sampler's settings.
     Seek,
     /// Gives the logits after a cursor's token.
@@ -98,25 +114,36 @@ impl Plans {
     }
 
     /// The arguments of [`PlanKey::Prefill`].
-    pub fn chunk(&self, sequence: usize, tokens: &[u32], size: usize) -> Result<Vec<Tensor>> {
-        let (start, padding) = (self.state.length(sequence), size - tokens.len());
-        let ids = tokens.iter().map(|&token| token as usize).chain(vec![0; padding]);
-        let positions = (start..start + tokens.len()).chain(vec![self.model.info.context_length; padding]);
-        Ok(vec![self.integers([sequence])?, self.integers(ids.chain(positions).chain([start, start + tokens.len()]))?])
+    pub fn chunk(&self, sequence: usize, spots: &[Spot], size: usize) -> Result<Vec<Tensor>> {
+        let (start, mut inputs) = (self.state.length(sequence), vec![self.model.info.context_length; 5 * size]);
+        inputs[..size].fill(0);
+        for (row, spot) in spots.iter().enumerate() {
+            let [time, down, across] = spot.coordinates;
+            for (part, value) in [spot.token as usize, start + row, time, down, across].into_iter().enumerate() {
+                inputs[part * size + row] = value;
+            }
+        }
+        inputs.extend([start, start + spots.len()]);
+        Ok([self.integers([sequence])?, self.integers(inputs)?]
+            .into_iter()
+            .chain(prompt::vectors(spots, size)?)
+            .collect())
     }
 
-    /// The arguments of [`PlanKey::Seek`] that make `token` the next to go through the model.
-    pub fn cursor(&self, sequence: usize, token: u32, seed: u32, settings: [f32; SETTINGS]) -> Result<Vec<Tensor>> {
+    /// The arguments of [`PlanKey::Seek`] that make a token the next to go through the model.
+    pub fn cursor(&self, sequence: usize, next: Spot, seed: u32, settings: [f32; SETTINGS]) -> Result<Vec<Tensor>> {
         let position = self.state.length(sequence);
-        let cursor = self.integers([token as usize, position + 1, seed as usize, position])?;
+        let cursor =
+            self.integers([next.token as usize, position + 1, seed as usize, position, next.coordinates[0]])?;
         Ok(vec![self.integers([sequence])?, cursor, self.model.runtime.tensor(&settings, &[SETTINGS])?])
     }
 
     pub fn graph(&self, key: PlanKey, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
         let sequences = &arguments[0];
         match key {
-            PlanKey::Prefill { size, gives_hidden } => {
-                let last = self.chunk_graph(size as isize, sequences, &arguments[1])?;
+            PlanKey::Source => self.model.decoder()?.store_source(&arguments[0], &self.state).map(|()| Vec::new()),
+            PlanKey::Prefill(Chunk { size, gives_hidden, .. }) => {
+                let last = self.chunk_graph(size, arguments)?;
                 // With no result, the compiler drops all that follows the last write to the state.
                 Ok(Vec::from_iter(gives_hidden.then_some(last)))
             }
@@ -131,31 +158,45 @@ impl Plans {
         }
     }
 
-    fn hidden(&self, tokens: &Tensor, place: Place) -> Result<Tensor> {
-        let decoder = self.model.decoder()?;
-        let embeddings = decoder.embed(tokens)?;
+    fn hidden(&self, tokens: &Tensor, pictures: Option<&Tensor>, place: Place) -> Result<Tensor> {
+        let (decoder, vocab_size) = (self.model.decoder()?, self.model.info.vocab_size as i32);
+        let embeddings = match pictures {
+            None => decoder.embed(tokens)?,
+            Some(vectors) => vectors
+                .where_or(&tokens.ge(vocab_size)?.raised(1), &decoder.embed(&tokens.minimum(vocab_size - 1)?)?)?,
+        };
         decoder.forward(&embeddings, &Pass::new(&self.state, tokens, place)?)
     }
 
-    fn chunk_graph(&self, size: isize, sequence: &Tensor, inputs: &Tensor) -> Result<Tensor> {
-        let part = |start: isize, count: isize| inputs.slice(0, start, start + count, 1);
-        let (positions, start, end) = (part(size, size)?, part(2 * size, 1)?, part(2 * size + 1, 1)?);
+    fn chunk_graph(&self, size: usize, arguments: &[Tensor]) -> Result<Tensor> {
+        let (sequences, inputs, pictures) = (arguments[0].clone(), &arguments[1], arguments.get(2));
+        let (part, standing) =
+            (|nth: usize| inputs.narrowed(0, nth * size, size), pictures.map(|_| prompt::standing(&self.model)));
+        let [start, end] = [0, 1].map(|nth| inputs.narrowed(0, 5 * size + nth, 1));
         let (last, key_bound) = (end.sub(&start)?.sub(1)?.maximum(0)?, self.model.info.context_length);
-        let place = Place { sequences: sequence.clone(), positions, start, end, key_bound };
-        self.hidden(&part(0, size)?, place)?.rows_at(&last)
+        let coordinates = (2..if standing == Some(Standing::Grid) { 5 } else { 3 }).map(part).collect();
+        let view = if standing == Some(Standing::Mutual) { View::Mutual } else { View::Earlier };
+        self.hidden(
+            &part(0),
+            pictures,
+            Place { sequences, positions: part(1), coordinates, view, start, end, key_bound },
+        )?
+        .rows_at(&last)
     }
 
     fn logits(&self, source: Source, cursors: &Tensor, arguments: &[Tensor]) -> Result<Tensor> {
         let Source::Token { key_bound } = source else { return self.model.decoder()?.logits(&arguments[1]) };
         let (sequences, start, end) = (arguments[0].clone(), column(cursors, POSITION)?, column(cursors, END)?);
-        let place = Place { sequences, positions: start.clone(), start, end, key_bound };
-        self.model.decoder()?.logits(&self.hidden(&column(cursors, TOKEN)?, place)?)
+        let (positions, coordinates) = (start.clone(), vec![column(cursors, COORDINATE)?]);
+        let place = Place { sequences, positions, coordinates, view: View::Earlier, start, end, key_bound };
+        self.model.decoder()?.logits(&self.hidden(&column(cursors, TOKEN)?, None, place)?)
     }
 
     fn step_graph(&self, source: Source, method: Method, arguments: &[Tensor]) -> Result<()> {
         let (sequences, window) = (&arguments[0], READ_WINDOW as i32);
         let cursors = self.cursors.rows_at(sequences)?;
         let logits = self.logits(source, &cursors, arguments)?;
+        let logits = self.model.decoder()?.constrain(&logits, &column(&cursors, TOKEN)?, &self.state)?;
         let tokens = self.sampler.choose(method, sequences, &logits, &cursors.slice(1, SEED, POSITION + 1, 1)?)?;
         let places = sequences.mul(window)?.add(&column(&cursors, POSITION)?.remainder(window)?)?;
         let row = |index: isize| self.cursor_update.slice(0, index, index + 1, 1);

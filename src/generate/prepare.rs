@@ -3,15 +3,21 @@
 
 use std::rc::Rc;
 
-use super::plans::{PlanKey, Source};
+use super::plans::{Chunk, PlanKey, Source};
+use super::prompt::Spot;
 use super::sampler::{Method, SETTINGS};
 use super::{Batch, sizes};
-use crate::Tensor;
 use crate::backend::webgpu::ShaderSource;
 use crate::error::Result;
+use crate::models::Model;
 use crate::runtime::Replay;
+use crate::{DType, Tensor};
 
 impl Batch {
+    pub fn model(&self) -> &Model {
+        &self.plans.model
+    }
+
     /// Allocates the state, and fails if the GPU has no room for it.
     pub fn ready(&self) -> impl Future<Output = Result<()>> + use<> {
         self.plans.model.runtime.ready(&self.plans.state.tensors().cloned().collect::<Vec<_>>())
@@ -27,7 +33,11 @@ impl Batch {
     }
 
     pub fn prefill_plans(&self, sequence: usize) -> Vec<usize> {
-        self.numbers([self.chunk_plan(self.unread(sequence)).1])
+        self.numbers([PlanKey::Prefill(self.next_chunk(sequence).1)])
+    }
+
+    pub fn source_plans(&self) -> Vec<usize> {
+        self.numbers([PlanKey::Source])
     }
 
     pub fn begin_plans(&self) -> Vec<usize> {
@@ -51,7 +61,15 @@ impl Batch {
             [false, true].map(|random| PlanKey::Step { source, rows, method: Method { random, ..Method::default() } })
         };
         let from = |position| Source::Token { key_bound: sizes::key_bound(position, context) };
-        let [shortest, short, longer @ ..] = sizes::CHUNK_SIZES.map(|size| self.chunk_plan(size.min(context)).1);
+        let [shortest, short, longer @ ..] =
+            sizes::CHUNK_SIZES.map(|size| PlanKey::Prefill(self.chunk_plan(size.min(context))));
+        if self.model().decoder().is_ok_and(|decoder| !decoder.source_shape().is_empty()) {
+            let [logits, step] = [
+                PlanKey::Logits { source: from(0) },
+                PlanKey::Step { source: from(0), rows: 1, method: Method { scored: true, ..Method::default() } },
+            ];
+            return vec![self.numbers([PlanKey::Source, shortest, PlanKey::Seek, logits, step])];
+        }
         let first = [&[short, shortest, PlanKey::Seek], &steps(from(0), 1)[..], &steps(Source::Chunk, 1)].concat();
         let contexts = sizes::KEY_BOUNDS.map(|bound| steps(from(bound), 1)[0]);
         let together = steps(from(0), sizes::step_rows(self.backend(), self.plans.model.state_layout.sequences));
@@ -84,9 +102,15 @@ impl Batch {
 
     /// Arguments of the right shapes, for the first sequence.
     fn placeholders(&self, key: PlanKey) -> Result<Vec<Tensor>> {
+        let (model, text) = (&self.plans.model, Spot { token: 0, picture: None, coordinates: [0; 3] });
+        let floats = |shape: &[usize]| model.runtime.zeros(shape, DType::F32);
         let (source, rows) = match key {
-            PlanKey::Prefill { size, .. } => return self.plans.chunk(0, &[0], size),
-            PlanKey::Seek => return self.plans.cursor(0, 0, 0, [0.0; SETTINGS]),
+            PlanKey::Prefill(Chunk { size, has_pictures, .. }) => {
+                let vectors = has_pictures.then(|| floats(&[size, model.info.embedding_size])).transpose()?;
+                return Ok(self.plans.chunk(0, &[text], size)?.into_iter().chain(vectors).collect());
+            }
+            PlanKey::Source => return Ok(vec![floats(&model.decoder()?.source_shape())?]),
+            PlanKey::Seek => return self.plans.cursor(0, text, 0, [0.0; SETTINGS]),
             PlanKey::Logits { source } => (source, 1),
             PlanKey::Step { source, rows, .. } => (source, rows),
         };

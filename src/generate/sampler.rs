@@ -38,6 +38,8 @@ pub struct Sampling {
     pub min_p: f32,
     /// The same seed gives the same answer on the same device. The default is 0.
     pub seed: u32,
+    /// Whether each step keeps its [`scores`]. Only the npm package reads them.
+    pub(crate) is_scored: bool,
 }
 
 impl Default for Sampling {
@@ -52,6 +54,7 @@ impl Default for Sampling {
             top_p: 0.95,
             min_p: 0.0,
             seed: 0,
+            is_scored: false,
         }
     }
 }
@@ -96,15 +99,6 @@ impl Sampling {
         }
         Ok(())
     }
-}
-
-/// What a page asks of an answer, beyond its sampling.
-#[derive(Clone, Copy, Default)]
-pub struct Answer {
-    /// So many of the prompt's last tokens are the answer's own, as when it goes on after a correction.
-    pub given: usize,
-    /// Whether each step keeps its [`scores`].
-    pub is_scored: bool,
 }
 
 /// What the graph of a decode step depends on. A part that is off is not in the graph, and its tensor takes no memory.
@@ -156,8 +150,9 @@ impl Sampler {
         })
     }
 
-    /// Prepares for a generation that follows `prompt`, with every token allowed. The arguments have been checked.
-    pub fn configure(&mut self, sequence: usize, sampling: &Sampling, prompt: &[u32], answer: Answer) -> Result<()> {
+    /// Prepares for a generation that follows `prompt`, of which the last `answered` tokens are its own. Every token is
+    /// allowed. The arguments have been checked.
+    pub fn configure(&mut self, sequence: usize, sampling: &Sampling, prompt: &[u32], answered: usize) -> Result<()> {
         self.allow(sequence, None)?;
         let (biased, penalized) = (!sampling.bias.is_empty(), sampling.repeat_penalty != 1.0);
         let counted = sampling.presence_penalty != 0.0 || sampling.frequency_penalty != 0.0;
@@ -174,15 +169,18 @@ impl Sampler {
         }
         if penalized || old.penalized {
             let mut penalties = vec![1.0; vocab_size];
-            prompt.iter().for_each(|&token| penalties[token as usize] = sampling.repeat_penalty);
+            prompt
+                .iter()
+                .filter(|&&token| (token as usize) < vocab_size)
+                .for_each(|&token| penalties[token as usize] = sampling.repeat_penalty);
             store(&self.penalties, &penalties)?;
         }
         if counted {
             let mut counts = vec![0.0; vocab_size];
-            prompt.iter().rev().take(answer.given).for_each(|&token| counts[token as usize] += 1.0);
+            prompt.iter().rev().take(answered).for_each(|&token| counts[token as usize] += 1.0);
             store(&self.counts, &counts)?;
         }
-        let (scored, random) = (answer.is_scored, sampling.is_random());
+        let (scored, random) = (sampling.is_scored, sampling.is_random());
         self.methods[sequence] = Method { biased, penalized, counted, masked: false, scored, random };
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! One sequence of tokens, and what a model remembers of it.
 
-use super::{Answer, Batch, Sampling};
+use super::{Batch, Sampling};
 use crate::error::Result;
 use crate::models::Model;
 
@@ -29,7 +29,7 @@ impl Session {
     pub fn start(&mut self, prompt: &[u32], sampling: &Sampling) -> Result<usize> {
         sampling.check(self.0.plans.model.info.vocab_size)?;
         let cached = self.take_prompt(prompt)?;
-        self.0.begin(ONLY, sampling, Answer::default())?;
+        self.0.begin(ONLY, sampling)?;
         Ok(cached)
     }
 
@@ -45,7 +45,7 @@ impl Session {
     }
 
     fn take_prompt(&mut self, prompt: &[u32]) -> Result<usize> {
-        let cached = self.0.set_prompt(ONLY, prompt)?;
+        let cached = self.0.set_prompt(ONLY, prompt, 0)?;
         while self.0.unread(ONLY) > 0 {
             self.0.prefill(ONLY)?;
         }

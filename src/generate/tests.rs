@@ -56,8 +56,8 @@ impl Decoder for Tiny {
         match &self.layer {
             Layer::Attention(cache) => cache.attend([one_head(x)?, one_head(x)?, one_head(x)?], &options, pass),
             Layer::Convolution(inputs) => {
-                let all = inputs.extend(x, pass)?;
-                x.add(&all.slice(0, 1, -1, 1)?.mul(2.0)?)?.add(&all.slice(0, 0, -2, 1)?.mul(3.0)?)
+                let taps = inputs.taps(x, pass)?;
+                x.add(&taps[1].mul(2.0)?)?.add(&taps[0].mul(3.0)?)
             }
             Layer::Recurrent(state) => {
                 let inputs = x.where_or(&pass.is_token()?.reshape(&[tokens, 1])?, 0.0)?;
@@ -217,7 +217,7 @@ fn sequences_that_step_together_keep_apart() {
         let batch = &mut Batch::new(&model_for(kind, 5)).unwrap();
         let random = |seed| Sampling { temperature: 1e3, top_p: 1.0, seed, ..Sampling::default() };
         let take = |batch: &mut Batch, sequence, prompt: &[u32]| {
-            let cached = batch.set_prompt(sequence, prompt).unwrap();
+            let cached = batch.set_prompt(sequence, prompt, 0).unwrap();
             while batch.unread(sequence) > 0 {
                 batch.prefill(sequence).unwrap();
             }
@@ -228,7 +228,7 @@ fn sequences_that_step_together_keep_apart() {
         for (sequence, prompt) in members.into_iter().zip(&texts) {
             take(batch, sequence, prompt);
             let bias = Vec::from_iter((sequence == 3).then_some((6, 1e6)));
-            batch.begin(sequence, &Sampling { bias, ..random(sequence as u32) }, Default::default()).unwrap();
+            batch.begin(sequence, &Sampling { bias, ..random(sequence as u32) }).unwrap();
         }
         let answers = block_on(batch.decode(&members, 35).unwrap()).unwrap();
         assert_eq!(answers.iter().map(|it| it == &[6; 35]).collect::<Vec<_>>(), [false, false, true, false]);

@@ -185,6 +185,8 @@ pub enum Filter {
     Linear,
     /// From four pixels along each axis.
     Cubic,
+    /// From six pixels along each axis, by a windowed sinc.
+    Lanczos,
 }
 
 /// Settings for [`Tensor::interpolate`](crate::Tensor::interpolate), which mean what they do in PyTorch.

@@ -31,7 +31,11 @@ impl Resampling {
         let (step, unit) = (2 * from / common, 2 * to / common);
         let origin = if options.filter == Filter::Nearest || options.align_corners { unit } else { (step + unit) / 2 };
         let widening = if options.antialias { (from as f32 / to as f32).max(1.0) } else { 1.0 };
-        let radius = if options.filter == Filter::Cubic { 2.0 } else { 1.0 };
+        let radius = match options.filter {
+            Filter::Lanczos => 3.0,
+            Filter::Cubic => 2.0,
+            _ => 1.0,
+        };
         let sharpness = if options.antialias { PILLOW_SHARPNESS } else { OPENCV_SHARPNESS };
         Taps { step, origin, unit, reach: (radius * widening).ceil() as i32, narrowing: widening.recip(), sharpness }
     }

@@ -1,8 +1,10 @@
 //! What an architecture's file provides.
 
-use super::config::{Config, SentenceEmbedding, Sizes};
-use super::load::Builder;
+use super::config::{Config, Sizes};
+use super::head::Head;
+use super::load::{Builder, ModelFiles, SmallFile};
 use super::state::{Pass, State};
+use super::vision::{NewVision, Vision};
 use crate::Tensor;
 use crate::error::{Result, error};
 
@@ -21,16 +23,44 @@ pub struct Architecture {
     pub unused: &'static [&'static str],
     /// GGUF gives some mixtures of experts the name of a dense architecture.
     pub has_experts: bool,
-    /// Whether the files of sentence-transformers are read.
-    pub embeds_text: bool,
+    /// Those of a checkpoint beside its config, as far as the ones already read tell.
+    pub small_files: fn(&ModelFiles) -> Result<Vec<SmallFile>>,
+    /// For a checkpoint that has the settings of a tower.
+    pub vision: Option<NewVision>,
     pub build: fn(&Config, &mut Builder) -> Result<(Sizes, Network)>,
 }
 
-/// A model's forward functions.
-pub enum Network {
+impl Architecture {
+    /// Only the npm package takes pictures.
+    pub fn vision_of(&self, config: &Config) -> Option<NewVision> {
+        self.vision.filter(|_| cfg!(target_arch = "wasm32") && config.fields.raw("vision_config").is_some())
+    }
+}
+
+/// A model's forward functions. A part that it lacks is the error for whoever asks for it.
+pub struct Network {
+    pub body: Body,
+    pub head: Result<Head>,
+    pub vision: Result<Vision>,
+}
+
+pub enum Body {
     Decoder(Box<dyn Decoder>),
-    /// With how it makes one vector of a text, or the reason why it makes none.
-    Encoder(Box<dyn Encoder>, Result<SentenceEmbedding>),
+    Encoder(Box<dyn Encoder>),
+}
+
+impl Network {
+    pub fn new(body: Body, head: Result<Head>) -> Self {
+        Self { body, head, vision: Vision::none() }
+    }
+
+    /// The loader gives it a head, if its files name one.
+    pub fn of_decoder(decoder: impl Decoder + 'static) -> Self {
+        Self::new(
+            Body::Decoder(Box::new(decoder)),
+            Err(error!(Unsupported, "this model generates text, and its layers cannot embed")),
+        )
+    }
 }
 
 /// A model that predicts the next token. All that changes as it runs is in the pass's state.
@@ -44,14 +74,29 @@ pub trait Decoder {
     /// From the result of `forward` to `[tokens, vocabulary]`.
     fn logits(&self, hidden: &Tensor) -> Result<Tensor>;
 
-    /// Stores what cross-attention needs of an encoder's output.
-    fn store_source(&self, _encoded: &Tensor, _state: &State) -> Result<()> {
+    /// From the result of `forward` to what an embedding is pooled from.
+    fn normed(&self, hidden: &Tensor) -> Result<Tensor> {
+        Ok(hidden.clone())
+    }
+
+    /// Rules out the tokens that must not follow `tokens` in an answer.
+    fn constrain(&self, logits: &Tensor, _tokens: &Tensor, _state: &State) -> Result<Tensor> {
+        Ok(logits.clone())
+    }
+
+    /// Of the floats that `store_source` takes.
+    fn source_shape(&self) -> Vec<usize> {
+        Vec::new()
+    }
+
+    /// Encodes a source, and stores what cross-attention needs of it.
+    fn store_source(&self, _source: &Tensor, _state: &State) -> Result<()> {
         Err(error!(Unsupported, "this model has no cross-attention"))
     }
 }
 
 /// A model in which every token sees every other.
 pub trait Encoder {
-    /// From `[batch, tokens]`, padded with negative ids, to `[batch, tokens, width]`.
-    fn forward(&self, tokens: &Tensor) -> Result<Tensor>;
+    /// From `[batch, tokens]`, padded with negative ids, to `[batch * tokens, width]`. `types` tell the texts of a pair.
+    fn forward(&self, tokens: &Tensor, types: &Tensor) -> Result<Tensor>;
 }

@@ -1,24 +1,28 @@
-//! BERT, for text embeddings: learned positions, and post-norm blocks in which every token sees every other.
+//! BERT, and what its descendants share: learned positions, and post-norm blocks in which every token sees every other.
 
-use super::architecture::{Architecture, Encoder, Names, Network};
-use super::config::{Config, Defaults, SentenceEmbedding, Sizes, limit};
-use super::layers::{Activation, Linear, Norm, Projections};
+use super::architecture::{Architecture, Body, Encoder, Names, Network};
+use super::config::{Config, Defaults, Pooling, SentenceEmbedding, Sizes, limit, sentence_files};
+use super::head::{Dense, Head};
+use super::layers::{Activation, Linear, Mlp, Norm, Projections};
 use super::load::{Builder, Handling, Weight};
-use crate::error::{Result, error};
+use crate::error::{Result, ensure};
 use crate::{AttentionOptions, Tensor};
 
 pub const ARCHITECTURE: Architecture = Architecture {
     name: "bert",
     model_types: &["bert"],
-    names: &[NAMES],
+    names: &[NAMES, CLASSIFIER_NAMES],
     // The pooler, the heads of pre-training, and those of other tasks.
     unused: &["pooler", "cls", "classifier", "qa_outputs"],
     has_experts: false,
-    embeds_text: true,
+    small_files: sentence_files,
+    vision: None,
     build,
 };
 
-const NAMES: Names = &[
+const CLASSIFIER_NAMES: Names = &[("cls", "pooler.dense"), ("cls.output", "classifier")];
+
+pub const NAMES: Names = &[
     ("token_embd", "embeddings.word_embeddings"),
     ("position_embd", "embeddings.position_embeddings"),
     ("token_types", "embeddings.token_type_embeddings"),
@@ -42,87 +46,114 @@ pub struct Settings {
     pub sizes: Sizes,
     pub norm_eps: f32,
     pub activation: Activation,
+    /// The rows of the table of positions before it are not used.
+    pub first_position: usize,
+    pub has_token_types: bool,
 }
 
-pub fn settings(config: &Config) -> Result<Settings> {
+pub fn settings(config: &Config, first_position: usize) -> Result<Settings> {
     config.fields.only("position_embedding_type", "absolute")?;
     config.fields.only("is_decoder", false)?;
-    let mut sizes = Sizes::read(config, &DEFAULTS)?;
-    if let (None, Some(length)) = (config.wanted_context, SentenceEmbedding::read_max_length(config)?) {
-        sizes.context = sizes.context.min(length);
-    }
-    let norm_eps =
-        config.read(("attention.layer_norm_epsilon", "layer_norm_eps"), limit::SHARE, Some(DEFAULT_NORM_EPS))?;
-    Ok(Settings { sizes, norm_eps: norm_eps as f32, activation: config.activation("hidden_act", Activation::Gelu)? })
+    let sizes = Sizes::read(config, &DEFAULTS)?;
+    let max_context = sizes.max_context.saturating_sub(first_position);
+    let context = config.wanted_context.unwrap_or(sizes.context.min(max_context));
+    ensure!(
+        (1..=max_context).contains(&context),
+        InvalidArgument,
+        "contextLength is {context}, but this model is made for at most {max_context} tokens"
+    );
+    let keys = ("attention.layer_norm_epsilon", "layer_norm_eps");
+    Ok(Settings {
+        sizes: SentenceEmbedding::cut_to_length(config, Sizes { max_context, context, ..sizes })?,
+        norm_eps: config.read(keys, limit::SHARE, Some(DEFAULT_NORM_EPS))? as f32,
+        activation: config.activation("hidden_act", Activation::Gelu)?,
+        first_position,
+        has_token_types: true,
+    })
 }
 
 fn build(config: &Config, builder: &mut Builder) -> Result<(Sizes, Network)> {
-    let settings = settings(config)?;
-    let Sizes { vocabulary, width, max_context, layers, .. } = settings.sizes;
-    let model = Bert {
-        words: builder.weight("token_embd", &[vocabulary, width])?,
-        positions: builder.weight_with("position_embd", &[max_context, width], Handling::Exact)?,
-        token_types: builder.weight_with("token_types", &[Builder::ANY_SIZE, width], Handling::Exact)?,
-        norm: Norm::layer(builder, "token_embd_norm", width, settings.norm_eps)?,
-        blocks: builder.layers(layers, |builder, _| Block::new(builder, &settings))?,
-    };
-    // A model that names a pooling was trained to embed, whatever head it has kept from before.
-    let embedding = match (SentenceEmbedding::read_pooling(config)?, task(config, builder)) {
-        (None, Some(task)) => {
-            Err(error!(Unsupported, "embed: this model is {task}, so its vectors are not embeddings"))
-        }
-        (pooling, _) => Ok(SentenceEmbedding::read(config, pooling.unwrap_or_default())?),
-    };
-    Ok((settings.sizes, Network::Encoder(Box::new(model), embedding)))
+    let settings = settings(config, 0)?;
+    Bert::new(builder, &settings)?.network(config, builder, &settings, Activation::Tanh)
 }
 
-/// What the model is, if its files hold the head of a task.
-fn task(config: &Config, builder: &Builder) -> Option<&'static str> {
-    if builder.has_module(&[config.key(("cls", "classifier"))]) {
-        return Some("a cross-encoder or a classifier, with a head that gives scores");
-    }
-    builder.has_module(&["qa_outputs"]).then_some("for question answering, with a head that finds spans")
-}
+/// Gives `[heads, tokens, tokens]` for so many tokens.
+type AttentionBias = Box<dyn Fn(usize) -> Result<Tensor>>;
 
-struct Bert {
+pub struct Bert {
     words: Weight,
     positions: Weight,
-    token_types: Weight,
+    token_types: Option<Weight>,
     norm: Norm,
     blocks: Vec<Block>,
+    pub attention_bias: Option<AttentionBias>,
+}
+
+impl Bert {
+    pub fn new(builder: &mut Builder, settings: &Settings) -> Result<Self> {
+        let Sizes { vocabulary, width, max_context, layers, .. } = settings.sizes;
+        let used = settings.first_position..settings.first_position + max_context;
+        let words = builder.weight("token_embd", &[vocabulary, width])?;
+        let mut table = |name, rows| builder.weight_with(name, &[rows, width], Handling::Exact);
+        Ok(Self {
+            words,
+            positions: table("position_embd", used.end)?.outputs(used),
+            token_types: settings.has_token_types.then(|| table("token_types", Builder::ANY_SIZE)).transpose()?,
+            norm: Norm::layer(builder, "token_embd_norm", width, settings.norm_eps)?,
+            blocks: builder.layers(layers, |builder, _| Block::new(builder, settings))?,
+            attention_bias: None,
+        })
+    }
+
+    /// A classifier takes the first token's vector through a projection and `activation`.
+    pub fn network(
+        self,
+        config: &Config,
+        builder: &mut Builder,
+        settings: &Settings,
+        activation: Activation,
+    ) -> Result<(Sizes, Network)> {
+        let width = settings.sizes.width;
+        let head = Head::of_encoder(config, builder, width, &|builder| {
+            let linear = Linear::with_bias(builder, "cls", width, width)?;
+            Ok((Pooling::First, Dense { linear, activation: Some(activation), norm: None }))
+        })?;
+        Ok((settings.sizes, Network::new(Body::Encoder(Box::new(self)), head)))
+    }
 }
 
 impl Encoder for Bert {
-    fn forward(&self, tokens: &Tensor) -> Result<Tensor> {
+    fn forward(&self, tokens: &Tensor, types: &Tensor) -> Result<Tensor> {
         let (batch, length) = (tokens.shape()[0], tokens.shape()[1]);
-        let mask = Some(tokens.ge(0)?.reshape(&[batch, 1, 1, length])?);
-        let attention = AttentionOptions { mask, ..Default::default() };
+        let mut mask = tokens.ge(0)?.reshape(&[batch, 1, 1, length])?;
+        if let Some(bias) = &self.attention_bias {
+            mask = bias(length)?.where_or(&mask, f32::NEG_INFINITY)?;
+        }
+        let attention = AttentionOptions { mask: Some(mask), ..Default::default() };
 
-        let words = self.words.get()?.get_rows(&tokens.maximum(0)?)?;
-        let first_rows = |table: &Weight, count| table.outputs(0..count).get()?.cast(words.dtype());
-        let sum = words.add(&first_rows(&self.token_types, 1)?)?.add(&first_rows(&self.positions, length)?)?;
-        let x = self.norm.forward(&sum)?.reshape(&[tokens.len(), sum.shape()[2]])?;
-        self.blocks.iter().try_fold(x, |x, block| block.forward(&x, batch, &attention))?.reshape(sum.shape())
+        let mut sum = self.words.get()?.get_rows(&tokens.maximum(0)?)?;
+        if let Some(table) = self.token_types.as_ref().map(Weight::get).transpose()? {
+            sum = sum.add(&table.get_rows(&types.minimum(table.height() as i32 - 1)?)?)?;
+        }
+        let positions = self.positions.get()?.narrowed(0, 0, length).cast(sum.dtype())?;
+        let x = self.norm.forward(&sum.add(&positions)?)?.flatten(0, 1)?;
+        self.blocks.iter().try_fold(x, |x, block| block.forward(&x, batch, &attention))
     }
 }
 
 struct Block {
     projections: Projections,
     attention_norm: Norm,
-    up: Linear,
-    activation: Activation,
-    down: Linear,
+    mlp: Mlp,
     output_norm: Norm,
 }
 
 impl Block {
-    fn new(builder: &mut Builder, &Settings { ref sizes, norm_eps, activation }: &Settings) -> Result<Self> {
+    fn new(builder: &mut Builder, &Settings { ref sizes, norm_eps, activation, .. }: &Settings) -> Result<Self> {
         Ok(Self {
             projections: Projections::new(builder, sizes, Linear::with_bias)?,
             attention_norm: Norm::layer(builder, "attn_output_norm", sizes.width, norm_eps)?,
-            up: Linear::with_bias(builder, "ffn_up", sizes.width, sizes.inner)?,
-            activation,
-            down: Linear::with_bias(builder, "ffn_down", sizes.inner, sizes.width)?,
+            mlp: Mlp::new(builder, sizes, Linear::with_bias, activation)?,
             output_norm: Norm::layer(builder, "layer_output_norm", sizes.width, norm_eps)?,
         })
     }
@@ -131,7 +162,6 @@ impl Block {
         let [query, key, value] = self.projections.split(x, batch)?;
         let attended = self.projections.merge(&query.attention(&key, &value, attention)?)?;
         let x = self.attention_norm.forward(&x.add(&attended)?)?;
-        let fed = self.down.forward(&self.activation.forward(&self.up.forward(&x)?)?)?;
-        self.output_norm.forward(&x.add(&fed)?)
+        self.output_norm.forward(&x.add(&self.mlp.apply(&x)?)?)
     }
 }

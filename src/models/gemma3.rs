@@ -1,23 +1,25 @@
-//! Gemma 3's text model: norms before and after each half of a block, and mostly layers with a sliding window.
+//! Gemma 3: norms before and after each half of a block, and mostly layers with a sliding window.
 
 use super::architecture::{Architecture, Names, Network};
-use super::config::{Config, Defaults, RopeSettings, Sizes, Windows, limit};
+use super::config::{Config, Defaults, RopeSettings, Sizes, Windows, decoder_sentence_files, limit};
 use super::layers::{
     Activation, Attention, Block, GatedMlp, Linear, Norm, Projections, Residual, Rope, SelfAttention, Stack, Tables,
 };
 use super::load::Builder;
 use super::state::KvCache;
+use super::vision::{GEMMA_NAMES, SIGLIP_NAMES, gemma};
 use super::{llama, qwen3};
 use crate::error::Result;
 
 pub const ARCHITECTURE: Architecture = Architecture {
     name: "gemma3",
     model_types: &["gemma3", "gemma3_text"],
-    names: &[NAMES, qwen3::NAMES, llama::NAMES],
+    names: &[NAMES, GEMMA_NAMES, SIGLIP_NAMES, qwen3::NAMES, llama::NAMES],
     // The vision model, in a checkpoint and in GGUF.
     unused: &["vision_tower", "multi_modal_projector", "v", "mm"],
     has_experts: false,
-    embeds_text: false,
+    small_files: decoder_sentence_files,
+    vision: Some(gemma),
     build,
 };
 

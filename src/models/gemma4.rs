@@ -19,7 +19,8 @@ pub const ARCHITECTURE: Architecture = Architecture {
     names: &[NAMES, gemma3::NAMES, qwen3::NAMES, llama::NAMES],
     unused: &["vision_tower", "audio_tower", "embed_vision", "embed_audio"],
     has_experts: true,
-    embeds_text: false,
+    small_files: |_| Ok(Vec::new()),
+    vision: None,
     build,
 };
 

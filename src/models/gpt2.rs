@@ -3,7 +3,7 @@
 use super::architecture::{Architecture, Names, Network};
 use super::config::{Aliases, Config, Defaults, Sizes, limit};
 use super::layers::{
-    Activation, Attention, Block, Layer, Linear, Norm, Projections, Residual, SelfAttention, Stack, Tables,
+    Activation, Attention, Block, Layer, Linear, Mlp, Norm, Projections, Residual, SelfAttention, Stack, Tables,
 };
 use super::llama;
 use super::load::{Builder, Handling, Weight};
@@ -54,7 +54,7 @@ fn build(config: &Config, builder: &mut Builder) -> Result<(Sizes, Network)> {
     config.fields.only("scale_attn_by_inverse_layer_idx", false)?;
     let inner = config.fields.get("hidden_size", limit::WIDTH)?.map(|width| DEFAULT_EXPANSION * width);
     let sizes = Sizes::read(config, &Defaults { inner, ..DEFAULTS })?;
-    let Sizes { width, inner, .. } = sizes;
+    let width = sizes.width;
     let keys = ("attention.layer_norm_epsilon", "layer_norm_epsilon");
     let eps = config.read(keys, limit::SHARE, Some(DEFAULT_NORM_EPS))? as f32;
     let activation = config.activation("activation_function", Activation::GeluTanh)?;
@@ -64,10 +64,10 @@ fn build(config: &Config, builder: &mut Builder) -> Result<(Sizes, Network)> {
         builder.pass_over("mask");
         let cache = KvCache::new(builder, &sizes, None)?;
         let attention = Attention::new(Projections::new(builder, &sizes, linear)?, SelfAttention::new(cache, None));
-        let (up, down) = (linear(builder, "ffn_up", width, inner)?, linear(builder, "ffn_down", inner, width)?);
+        let mlp = Mlp::new(builder, &sizes, linear, activation)?;
         Ok(vec![
             Residual::new(Norm::layer(builder, "attn_norm", width, eps)?, attention),
-            Residual::new(Norm::layer(builder, "ffn_norm", width, eps)?, Mlp { up, down, activation }),
+            Residual::new(Norm::layer(builder, "ffn_norm", width, eps)?, mlp),
         ])
     })?;
     let positions = builder.weight_with("position_embd", &[sizes.trained_context, width], Handling::Exact)?;
@@ -83,21 +83,6 @@ struct Body {
 
 impl Layer for Body {
     fn forward(&self, x: &Tensor, pass: &Pass) -> Result<Tensor> {
-        let table = self.positions.get()?;
-        // The position of padding may lie past the table.
-        let rows = pass.positions().minimum(table.shape()[0] as i32 - 1)?;
-        self.blocks.forward(&x.add(&table.get_rows(&rows)?)?, pass)
-    }
-}
-
-struct Mlp {
-    up: Linear,
-    down: Linear,
-    activation: Activation,
-}
-
-impl Layer for Mlp {
-    fn forward(&self, x: &Tensor, _: &Pass) -> Result<Tensor> {
-        self.down.forward(&self.activation.forward(&self.up.forward(x)?)?)
+        self.blocks.forward(&x.add(&pass.rows_of(&self.positions.get()?)?)?, pass)
     }
 }

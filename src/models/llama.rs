@@ -1,7 +1,7 @@
 //! Llama 2 and 3, SmolLM2 and Mistral: pre-norm blocks of grouped-query attention and a gated feed-forward network.
 
 use super::architecture::{Architecture, Names, Network};
-use super::config::{Config, DEFAULT_ROPE_BASE, Defaults, RopeSettings, Sizes, Windows};
+use super::config::{Config, DEFAULT_ROPE_BASE, Defaults, RopeSettings, Sizes, Windows, decoder_sentence_files};
 use super::layers::{
     Activation, Attention, Block, GatedMlp, Layer, Linear, Norm, Projections, Residual, Rope, SelfAttention, Stack,
     Tables,
@@ -16,7 +16,8 @@ pub const ARCHITECTURE: Architecture = Architecture {
     names: &[NAMES],
     unused: &[],
     has_experts: false,
-    embeds_text: false,
+    small_files: decoder_sentence_files,
+    vision: None,
     build: |config, builder| settings(config)?.build(builder, &block),
 };
 

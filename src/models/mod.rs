@@ -5,29 +5,38 @@
 
 mod architecture;
 mod config;
+mod head;
 mod layers;
 mod load;
 mod model;
 pub mod state;
 #[cfg(all(test, not(target_arch = "wasm32")))]
 pub mod tests;
+pub mod vision;
 
 mod bert;
+mod distilbert;
 mod gemma3;
 mod gemma4;
 mod gpt2;
 mod gpt_oss;
 mod lfm;
 mod llama;
+mod modernbert;
+mod mpnet;
 mod phi3;
 mod qwen2;
 mod qwen3;
 mod qwen35;
 mod qwen3_moe;
+mod roberta;
 mod smollm3;
+mod smolvlm;
+mod whisper;
 
-pub use architecture::{Decoder, Encoder, Network};
-pub use config::{Pooling, SentenceEmbedding};
+pub use architecture::{Body, Decoder, Network};
+pub use config::Pooling;
+pub use head::Head;
 pub use load::{Loader, ModelFiles};
 pub use model::{LoadOptions, Model, ModelInfo};
 
@@ -48,5 +57,11 @@ const ARCHITECTURES: &[Architecture] = &[
     lfm::LFM3,
     gpt_oss::ARCHITECTURE,
     gpt2::ARCHITECTURE,
+    smolvlm::ARCHITECTURE,
     bert::ARCHITECTURE,
+    roberta::ARCHITECTURE,
+    mpnet::ARCHITECTURE,
+    distilbert::ARCHITECTURE,
+    modernbert::ARCHITECTURE,
+    whisper::ARCHITECTURE,
 ];

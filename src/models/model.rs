@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::state::StateLayout;
-use super::{Decoder, Network};
+use super::{Body, Decoder, Network};
 use crate::error::{Result, error};
 use crate::{DType, Runtime};
 
@@ -64,9 +64,9 @@ impl Model {
     }
 
     pub(crate) fn decoder(&self) -> Result<&dyn Decoder> {
-        match &*self.network {
-            Network::Decoder(decoder) => Ok(&**decoder),
-            Network::Encoder(..) => Err(error!(Unsupported, "this model is an encoder: it generates no text")),
+        match &self.network.body {
+            Body::Decoder(decoder) => Ok(&**decoder),
+            Body::Encoder(_) => Err(error!(Unsupported, "this model is an encoder: it generates no text")),
         }
     }
 }

@@ -1,7 +1,7 @@
-//! Qwen3.5's text model, dense or a mixture: a hybrid in which most layers follow the gated delta rule.
+//! Qwen3.5, dense or a mixture: a hybrid in which most layers follow the gated delta rule.
 
 use super::architecture::{Architecture, Names, Network};
-use super::config::{Aliases, Config, DEFAULT_ROPE_BASE, Defaults, RopeSettings, Sizes, limit};
+use super::config::{Aliases, Config, DEFAULT_ROPE_BASE, Defaults, ListOf, RopeSettings, Sizes, limit};
 use super::layers::{
     Attention, Block, CausalConvolution, ExpertSettings, Experts, GatedMlp, Layer, Linear, Norm, Projections, Residual,
     Rope, SelfAttention, Stack, TAPS, Tables,
@@ -9,6 +9,7 @@ use super::layers::{
 use super::llama::{self, Settings};
 use super::load::{Builder, Handling, Weight};
 use super::state::{KvCache, Pass, RecurrentState};
+use super::vision::{QWEN_NAMES, qwen};
 use super::{qwen3, qwen3_moe};
 use crate::Tensor;
 use crate::error::{Result, ensure};
@@ -16,9 +17,10 @@ use crate::error::{Result, ensure};
 pub const DENSE: Architecture = Architecture {
     name: "qwen35",
     model_types: &["qwen3_5", "qwen3_5_text"],
-    names: &[NAMES, qwen3_moe::NAMES, qwen3::NAMES, llama::NAMES],
+    names: &[NAMES, QWEN_NAMES, qwen3_moe::NAMES, qwen3::NAMES, llama::NAMES],
     // The vision model, and the block that drafts further tokens.
     unused: &["visual", "mtp"],
+    vision: Some(qwen),
     build,
     ..llama::ARCHITECTURE
 };
@@ -54,6 +56,7 @@ const DEFAULTS: Defaults = Defaults { head_size: Some(256), ..Defaults::with_con
 const DEFAULT_EXPERTS_USED: usize = 8;
 /// A head is this many times as long as the part of it that rotates.
 const DEFAULT_HEAD_TO_ROTARY: usize = 4;
+const DEFAULT_SECTIONS: [usize; 3] = [11, 11, 10];
 /// Added to the squared length of a query or a key of the delta rule.
 const LENGTH_EPS: f32 = 1e-6;
 
@@ -69,14 +72,15 @@ fn build(whole: &Config, builder: &mut Builder) -> Result<(Sizes, Network)> {
     let (sizes, delta) = (settings.sizes, DeltaSizes::read(config)?);
     let read_experts = || ExpertSettings::read(config, Some(DEFAULT_EXPERTS_USED), &|_| None);
     let experts = config.model_type.contains("moe").then(read_experts).transpose()?;
-    let rope = Rope::new(builder, &rope_settings(config, &sizes)?)?;
+    let mut rope = Rope::new(builder, &rope_settings(config, &sizes)?)?;
+    let sections = config.fields.child("rope_parameters")?.get("mrope_section", ListOf(0..=*limit::HEAD_SIZE.end()))?;
+    rope.sections = sections.and_then(|it| it.try_into().ok()).unwrap_or(DEFAULT_SECTIONS);
     let blocks = builder.layers(sizes.layers, |builder, _| block(builder, &settings, &rope, &delta, experts))?;
     let norm = Norm::zero_centered(builder, "output_norm", sizes.width, settings.norm_eps)?;
     let network = Stack::network(Tables::new(builder, &sizes, settings.tied, norm)?, blocks);
     Ok((Sizes { inner: sizes.inner + experts.map_or(0, |it| it.working_width(sizes.width)), ..sizes }, network))
 }
 
-/// Text has one position for all the axes that an image's tokens have, so the sections of a head need no reading.
 fn rope_settings(config: &Config, sizes: &Sizes) -> Result<RopeSettings> {
     const SHARE: &str = "partial_rotary_factor";
     let is_stated = config.fields.child("rope_parameters")?.raw(SHARE).or(config.fields.raw(SHARE)).is_some();
@@ -228,7 +232,8 @@ impl Mixture {
         const GATE: &str = "ffn_gate_inp_shexp";
         let &Settings { ref sizes, activation, .. } = settings;
         // llama.cpp drops the leading axis when it quantises a file.
-        let gate_shape: &[usize] = if builder.rank(GATE) == Some(1) { &[sizes.width] } else { &[1, sizes.width] };
+        let gate_shape: &[usize] =
+            if builder.shape(GATE).is_some_and(|it| it.len() == 1) { &[sizes.width] } else { &[1, sizes.width] };
         Ok(Self {
             experts: Experts::new(builder, sizes.width, experts, activation)?,
             shared: GatedMlp::named(builder, ["ffn_gate_shexp", "ffn_up_shexp", "ffn_down_shexp"], sizes, activation)?,

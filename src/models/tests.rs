@@ -56,7 +56,7 @@ fn gguf(architecture: &str, changes: Value) -> ModelFiles {
         .for_each(|(key, value)| add(format!("{architecture}.{key}"), value));
     let table = TensorInfo { name: "token_embd.weight".into(), dtype: DType::F32, shape: vec![261, 128], bytes: 0..0 };
     let mut files = ModelFiles::default();
-    files.add_header("test.gguf", Header { metadata, tensors: vec![table] }, &bytes);
+    files.add_header("test.gguf", "", Header { metadata, tensors: vec![table] }, &bytes);
     files
 }
 
@@ -83,7 +83,8 @@ pub fn weightless_model(
     let (architecture, config) = files.identify(&options).unwrap();
     let sizes = Sizes::read(&config, &Defaults::with_context(context)).unwrap();
     let mut builder = Builder::new(architecture, config.format, &files, &options);
-    let network = Network::Decoder(build(&mut builder, &sizes));
+    let network =
+        Network::new(super::Body::Decoder(build(&mut builder, &sizes)), Err(crate::Error::new(Unsupported, "")));
     pollster::block_on(Loader::from_parts("test", &sizes, network, builder).finish(runtime.clone())).unwrap()
 }
 
@@ -172,8 +173,14 @@ fn gemma3_in_both_formats() {
 fn bert_in_both_formats() {
     for files in [checkpoint("bert", json!({})), gguf("bert", json!({ "attention.layer_norm_epsilon": 1e-12 }))] {
         assert_eq!(
-            read(&files, bert::settings),
-            bert::Settings { sizes: SIZES, norm_eps: 1e-12, activation: Activation::Gelu }
+            read(&files, |config| bert::settings(config, 0)),
+            bert::Settings {
+                sizes: SIZES,
+                norm_eps: 1e-12,
+                activation: Activation::Gelu,
+                first_position: 0,
+                has_token_types: true
+            }
         );
     }
 }

@@ -5,6 +5,7 @@ use weftml_macros::ops;
 use super::operands::number_type;
 use crate::error::{Result, ensure, error};
 use crate::graph::{Layout, check_public_shape};
+use crate::sorting::sort_by_key;
 use crate::{Runtime, Tensor};
 
 const OP: &str = "einsum";
@@ -65,7 +66,7 @@ impl Runtime {
             };
             let result_len = |&(a, b): &(usize, usize)| {
                 let (kept, mut labels) = (kept((a, b)), [&terms[a].labels[..], &terms[b].labels].concat());
-                labels.sort_unstable();
+                sort_by_key(&mut labels, &|&label| label.into());
                 labels.dedup();
                 sizes.len(&among(&labels, |label| kept.contains(label)))
             };
@@ -92,7 +93,7 @@ fn parse(text: &str, hidden: usize) -> Result<Vec<Label>> {
 
 /// Without an arrow, they are the axes under `...`, and then the letters that are used once, in order.
 fn result_labels(text: Option<&str>, mut used: Vec<Label>) -> Result<Vec<Label>> {
-    used.sort_unstable();
+    sort_by_key(&mut used, &|&label| label.into());
     let hidden = used.iter().rfind(|label| !label.is_ascii_alphabetic()).map_or(0, |&last| usize::from(last) + 1);
     let uses = |labels: &[Label], label: &Label| labels.iter().filter(|&it| it == label).count();
     let Some(text) = text else {

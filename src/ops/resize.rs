@@ -7,11 +7,12 @@ use super::operands::{float_type, floats, plain_type};
 use super::window::per_axis;
 use crate::error::{Result, ensure};
 use crate::graph::{self, Binary, Expr, Filter, Fold, Primitive, Resampling};
+use crate::sorting::sort_by_key;
 use crate::{DType, Tensor};
 
 const OP: &str = "interpolate";
 
-choices!(Mode { Nearest = "nearest", Linear = "linear", Bilinear = "bilinear", Trilinear = "trilinear", Bicubic = "bicubic" });
+choices!(Mode { Nearest = "nearest", Linear = "linear", Bilinear = "bilinear", Trilinear = "trilinear", Bicubic = "bicubic", Lanczos = "lanczos" });
 
 /// Options of `interpolate`. Give either `size` or `scaleFactor`.
 #[derive(Options)]
@@ -44,6 +45,7 @@ impl Tensor {
             Mode::Nearest => Filter::Nearest,
             Mode::Linear | Mode::Bilinear | Mode::Trilinear => Filter::Linear,
             Mode::Bicubic => Filter::Cubic,
+            Mode::Lanczos => Filter::Lanczos,
         };
         let size: Vec<_> = scale_factor.map_or(size.into(), scaled);
         self.interpolate(&size, graph::InterpolateOptions { filter, align_corners, antialias })
@@ -51,7 +53,7 @@ impl Tensor {
 
     /// Resizes the axes after `[batch, channels]`. `size` has a length for each, or one for all.
     pub fn interpolate(&self, size: &[usize], options: graph::InterpolateOptions) -> Result<Self> {
-        let (mut shape, is_nearest) = (self.shape().to_vec(), options.filter == Filter::Nearest);
+        let (shape, is_nearest) = (self.shape(), options.filter == Filter::Nearest);
         ensure!(
             self.rank() > 2 && !shape[2..].contains(&0) && !size.is_empty(),
             InvalidArgument,
@@ -62,15 +64,31 @@ impl Tensor {
             InvalidArgument,
             "{OP}: alignCorners and antialias need a linear or cubic mode"
         );
-        let (mut x, dtype) = (self.clone(), if is_nearest { plain_type(self.dtype()) } else { DType::F32 });
+        ensure!(
+            options.antialias || options.filter != Filter::Lanczos,
+            InvalidArgument,
+            "{OP}: lanczos needs antialias"
+        );
+        let mut x = self.clone();
         let mut steps: Vec<_> = (2..self.rank()).zip(per_axis(OP, "size", size, self.rank() - 2, 1)?).collect();
         // An inner axis is the dearest to resize, so it goes when the tensor is at its smallest.
-        steps.sort_by_key(|&(axis, len)| if len < shape[axis] { axis } else { usize::MAX - axis });
+        sort_by_key(&mut steps, &|&(axis, len)| if len < shape[axis] { axis as u64 } else { !(axis as u64) });
         for (axis, len) in steps {
-            shape[axis] = len;
-            x = self.runtime().apply(OP, Primitive::Resample(Resampling { axis, options }), &[&x], &shape, dtype)?;
+            x = x.resampled(axis, len, options)?;
         }
         if is_nearest { Ok(x) } else { x.as_type(OP, float_type(self.dtype())) }
+    }
+
+    /// One axis of `interpolate`, as `f32` unless it takes the nearest.
+    pub(crate) fn resampled(&self, axis: usize, len: usize, options: graph::InterpolateOptions) -> Result<Self> {
+        let dtype = if options.filter == Filter::Nearest { plain_type(self.dtype()) } else { DType::F32 };
+        self.runtime().apply(
+            OP,
+            Primitive::Resample(Resampling { axis, options }),
+            &[self],
+            &self.shape_with(axis, len),
+            dtype,
+        )
     }
 
     /// The mean of each cell of a grid of `outputSize` over `[batch, channels, length]`.

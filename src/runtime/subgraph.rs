@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::node::{Node, State, View};
 use crate::graph::{Primitive, Program, Read, Value};
+use crate::sorting::sort_by_key;
 
 /// The nodes that some roots need, in program order.
 pub struct Subgraph {
@@ -39,7 +40,7 @@ impl Subgraph {
                 graph.nodes.push(node);
             }
         }
-        graph.nodes.sort_unstable_by_key(|node| node.serial);
+        sort_by_key(&mut graph.nodes, &|node| node.serial);
         graph
     }
 

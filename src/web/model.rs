@@ -1,13 +1,17 @@
 //! Language models for JavaScript. Every method submits its work before it returns, and no promise borrows its object.
 
+use std::rc::Rc;
+
 use js_sys::{Float32Array, Promise, Uint32Array};
 use wasm_bindgen::prelude::*;
 
-use super::{array, promise, to_js};
+use super::{Session, array, promise, to_js};
 use crate::backend::webgpu::ShaderSource;
 use crate::error::{Result, error};
-use crate::generate::{Answer, Batch, Embedder, Sampling};
+use crate::generate::sight::{Encoding, tower};
+use crate::generate::{Batch, Embedder, Sampling};
 use crate::models::Model;
+use crate::runtime::Replay;
 
 fn floats(reading: impl Future<Output = Result<Vec<f32>>> + 'static) -> Promise {
     promise(async { Ok(Float32Array::from(reading.await?.as_slice())) })
@@ -33,15 +37,15 @@ pub(super) fn describe_shader(shader: ShaderSource) -> JsValue {
 #[wasm_bindgen]
 pub struct LoadedModel(pub(super) Model);
 
-/// A [`Batch`], in steps short enough for a page's main thread.
+/// A [`Batch`], in steps short enough for a page's main thread, with the plans of its model's tower.
 #[wasm_bindgen]
-pub struct TextGenerator(Batch);
+pub struct TextGenerator(Batch, Rc<Replay>);
 
 #[wasm_bindgen]
 impl TextGenerator {
     #[wasm_bindgen(constructor)]
     pub fn new(model: &LoadedModel) -> Result<Self> {
-        Batch::new(&model.0).map(Self)
+        Ok(Self(Batch::new(&model.0)?, Rc::new(Replay::new(&model.0.runtime))))
     }
 
     pub fn ready(&self) -> Promise {
@@ -57,8 +61,40 @@ impl TextGenerator {
     }
 
     #[wasm_bindgen(js_name = setPrompt)]
-    pub fn set_prompt(&mut self, sequence: usize, prompt: &[u32]) -> Result<usize> {
-        self.0.set_prompt(sequence, prompt)
+    pub fn set_prompt(&mut self, sequence: usize, prompt: &[u32], answered: usize) -> Result<usize> {
+        self.0.set_prompt(sequence, prompt, answered)
+    }
+
+    /// Takes the id of a tensor of the session.
+    #[wasm_bindgen(js_name = setSource)]
+    pub fn set_source(&mut self, session: &Session, source: u32) -> Result<()> {
+        self.0.set_source(&session.tensor(source)?)
+    }
+
+    /// What takes the place of the marker of a picture of this size.
+    #[wasm_bindgen(js_name = layOut)]
+    pub fn lay_out(&self, height: usize, width: usize) -> Result<String> {
+        Ok(tower(self.0.model())?.lay_out([height, width])?.text)
+    }
+
+    #[wasm_bindgen(js_name = hasPicture)]
+    pub fn has_picture(&mut self, sequence: usize, id: u32) -> bool {
+        self.0.pictures(sequence).iter().any(|picture| picture.id == id)
+    }
+
+    #[wasm_bindgen(js_name = startPicture)]
+    pub fn start_picture(&self, session: &Session, pixels: u32) -> Result<PictureEncoding> {
+        Encoding::new(self.0.model(), self.1.clone(), &session.tensor(pixels)?).map(PictureEncoding)
+    }
+
+    #[wasm_bindgen(js_name = addPicture)]
+    pub fn add_picture(&mut self, sequence: usize, id: u32, encoding: &PictureEncoding) -> Result<()> {
+        encoding.0.finish(id).map(|picture| self.0.pictures(sequence).push(picture))
+    }
+
+    #[wasm_bindgen(js_name = sourcePlans)]
+    pub fn source_plans(&self) -> Vec<usize> {
+        self.0.source_plans()
     }
 
     pub fn unread(&self, sequence: usize) -> usize {
@@ -74,7 +110,7 @@ impl TextGenerator {
     }
 
     /// `settings` are the temperature, top-k, top-p, min-p and the three penalties, and then each token with its bias.
-    pub fn begin(&mut self, sequence: usize, settings: &[f32], seed: u32, given: usize, is_scored: bool) -> Result<()> {
+    pub fn begin(&mut self, sequence: usize, settings: &[f32], seed: u32, is_scored: bool) -> Result<()> {
         let &[temperature, top_k, top_p, min_p, repeat_penalty, presence_penalty, frequency_penalty, ref pairs @ ..] =
             settings
         else {
@@ -91,8 +127,9 @@ impl TextGenerator {
             top_p,
             min_p,
             seed,
+            is_scored,
         };
-        self.0.begin(sequence, &sampling, Answer { given, is_scored })
+        self.0.begin(sequence, &sampling)
     }
 
     /// Takes a byte for each token, which is not 0 if it is allowed.
@@ -151,6 +188,20 @@ impl TextGenerator {
 }
 
 #[wasm_bindgen]
+pub struct PictureEncoding(Encoding);
+
+#[wasm_bindgen]
+impl PictureEncoding {
+    pub fn prepare(&self) -> Result<bool> {
+        self.0.prepare()
+    }
+
+    pub fn advance(&mut self) -> Result<bool> {
+        self.0.advance()
+    }
+}
+
+#[wasm_bindgen]
 pub struct TextEmbedder(Embedder);
 
 #[wasm_bindgen]
@@ -164,10 +215,7 @@ impl TextEmbedder {
         self.0.prepare(texts, length)
     }
 
-    /// `tokens` holds the texts one after another, and `counts` the length of each.
-    pub fn embed(&self, tokens: &[u32], counts: &[usize], length: usize, skipped: usize) -> Result<Promise> {
-        let mut rest = tokens;
-        let texts: Vec<_> = counts.iter().map(|&count| rest.split_off(..count).unwrap_or_default()).collect();
-        Ok(floats(self.0.embed(&texts, length, skipped)?.read()))
+    pub fn embed(&self, tokens: &[i32], types: &[i32], counts: &[usize], skipped: usize) -> Result<Promise> {
+        Ok(floats(self.0.embed(tokens, types, counts, skipped)?.read()))
     }
 }

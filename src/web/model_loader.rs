@@ -8,14 +8,18 @@ use super::weights::{TensorUpload, parse_head};
 use super::{Session, dtype_named, promise, to_js};
 use crate::error::{Result, error};
 use crate::formats::Stop;
-use crate::models::{LoadOptions, Loader, ModelFiles, ModelInfo, Network, SentenceEmbedding};
+use crate::models::vision::Vision;
+use crate::models::{Body, Head, LoadOptions, Loader, ModelFiles, ModelInfo, Network};
 
 /// `Described` in `js/llm/describe.ts`.
 #[derive(serde::Serialize)]
 struct Described<'a> {
     info: &'a ModelInfo,
     generates: bool,
-    embedding: Option<&'a SentenceEmbedding>,
+    head: Option<&'a Head>,
+    vision: Option<&'a Vision>,
+    /// For each of those two that it lacks, why.
+    refusals: [Option<String>; 2],
 }
 
 #[wasm_bindgen]
@@ -59,11 +63,22 @@ impl ModelLoader {
         to_js(&self.files.wanted()?)
     }
 
+    #[wasm_bindgen(js_name = hasSenses)]
+    pub fn has_senses(&self) -> Result<bool> {
+        self.files.has_senses()
+    }
+
+    /// Gives `[name, prefix]` for each further weight file.
+    #[wasm_bindgen(js_name = moduleWeights)]
+    pub fn module_weights(&self) -> Result<JsValue> {
+        to_js(&self.files.module_weights())
+    }
+
     /// Takes bytes that `parseHeader` has accepted.
     #[wasm_bindgen(js_name = addHeader)]
-    pub fn add_header(&mut self, label: &str, is_gguf: bool, bytes: &[u8]) -> Result<()> {
+    pub fn add_header(&mut self, label: &str, prefix: &str, is_gguf: bool, bytes: &[u8]) -> Result<()> {
         match parse_head(is_gguf, bytes, None) {
-            Ok(header) => self.files.add_header(label, header, bytes),
+            Ok(header) => self.files.add_header(label, prefix, header, bytes),
             Err(Stop::Needs(_)) => return Err(error!(BadFile, "{label} is cut short")),
             Err(Stop::Refused(error)) => return Err(error),
         }
@@ -72,10 +87,10 @@ impl ModelLoader {
 
     pub fn describe(&mut self) -> Result<JsValue> {
         let Loader { info, network, .. } = self.loader.insert(Loader::new(&self.files, &self.options)?);
-        to_js(&match &**network {
-            Network::Decoder(_) => Described { info, generates: true, embedding: None },
-            Network::Encoder(_, embedding) => Described { info, generates: false, embedding: embedding.as_ref().ok() },
-        })
+        let Network { body, head, vision } = &**network;
+        let refusals = [head.as_ref().err(), vision.as_ref().err()].map(|error| error.map(ToString::to_string));
+        let (head, vision) = (head.as_ref().ok(), vision.as_ref().ok());
+        to_js(&Described { info, generates: matches!(body, Body::Decoder(_)), head, vision, refusals })
     }
 
     #[wasm_bindgen(js_name = placeholderModel)]

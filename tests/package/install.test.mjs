@@ -169,14 +169,19 @@ function filesOf(name, found = new Set()) {
 test('the download stays within its budget', (context) => {
   const kilobytes = (...names) =>
     names.reduce((sum, name) => sum + gzipSync(readFileSync(join(dist, name))).length, 0) / 1000;
-  const scripts = readdirSync(dist).filter(
-    (name) => name.endsWith('.js') && !['cpu.js', 'onnx.js', 'openai.js'].includes(name),
-  );
-  const [tensors, llm] = [kilobytes('weft.wasm', ...filesOf('index.js')), kilobytes('weft.wasm', ...scripts)];
+  const scripts = readdirSync(dist).filter((name) => name.endsWith('.js') && name !== 'cpu.js');
+  const sizeOf = (...entries) => kilobytes('weft.wasm', ...new Set(entries.flatMap((entry) => [...filesOf(entry)])));
+  const [tensors, llm] = [sizeOf('index.js'), sizeOf('index.js', 'llm.js', 'worker.js')];
   const [cpu, onnx] = [kilobytes('cpu.js', 'cpu-backend.wasm', 'cpu-relaxed.wasm'), kilobytes('onnx.js', 'onnx.wasm')];
-  const [all, grammar] = [llm + onnx + kilobytes('openai.js'), kilobytes('grammar.wasm')];
+  const [all, senses, grammar] = [
+    kilobytes('weft.wasm', 'onnx.wasm', 'senses.wasm', ...scripts),
+    kilobytes('senses.wasm'),
+    kilobytes('grammar.wasm'),
+  ];
   context.diagnostic(`gzipped KB: weftml ${tensors}, with weftml/llm ${llm}, with every entry point ${all}`);
-  context.diagnostic(`of that for ONNX ${onnx}; more for the CPU ${cpu}, for grammars ${grammar}`);
+  context.diagnostic(
+    `of that for ONNX ${onnx}, for pictures and sound ${senses}; more for the CPU ${cpu}, for grammars ${grammar}`,
+  );
   assert.ok(llm <= 650 && all <= 800);
 });
 

@@ -32,6 +32,21 @@ function messageValue(message: Message): Value {
   );
 }
 
+/** What a template writes for a picture, and what takes the place of that for each. */
+export interface Shown {
+  marker: string;
+  texts: string[];
+}
+
+function withPictures(prompt: TracedText, { marker, texts }: Shown): TracedText {
+  let count = 0;
+  const replaced = prompt.replace(new RegExp(marker.replaceAll('|', '\\|'), 'g'), (match) =>
+    match.runs().every(({ author }) => author === AUTHOR.template) ? (texts[count++] ?? '') : match,
+  );
+  if (count === texts.length) return replaced;
+  throw unsupported(`chat: this model's template has places for ${count} of the ${texts.length} pictures`);
+}
+
 export class Chat {
   readonly #templates = new Map<string, Template>();
 
@@ -42,10 +57,11 @@ export class Chat {
   }
 
   /** The prompt is tokenized as a whole, and the author of each character decides where a control token counts. */
-  ids(call: string, given: unknown, args: unknown, tools?: readonly Tool[]): number[] {
+  ids(call: string, given: unknown, args: unknown, tools?: readonly Tool[], pictures?: Shown): number[] {
     const messages = checkMessages(given, `${call}: messages`);
-    refuseMedia(messages, `${call}: messages`);
-    const { prompt, template } = this.#prompt(call, messages, args, tools);
+    refuseMedia(messages, `${call}: messages`, pictures !== undefined);
+    const { prompt: rendered, template } = this.#prompt(call, messages, args, tools);
+    const prompt = pictures ? withPictures(rendered, pictures) : rendered;
     const { tokenizer, chatNeedsBos } = this.tools;
     const written = this.#tokensWritten(template, prompt);
     const ids = tokenizer.encodeGuarded(prompt.text, {

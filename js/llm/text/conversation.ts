@@ -25,9 +25,27 @@ export function plainCopy<T>(value: T, what: string): T {
   }
 }
 
+const isPicture = (part: unknown): part is Json => isPlainObject(part) && part.type === 'image';
+
+/** Each picture of messages that have not been checked yet, with its name for an error. */
+export function pictureSources(messages: unknown, what: string): [source: unknown, what: string][] {
+  return (Array.isArray(messages) ? messages : []).flatMap((message, index) =>
+    partsOf(message ?? {}).flatMap((part, at): [unknown, string][] =>
+      isPicture(part) ? [[part.image ?? part.url, `${what}[${index}].content[${at}].image`]] : [],
+    ),
+  );
+}
+
+/** A picture keeps only its place. */
+function withoutPixels(message: Message): Message {
+  if (!isPlainObject(message) || !partsOf(message).some(isPicture)) return message;
+  const bare = ({ image, ...part }: Json) => (typeof image === 'string' ? { ...part, image } : part);
+  return { ...message, content: partsOf(message).map((part) => (isPicture(part) ? bare(part) : part)) };
+}
+
 export function checkMessages(given: unknown, what: string): Message[] {
   if (!Array.isArray(given) || given.length === 0) throw mismatch(what, 'an array of at least one message', given);
-  const messages = plainCopy(given, what);
+  const messages = plainCopy(given.map(withoutPixels), what);
   for (const [index, message] of messages.entries()) {
     if (!isPlainObject(message)) throw mismatch(`${what}[${index}]`, 'an object', message);
     const { role, content, toolCalls = message.tool_calls } = message;
@@ -47,11 +65,15 @@ function partsOf({ content }: Message): (Json | null)[] {
 }
 
 /** The model would answer as if it had seen the picture or heard the sound. */
-export function refuseMedia(messages: Message[], what: string): void {
+export function refuseMedia(messages: Message[], what: string, sees: boolean): void {
   for (const [index, message] of messages.entries()) {
-    const media = partsOf(message).find((part) => typeof part?.type === 'string' && MEDIA_TYPE.test(part.type));
+    const media = partsOf(message).find(
+      (part) => typeof part?.type === 'string' && MEDIA_TYPE.test(part.type) && !(sees && part.type === 'image'),
+    );
     if (media)
-      throw unsupported(`${what}[${index}] has a part of type ${describe(media.type)}; only text is supported`);
+      throw unsupported(
+        `${what}[${index}] has a part of type ${describe(media.type)}; only text is supported, and { type: 'image', image } by a model that sees`,
+      );
   }
 }
 

@@ -6,12 +6,14 @@ import type { AddedToken } from './added-tokens.js';
 import { END_OF_TURN, isExcepted } from './end-tokens.js';
 import { type SplitJson, splitJson } from './json-pieces.js';
 import { normalizerSequence, readNormalizer } from './normalizers.js';
+import { FIRST, type PairFrame, SECOND } from './pairs.js';
 import { prependScheme, preTokenizerSequence, readPreTokenizer } from './pre-tokenizers.js';
 import { extraTokensOf, namedTokensOf, stepsInEffect } from './settings.js';
 import type { JsonSource } from './source.js';
 import { findStep, steps } from './steps.js';
-import { bpe, Merges, type WordEncoder, wordPiece } from './subwords.js';
+import { bpe, byteTokens, Merges, type WordEncoder, wordPiece } from './subwords.js';
 import { type TextTools, Tokenizer, type TokenizerParts } from './tokenizer.js';
+import { unigram } from './unigram.js';
 
 /** The limit on a vocabulary, as on an array in GGUF's metadata. */
 const MAX_ID = 1 << 22;
@@ -29,7 +31,7 @@ export async function prepareFromJson(source: JsonSource): Promise<() => Promise
     model.get('type', string) ??
     (model.raw('merges') ? 'BPE' : model.raw('unk_id') === undefined ? 'WordPiece' : 'Unigram');
   const marks = [model.raw('continuing_subword_prefix') || '', model.raw('end_of_word_suffix') || ''].join('');
-  if (!((type === 'BPE' && marks === '') || (type === 'WordPiece' && (marks === '##' || marks === '')))) {
+  if (!((/^(BPE|Unigram)$/.test(type) && marks === '') || (type === 'WordPiece' && (marks === '##' || marks === '')))) {
     const marked = marks && ` with the word mark ${describe(marks)}`;
     throw unsupported(`${file.label}: the tokenizer model ${describe(type)}${marked} is not supported`);
   }
@@ -48,9 +50,14 @@ export async function prepareFromJson(source: JsonSource): Promise<() => Promise
     ...readPostProcessor(file),
   };
   return async () => {
-    const { tokens, ids } = await readVocabulary(source.label, pieces);
+    const { tokens, ids, scores } = await (type === 'Unigram' ? readPieces : readVocabulary)(source.label, pieces);
     for (const token of fixed.added) tokens[token.id] = token.content;
-    const encodeWord = type === 'BPE' ? await readBpe(model, ids, tokens.length, pieces) : readWordPiece(model, ids);
+    const encodeWord =
+      type === 'BPE'
+        ? await readBpe(model, ids, tokens.length, pieces)
+        : scores
+          ? readUnigram(model, ids, scores)
+          : readWordPiece(model, ids);
     const namedTokens = namedTokensOf(settings);
     const added = withSpecial(fixed.added, settings, ids);
     const isAdded = (text: string) => added.some(({ content }) => content === text);
@@ -99,33 +106,76 @@ function readAddedTokens(file: Fields, settings: Fields): AddedToken[] {
   return [...new Map(all.map((token) => [token.id, token])).values()];
 }
 
-function readPostProcessor(file: Fields): { prefix: number[]; suffix: number[] } {
+function readFrame(step: Fields, key: 'single' | 'pair'): PairFrame {
+  return step.children(key).flatMap((item): PairFrame => {
+    const part = item.child(item.raw('Sequence') ? 'Sequence' : 'SpecialToken');
+    const [name, type] = [part.need('id', string), part.get('type_id', id) ?? 0];
+    if (item.raw('Sequence')) return [[name === 'A' ? FIRST : SECOND, type]];
+    return step
+      .child('special_tokens')
+      .child(name)
+      .need('ids', arrayOf(id))
+      .map((token) => [token, type]);
+  });
+}
+
+function readPostProcessor(file: Fields): Pick<TokenizerParts, 'prefix' | 'suffix' | 'pair'> {
   const [prefix, suffix]: number[][] = [[], []];
+  let pair: PairFrame | undefined;
   for (const step of steps(file.child('post_processor'), 'processors')) {
     const type = step.need('type', string);
     if (type === 'BertProcessing' || type === 'RobertaProcessing') {
       const pairedId = (value: unknown, what: string) => id(Array.isArray(value) ? value[1] : value, what);
-      prefix.push(step.need('cls', pairedId));
-      suffix.push(step.need('sep', pairedId));
+      const [cls, sep] = [step.need('cls', pairedId), step.need('sep', pairedId)];
+      prefix.push(cls);
+      suffix.push(sep);
+      if (type === 'RobertaProcessing') pair = [cls, FIRST, sep, sep, SECOND, sep].map((item) => [item, 0]);
     } else if (type === 'TemplateProcessing') {
       let side = prefix;
-      for (const item of step.children('single')) {
-        if (item.raw('Sequence')) side = suffix;
-        else {
-          const token = step.child('special_tokens').child(item.child('SpecialToken').need('id', string));
-          for (const one of token.need('ids', arrayOf(id))) side.push(one);
-        }
+      for (const [item] of readFrame(step, 'single')) {
+        if (item < 0) side = suffix;
+        else side.push(item);
       }
+      if (step.children('pair').length > 0) pair = readFrame(step, 'pair');
     } else if (type !== 'ByteLevel')
       throw unsupported(`${file.label}: the post-processor ${describe(type)} is not supported`);
   }
-  return { prefix, suffix };
+  return { prefix, suffix, pair };
 }
 
-async function readVocabulary(
-  label: string,
-  pieces: SplitJson['pieces'],
-): Promise<{ tokens: string[]; ids: Map<string, number> }> {
+interface Vocabulary {
+  tokens: string[];
+  ids: Map<string, number>;
+  /** Unigram's, by id. */
+  scores?: number[];
+}
+
+async function readPieces(label: string, pieces: SplitJson['pieces']): Promise<Vocabulary> {
+  const [tokens, ids, scores]: [string[], Map<string, number>, number[]] = [[], new Map(), []];
+  for await (const piece of pieces('vocab')) {
+    for (const entry of Object.values(piece as unknown[][])) {
+      if (typeof entry?.[0] !== 'string' || typeof entry[1] !== 'number')
+        throw badFile(`${label}: model.vocab[${tokens.length}] is not a piece with its score`);
+      ids.set(entry[0], tokens.push(entry[0]) - 1);
+      scores.push(entry[1]);
+    }
+  }
+  if (ids.size === 0) throw badFile(`${label}: model.vocab is missing`);
+  return { tokens, ids, scores };
+}
+
+function readUnigram(model: Fields, ids: Map<string, number>, scores: number[]): WordEncoder {
+  const [unknown, hasBytes] = [
+    model.need('unk_id', integer(0, scores.length - 1)),
+    model.get('byte_fallback', boolean),
+  ];
+  return unigram(ids, scores, (run) => {
+    const bytes = hasBytes ? byteTokens(run).map((token) => ids.get(token)) : [undefined];
+    return bytes.includes(undefined) ? [unknown] : (bytes as number[]);
+  });
+}
+
+async function readVocabulary(label: string, pieces: SplitJson['pieces']): Promise<Vocabulary> {
   const tokens: string[] = [];
   const ids = new Map<string, number>();
   for await (const piece of pieces('vocab')) {

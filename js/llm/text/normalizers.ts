@@ -1,9 +1,15 @@
 // The first step of a tokenizer: normalising a text.
-import { boolean, describe, string } from '../../check.js';
+import { boolean, check, describe, string } from '../../check.js';
 import { unsupported } from '../../files/file.js';
 import type { Fields } from '../../files/json.js';
 import { readPattern } from './steps.js';
 import { normalizeUnicode } from './unicode.js';
+import { precompiled } from './unigram.js';
+
+const BASE64 = check<string>(
+  'base64',
+  (value) => typeof value === 'string' && value.length % 4 === 0 && /^[A-Za-z\d+/]*={0,2}$/.test(value),
+);
 
 export type Normalizer = (text: string) => string;
 
@@ -60,6 +66,10 @@ export function readNormalizer(step: Fields): Normalizer {
     case 'Replace': {
       const [pattern, content] = [readPattern(step), step.need('content', string)];
       return (text) => text.replace(pattern, () => content);
+    }
+    case 'Precompiled': {
+      const table = step.get('precompiled_charsmap', BASE64) ?? '';
+      return precompiled(Uint8Array.from(atob(table), (character) => character.charCodeAt(0)));
     }
     case 'BertNormalizer':
       return bertNormalizer({

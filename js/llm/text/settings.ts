@@ -17,7 +17,8 @@ const BERT_FIELDS = {
 
 function tokenizerClass(settings: Fields, modelType = ''): string | undefined {
   const name =
-    settings.get('tokenizer_class', string)?.replace(/Fast$/, '') ?? (modelType === 'bert' ? 'BertTokenizer' : '');
+    settings.get('tokenizer_class', string)?.replace(/Fast$/, '') ??
+    (/^(distil)?bert$/.test(modelType) ? 'BertTokenizer' : '');
   return GENERIC_MODEL_TYPES.includes(modelType) || GENERIC_CLASS.test(name) ? undefined : name;
 }
 

@@ -1,6 +1,6 @@
 // Reads the files that a tokenizer and a chat template are made from.
 import { arrayOf, integer, string } from '../../check.js';
-import { optional } from '../../files/file.js';
+import { Missing, optional } from '../../files/file.js';
 import type { Folder } from '../../files/folder.js';
 import { type Fields, type Json, readJson, readText, readUtf8 } from '../../files/json.js';
 
@@ -49,11 +49,32 @@ async function readTemplates(folder: Folder, own: string | undefined, settings?:
   return templatesIn(hasTemplate ? settings : await optional(readJson(folder.file('chat_template.json'))));
 }
 
+/** Older BERT checkpoints have only `vocab.txt`. This gives the tokenizer.json that transformers makes of it. */
+async function fromWordList(folder: Folder): Promise<Uint8Array> {
+  const words = (await readText(folder.file('vocab.txt'))).replace(/\r?\n$/, '').split(/\r?\n/);
+  const special = ['[CLS]', '[SEP]', '[UNK]', '[PAD]', '[MASK]'].map((content) => ({
+    content,
+    id: words.indexOf(content),
+    special: true,
+  }));
+  const tokenizer = {
+    added_tokens: special.filter(({ id }) => id >= 0),
+    normalizer: { type: 'BertNormalizer' },
+    pre_tokenizer: { type: 'BertPreTokenizer' },
+    post_processor: { type: 'BertProcessing', cls: special[0].id, sep: special[1].id },
+    model: { type: 'WordPiece', vocab: Object.fromEntries(words.map((word, id) => [word, id])) },
+  };
+  return new TextEncoder().encode(JSON.stringify(tokenizer));
+}
+
 /** `chats` tells whether the model generates text, and so may have a template and end tokens. */
 export async function readTextFiles(folder: Folder, config: Fields, chats: boolean): Promise<TextSource> {
   const file = folder.file('tokenizer.json');
   const [tokenizer, settings, generation, template] = await Promise.all([
-    readUtf8(file),
+    readUtf8(file).catch(
+      async (error: unknown) =>
+        (error instanceof Missing && (await optional(fromWordList(folder)))) || Promise.reject(error),
+    ),
     optional(readJson(folder.file('tokenizer_config.json'))),
     chats ? optional(readJson(folder.file('generation_config.json'))) : undefined,
     chats ? optional(readText(folder.file('chat_template.jinja'))) : undefined,

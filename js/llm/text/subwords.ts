@@ -96,15 +96,21 @@ class MergeQueue {
   }
 }
 
+export function byteTokens(text: string): string[] {
+  return Array.from(
+    new TextEncoder().encode(text),
+    (byte) => `<0x${byte.toString(16).toUpperCase().padStart(2, '0')}>`,
+  );
+}
+
 function firstSymbols(word: string, { ids, byteFallback, unknown, fuseUnknown }: BpeOptions): string[] {
-  const byteToken = (byte: number) => `<0x${byte.toString(16).toUpperCase().padStart(2, '0')}>`;
   const symbols: string[] = [];
   for (const character of word) {
     if (ids.has(character)) {
       symbols.push(character);
       continue;
     }
-    const bytes = byteFallback ? Array.from(new TextEncoder().encode(character), byteToken) : undefined;
+    const bytes = byteFallback ? byteTokens(character) : undefined;
     if (bytes?.every((token) => ids.has(token))) symbols.push(...bytes);
     else if (unknown !== undefined && !(fuseUnknown && symbols.at(-1) === unknown)) symbols.push(unknown);
   }

@@ -1,6 +1,7 @@
 // Text to token ids and back, with the steps and the results of Hugging Face's tokenizers.
 import { type AddedToken, AddedTokens, type Counts, LONE_SURROGATES, SEAL } from './added-tokens.js';
 import type { Normalizer } from './normalizers.js';
+import { type Encoded, framePair, type PairFrame, plainFrame } from './pairs.js';
 import { BYTE_CHARACTERS, METASPACE, type PreTokenizer } from './pre-tokenizers.js';
 import type { Templates } from './source.js';
 import type { WordEncoder } from './subwords.js';
@@ -19,6 +20,8 @@ export interface TokenizerParts {
   /** The ids that go before and after a text. */
   prefix: number[];
   suffix: number[];
+  /** By default BERT's. */
+  pair?: PairFrame;
 }
 
 /** A tokenizer, and what else a model's files say about its text. */
@@ -115,6 +118,11 @@ export class Tokenizer {
   addSpecialTokens(ids: number[], limit = Infinity): number[] {
     const { prefix, suffix } = this.#parts;
     return prefix.concat(ids.slice(0, Math.max(limit - prefix.length - suffix.length, 0)), suffix);
+  }
+
+  encodePair(first: string, second: string, limit = Infinity): Required<Encoded> {
+    const { prefix, suffix, pair = plainFrame(prefix, suffix) } = this.#parts;
+    return framePair(pair, this.encode(first, true), this.encode(second, true), limit);
   }
 
   /** Puts the BOS before ids that lack it, if the model expects one. */

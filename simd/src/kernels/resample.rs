@@ -1,5 +1,7 @@
 //! Resizes one axis, with its places in whole numbers so that they are exact.
 
+use core::f32::consts::PI;
+
 use super::{Kernel, TILE, Task, tiles};
 use crate::lane::{Lane, in_lane_of};
 use crate::{View, math};
@@ -11,6 +13,7 @@ pub enum Filter {
     Linear,
     /// Keys' filter with this parameter.
     Cubic(f32),
+    Lanczos,
 }
 
 /// An item is a tile of one `inner` of the result. Output `j` is centred on input `(j * step + origin) / unit - 1`.
@@ -66,6 +69,9 @@ impl Resample {
         match self.filter {
             Filter::Cubic(a) if d < 1.0 => ((a + 2.0) * d - (a + 3.0)) * d * d + 1.0,
             Filter::Cubic(a) if d < 2.0 => a * (d - 1.0) * (d - 2.0) * (d - 2.0),
+            Filter::Lanczos if d > 0.0 && d < 3.0 => {
+                3.0 * libm::sinf(PI * d) * libm::sinf(PI / 3.0 * d) / (PI * PI * d * d)
+            }
             _ => (1.0 - d).max(0.0),
         }
     }

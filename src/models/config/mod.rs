@@ -9,7 +9,9 @@ mod sizes;
 
 pub use fields::{Aliases, Fields, Flag, Largest, ListOf, Rule, Text, describe, quoted};
 pub use rope::{DEFAULT_ROPE_BASE, RopeSettings};
-pub use sentence::{Pooling, SentenceEmbedding, sentence_files};
+pub use sentence::{
+    Pooling, SentenceEmbedding, decoder_sentence_files, dense_files, dense_modules, has_modules, sentence_files,
+};
 pub use sizes::{Defaults, Sizes};
 
 use super::layers::Activation;
@@ -92,6 +94,7 @@ impl Config<'_> {
         match self.fields.get(key, Text)?.as_deref() {
             None => Ok(default),
             Some("silu" | "swish") => Ok(Activation::Silu),
+            Some("relu") => Ok(Activation::Relu),
             Some("gelu") => Ok(Activation::Gelu),
             Some("gelu_new" | "gelu_pytorch_tanh") => Ok(Activation::GeluTanh),
             Some(other) => Err(self.fields.unsupported("activation", other)),

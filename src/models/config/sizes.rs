@@ -1,6 +1,6 @@
 //! The sizes that every transformer has.
 
-use super::{Config, Largest, limit, rope};
+use super::{Config, Fields, Largest, limit, rope};
 use crate::error::{Result, ensure, error};
 
 /// Long enough for a chat, with a KV cache that a laptop has room for.
@@ -45,6 +45,29 @@ pub struct Sizes {
 }
 
 impl Sizes {
+    /// For an encoder of pictures or sound, which has no vocabulary and no context.
+    pub fn of_encoder(fields: &Fields, width: usize, inner: usize, layers: usize, heads: usize) -> Result<Self> {
+        ensure!(
+            width.is_multiple_of(heads),
+            BadFile,
+            "{}: {heads} heads cannot share a width of {width}",
+            fields.label
+        );
+        let (vocabulary, trained_context, max_context, context, head_size) = (0, 0, 0, 0, width / heads);
+        Ok(Self {
+            vocabulary,
+            width,
+            inner,
+            layers,
+            heads,
+            kv_heads: heads,
+            head_size,
+            trained_context,
+            max_context,
+            context,
+        })
+    }
+
     pub fn read(config: &Config, defaults: &Defaults) -> Result<Self> {
         let (fields, label) = (&config.fields, config.fields.label);
         if fields.raw(BIDIRECTIONAL).is_none_or(|tokens| tokens != "vision") {

@@ -1,14 +1,11 @@
 //! Attention, and the projections around it.
 
-use super::{Layer, Linear, Norm};
+use super::{Layer, Linear, NewLinear, Norm};
 use crate::error::Result;
 use crate::models::config::{RopeSettings, Sizes};
 use crate::models::load::{Builder, Handling, Weight};
 use crate::models::state::{KvCache, Pass};
-use crate::{AttentionOptions, RopeOptions, Tensor};
-
-/// A constructor of [`Linear`].
-type NewLinear = fn(&mut Builder, &str, usize, usize) -> Result<Linear>;
+use crate::{AttentionOptions, DType, RopeOptions, Tensor};
 
 /// From `[batch * tokens, width]` to `[batch, heads, tokens, head size]`.
 pub fn split_heads(x: &Tensor, batch: usize, head_size: usize) -> Result<Tensor> {
@@ -73,22 +70,35 @@ impl Projections {
 pub struct Rope {
     options: RopeOptions,
     stored_factors: Option<Weight>,
+    /// How many pairs turn with the time, the row and the column of a picture's token. They take turns.
+    pub sections: [usize; 3],
 }
 
 impl Rope {
     pub fn new(builder: &mut Builder, settings: &RopeSettings) -> Result<Self> {
         let name = settings.factor_tensors.iter().find(|name| builder.has(name));
         let stored_factors = name.map(|name| builder.weight_with(name, &[settings.pairs()], Handling::Factors));
-        Ok(Self { options: settings.options.clone(), stored_factors: stored_factors.transpose()? })
+        Ok(Self { options: settings.options.clone(), stored_factors: stored_factors.transpose()?, sections: [0; 3] })
     }
 
     pub fn forward(&self, x: &Tensor, pass: &Pass) -> Result<Tensor> {
+        let (mut turned, pairs) = (self.at(x, &pass.coordinates()[0])?, (self.options.dims.unwrap_or(0) / 2).max(1));
+        for (axis, coordinates) in pass.coordinates().iter().enumerate().skip(1) {
+            let is_own = |pair: usize| u8::from(pair % 3 == axis && pair < 3 * self.sections[axis]);
+            let columns: Vec<_> = (0..x.width()).map(|column| is_own(column % pairs)).collect();
+            let columns = x.runtime().tensor_from_bytes(&columns, &[x.width()], DType::Bool, "")?;
+            turned = self.at(x, coordinates)?.where_or(&columns, &turned)?;
+        }
+        Ok(turned)
+    }
+
+    fn at(&self, x: &Tensor, positions: &Tensor) -> Result<Tensor> {
         let Some(stored) = self.stored_factors.as_ref().and_then(Weight::factors) else {
-            return x.rope(pass.positions(), &self.options);
+            return x.rope(positions, &self.options);
         };
         let own = |pair: usize| self.options.factors.as_ref().map_or(1.0, |factors| factors[pair]);
         let factors = stored.iter().enumerate().map(|(pair, factor)| factor * own(pair)).collect();
-        x.rope(pass.positions(), &RopeOptions { factors: Some(factors), ..self.options.clone() })
+        x.rope(positions, &RopeOptions { factors: Some(factors), ..self.options.clone() })
     }
 }
 

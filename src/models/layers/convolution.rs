@@ -30,10 +30,10 @@ impl CausalConvolution {
 impl Layer for CausalConvolution {
     /// A sum of shifted products, which fuses with its neighbours as a convolution kernel would not.
     fn forward(&self, x: &Tensor, pass: &Pass) -> Result<Tensor> {
-        let (tokens, inputs) = (x.shape()[0] as isize, self.inputs.extend(x, pass)?);
+        let inputs = self.inputs.taps(x, pass)?;
         let weights = self.weight.get()?.reshape(&[x.width(), self.taps])?.transpose(0, 1)?;
-        let term = |tap: isize| inputs.slice(0, tap, tap + tokens, 1)?.mul(&weights.slice(0, tap, tap + 1, 1)?);
-        let sum = (1..self.taps as isize).try_fold(term(0)?, |sum, tap| sum.add(&term(tap)?))?;
+        let term = |tap: usize| inputs[tap].mul(&weights.narrowed(0, tap, 1));
+        let sum = (1..self.taps).try_fold(term(0)?, |sum, tap| sum.add(&term(tap)?))?;
         self.bias.as_ref().map_or_else(|| Ok(sum.clone()), |bias| sum.add(&bias.get()?))
     }
 }

@@ -1,6 +1,6 @@
 //! Feed-forward networks.
 
-use super::{Layer, Linear};
+use super::{Layer, Linear, NewLinear};
 use crate::Tensor;
 use crate::error::Result;
 use crate::models::config::Sizes;
@@ -12,6 +12,8 @@ pub enum Activation {
     Silu,
     Gelu,
     GeluTanh,
+    Relu,
+    Tanh,
 }
 
 impl Activation {
@@ -20,7 +22,40 @@ impl Activation {
             Self::Silu => x.silu(),
             Self::Gelu => x.gelu(),
             Self::GeluTanh => x.gelu_tanh(),
+            Self::Relu => x.relu(),
+            Self::Tanh => x.tanh(),
         }
+    }
+}
+
+pub struct Mlp {
+    up: Linear,
+    down: Linear,
+    activation: Activation,
+}
+
+impl Mlp {
+    pub fn new(
+        builder: &mut Builder,
+        &Sizes { width, inner, .. }: &Sizes,
+        linear: NewLinear,
+        activation: Activation,
+    ) -> Result<Self> {
+        Ok(Self {
+            up: linear(builder, "ffn_up", width, inner)?,
+            down: linear(builder, "ffn_down", inner, width)?,
+            activation,
+        })
+    }
+
+    pub fn apply(&self, x: &Tensor) -> Result<Tensor> {
+        self.down.forward(&self.activation.forward(&self.up.forward(x)?)?)
+    }
+}
+
+impl Layer for Mlp {
+    fn forward(&self, x: &Tensor, _: &Pass) -> Result<Tensor> {
+        self.apply(x)
     }
 }
 
@@ -53,11 +88,15 @@ impl GatedMlp {
         let (gate, up) = (both.outputs(0..inner), both.outputs(inner..2 * inner));
         Ok(Self { gate, up, down: Linear::new(builder, "ffn_down", inner, width)?, activation })
     }
+
+    pub fn apply(&self, x: &Tensor) -> Result<Tensor> {
+        let (gate, up) = (self.gate.forward(x)?, self.up.forward(x)?);
+        self.down.forward(&self.activation.forward(&gate)?.mul(&up)?)
+    }
 }
 
 impl Layer for GatedMlp {
     fn forward(&self, x: &Tensor, _: &Pass) -> Result<Tensor> {
-        let (gate, up) = (self.gate.forward(x)?, self.up.forward(x)?);
-        self.down.forward(&self.activation.forward(&gate)?.mul(&up)?)
+        self.apply(x)
     }
 }

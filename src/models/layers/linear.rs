@@ -6,6 +6,10 @@ use crate::Tensor;
 use crate::error::Result;
 use crate::models::load::{Builder, Handling, Weight};
 
+/// A constructor of [`Linear`].
+pub type NewLinear = fn(&mut Builder, &str, usize, usize) -> Result<Linear>;
+
+#[derive(Clone)]
 pub struct Linear {
     pub weight: Weight,
     pub bias: Option<Weight>,

@@ -2,7 +2,7 @@
 
 use super::{Linear, Norm};
 use crate::Tensor;
-use crate::error::Result;
+use crate::error::{Result, error};
 use crate::models::config::Sizes;
 use crate::models::load::{Builder, Weight};
 use crate::models::state::Pass;
@@ -56,7 +56,8 @@ pub type Block = Vec<Residual>;
 pub struct Tables {
     embeddings: Weight,
     norm: Norm,
-    output: Linear,
+    /// A model that is made to embed may lack it.
+    output: Option<Linear>,
     pub embedding_scale: Option<f32>,
     pub logit_softcap: Option<f32>,
 }
@@ -70,9 +71,16 @@ impl Tables {
             let name = if builder.has("output") && !builder.has("token_embd") { "output" } else { "token_embd" };
             let table = builder.weight(name, &[vocabulary, width])?;
             builder.pass_over("output");
-            (table.clone(), Linear { weight: table, bias: builder.optional_bias("output", vocabulary)? })
+            (table.clone(), Some(Linear { weight: table, bias: builder.optional_bias("output", vocabulary)? }))
         } else {
-            (builder.weight("token_embd", &[vocabulary, width])?, Linear::new(builder, "output", width, vocabulary)?)
+            let (table, is_needed) =
+                (builder.weight("token_embd", &[vocabulary, width])?, !builder.has_sentence_modules());
+            (
+                table,
+                (is_needed || builder.has("output"))
+                    .then(|| Linear::new(builder, "output", width, vocabulary))
+                    .transpose()?,
+            )
         };
         Ok(Self { embeddings, norm, output, embedding_scale: None, logit_softcap: None })
     }
@@ -83,7 +91,9 @@ impl Tables {
     }
 
     pub fn logits(&self, hidden: &Tensor) -> Result<Tensor> {
-        let logits = self.output.forward(&self.norm.forward(hidden)?)?;
+        let output =
+            self.output.as_ref().ok_or_else(|| error!(Unsupported, "this model embeds, and generates no text"))?;
+        let logits = output.forward(&self.norm.forward(hidden)?)?;
         self.logit_softcap.map_or_else(|| Ok(logits.clone()), |cap| logits.div(cap)?.tanh()?.mul(cap))
     }
 }
@@ -95,7 +105,7 @@ pub struct Stack {
 
 impl Stack {
     pub fn network(tables: Tables, body: impl Layer + 'static) -> Network {
-        Network::Decoder(Box::new(Self { tables, body: Box::new(body) }))
+        Network::of_decoder(Self { tables, body: Box::new(body) })
     }
 }
 
@@ -110,5 +120,9 @@ impl Decoder for Stack {
 
     fn logits(&self, hidden: &Tensor) -> Result<Tensor> {
         self.tables.logits(hidden)
+    }
+
+    fn normed(&self, hidden: &Tensor) -> Result<Tensor> {
+        self.tables.norm.forward(hidden)
     }
 }

@@ -8,7 +8,7 @@ use crate::error::{Error, Result, ensure, error};
 use crate::formats::{PIECE_MARK, TensorInfo};
 use crate::models::LoadOptions;
 use crate::models::architecture::Architecture;
-use crate::models::config::Format;
+use crate::models::config::{Format, has_modules};
 use crate::models::state::StateKind;
 use crate::{DType, Tensor};
 
@@ -122,9 +122,28 @@ impl<'a> Builder<'a> {
         self.by_name.contains_key(&self.full_name(stem, "weight"))
     }
 
-    /// How many axes the files give `stem.weight`.
-    pub fn rank(&self, stem: &str) -> Option<usize> {
-        Some(self.stored[self.by_name.get(&self.full_name(stem, "weight"))?[0]].tensor.shape.len())
+    /// The shape that the files give `stem.weight`.
+    pub fn shape(&self, stem: &str) -> Option<&[usize]> {
+        Some(&self.stored[self.by_name.get(&self.full_name(stem, "weight"))?[0]].tensor.shape)
+    }
+
+    pub fn has_sentence_modules(&self) -> bool {
+        has_modules(self.files)
+    }
+
+    /// Builds a part whose names start with `prefix`.
+    pub fn within<T>(&mut self, prefix: &str, build: &mut dyn FnMut(&mut Self) -> Result<T>) -> Result<T> {
+        let outer = self.prefix.len();
+        self.prefix += prefix;
+        let built = build(self);
+        self.prefix.truncate(outer);
+        built
+    }
+
+    /// Builds a part that the model can do without. If that fails, none of its weights is fetched.
+    pub fn attempt<T>(&mut self, build: &mut dyn FnMut(&mut Self) -> Result<T>) -> Result<T> {
+        let before = self.weights.len();
+        build(self).inspect_err(|_| self.weights.truncate(before))
     }
 
     /// Whether the files have a tensor in one of these modules.
@@ -185,8 +204,9 @@ impl<'a> Builder<'a> {
     /// Builds `count` layers. Inside `build`, names are those after `blk.N.`.
     pub fn layers<L>(&mut self, count: usize, mut build: impl FnMut(&mut Self, usize) -> Result<L>) -> Result<Vec<L>> {
         let (mut layers, mut seen) = (Vec::new(), Vec::new());
+        let outer = self.prefix.clone();
         for index in 0..count {
-            self.prefix = format!("blk.{index}.");
+            self.prefix = format!("{outer}blk.{index}.");
             let (first_weight, first_state) = (self.weights.len(), self.states.len());
             let layer = build(self, index)?;
             // The first and the last layer fuse with what lies outside the stack.
@@ -203,7 +223,7 @@ impl<'a> Builder<'a> {
             }
             layers.push(layer);
         }
-        self.prefix.clear();
+        self.prefix = outer;
         Ok(layers)
     }
 

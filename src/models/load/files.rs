@@ -5,7 +5,8 @@ use serde_json::{Map, Value};
 use crate::error::{Result, ensure, error};
 use crate::formats::{self, Header, TensorInfo, gguf, json_text};
 use crate::models::architecture::Architecture;
-use crate::models::config::{Config, Fields, Format, ListOf, Text, describe, limit, quoted, sentence_files};
+use crate::models::config::{Config, Fields, Format, ListOf, Text, dense_files, describe, limit, quoted};
+use crate::models::vision::processor_files;
 use crate::models::{ARCHITECTURES, LoadOptions};
 
 /// A checkpoint's settings.
@@ -51,7 +52,8 @@ impl ModelFiles {
     }
 
     /// Takes the header of a weight file, with the bytes that it was parsed from. The first part goes first.
-    pub fn add_header(&mut self, label: &str, header: Header, bytes: &[u8]) {
+    pub fn add_header(&mut self, label: &str, prefix: &str, mut header: Header, bytes: &[u8]) {
+        header.tensors.iter_mut().for_each(|tensor| tensor.name.insert_str(0, prefix));
         if self.weights.is_empty() && bytes.starts_with(gguf::MAGIC) {
             self.metadata = Some(settings_of(&header, bytes));
         }
@@ -62,8 +64,21 @@ impl ModelFiles {
     /// model that is not supported.
     pub fn wanted(&self) -> Result<Vec<SmallFile>> {
         let (architecture, config) = self.identify(&LoadOptions::default())?;
-        let all = if architecture.embeds_text && !config.is_gguf() { sentence_files(self)? } else { Vec::new() };
+        let mut all = if config.is_gguf() { Vec::new() } else { (architecture.small_files)(self)? };
+        all.extend(architecture.vision_of(&config).iter().flat_map(|_| processor_files()));
         Ok(all.into_iter().filter(|file| !self.has_asked_for(&file.name)).collect())
+    }
+
+    /// Whether the model sees or hears. A page fetches the code for that only then.
+    pub fn has_senses(&self) -> Result<bool> {
+        let (architecture, config) = self.identify(&LoadOptions::default())?;
+        Ok(architecture.name == "whisper" || architecture.vision_of(&config).is_some())
+    }
+
+    /// The further weight files of a model whose small files are all there, each with what its tensors' names get before
+    /// them: sentence-transformers gives the same names to those of each dense layer.
+    pub fn module_weights(&self) -> Vec<(String, String)> {
+        dense_files(self).into_iter().enumerate().map(|(nth, name)| (name, format!("dense.{nth}."))).collect()
     }
 
     pub fn has_asked_for(&self, name: &str) -> bool {

@@ -28,10 +28,15 @@ impl Model {
     pub async fn open(runtime: &Runtime, path: impl AsRef<Path>, options: &LoadOptions) -> Result<Self> {
         let mut files = ModelFiles::default();
         let mut tensors = Vec::new();
-        for path in find_weights(path.as_ref(), &mut files)? {
+        let own = find_weights(path.as_ref(), &mut files)?.into_iter().map(|path| Ok((path, String::new())));
+        let modules =
+            files.module_weights().into_iter().map(|(name, prefix)| Ok((inside(path.as_ref(), &name)?, prefix)));
+        for (path, prefix) in own.chain(modules).collect::<Result<Vec<_>>>()? {
             let (header, bytes) = read_header(&path)?;
-            tensors.push((path.clone(), header.tensors.clone()));
-            files.add_header(&path.display().to_string(), header, &bytes);
+            let renamed =
+                |tensor: &TensorInfo| TensorInfo { name: format!("{prefix}{}", tensor.name), ..tensor.clone() };
+            tensors.push((path.clone(), header.tensors.iter().map(renamed).collect::<Vec<_>>()));
+            files.add_header(&path.display().to_string(), &prefix, header, &bytes);
         }
         let mut loader = Loader::new(&files, options)?;
         for (path, tensors) in &tensors {

@@ -7,8 +7,9 @@ use super::builder::Declared;
 use super::{Builder, Handling, ModelFiles};
 use crate::error::{Result, ensure, error};
 use crate::models::config::Sizes;
-use crate::models::state::{LARGEST_CHUNK, StateLayout, tensor_bytes};
-use crate::models::{LoadOptions, Model, ModelInfo, Network};
+use crate::models::state::{LARGEST_CHUNK, StateKind, StateLayout, tensor_bytes};
+use crate::models::vision::Vision;
+use crate::models::{Body, Head, LoadOptions, Model, ModelInfo, Network};
 use crate::{DType, Runtime, Tensor};
 
 /// The types that `quantize` converts to.
@@ -54,10 +55,17 @@ impl Loader {
         let (architecture, config) = files.identify(options)?;
         let mut builder = Builder::new(architecture, config.format, files, options);
         builder.skips_repeated_layers = skips_repeated_layers;
-        let (sizes, network) = (architecture.build)(&config, &mut builder)?;
+        let (sizes, mut network) = (architecture.build)(&config, &mut builder)?;
+        let generates = matches!(network.body, Body::Decoder(_));
+        if generates && builder.states.iter().all(|kind| matches!(kind, StateKind::Kv { .. })) {
+            network.head = Head::of_decoder(&config, &mut builder, sizes.width);
+        }
+        if let Some(new) = architecture.vision_of(&config) {
+            network.vision = Vision::attempt(&config, &mut builder, sizes.width, new);
+        }
         builder.check_all_accounted_for()?;
         ensure!(
-            options.parallel == 1 || matches!(network, Network::Decoder(_)),
+            options.parallel == 1 || generates,
             InvalidArgument,
             "parallel is for models that generate text, and this one is an encoder"
         );

@@ -1,9 +1,12 @@
 //! Layers know tensors by their GGUF names. This gives those for the tensors of a checkpoint.
 
-use crate::models::architecture::Architecture;
+use crate::models::architecture::{Architecture, Names};
 
 /// What classes that wrap a model put before its tensors' names.
-const WRAPPERS: [&str; 5] = ["model", "language_model", "transformer", "bert", "encoder"];
+const WRAPPERS: [&str; 9] =
+    ["model", "language_model", "text_model", "transformer", "bert", "roberta", "mpnet", "distilbert", "encoder"];
+/// The dense layers of sentence-transformers, as the loader names them.
+const DENSE: Names = &[("dense.{}", "dense.{}.linear")];
 /// What files of any architecture hold and no forward pass reads: buffers that follow from the settings, the set of
 /// LongRoPE's factors that is not in use, and the value head that TRL trains beside a model.
 const NEVER_NEEDED: [&str; 7] =
@@ -18,10 +21,13 @@ pub fn gguf_name(architecture: &Architecture, name: &str) -> Option<(String, Opt
     };
     let numbers: Vec<usize> = module.split('.').filter_map(|part| part.parse().ok()).collect();
     let parts: Vec<_> = module.split('.').map(|part| if part.parse::<usize>().is_ok() { "{}" } else { part }).collect();
+    // Transformers 5 dropped the inner of these two.
+    let parts: Vec<_> =
+        parts.into_iter().map(|part| if part == "vision_tower" { "vision_model" } else { part }).collect();
     let wrappers = parts.iter().take_while(|part| WRAPPERS.contains(part)).count();
     let (stem, _) = (0..=wrappers).find_map(|skipped| {
-        let pattern = parts[skipped..].join(".");
-        architecture.names.iter().copied().flatten().find(|(_, checkpoint)| *checkpoint == pattern)
+        let pattern = parts[skipped..].join(".").replace("vision_model.vision_model", "vision_model");
+        architecture.names.iter().copied().chain([DENSE]).flatten().find(|(_, checkpoint)| *checkpoint == pattern)
     })?;
     let layer = numbers.first().map(usize::to_string).unwrap_or_default();
     Some((with_kind(&stem.replace("{}", &layer), kind), numbers.get(1).copied()))
@@ -41,5 +47,5 @@ pub fn is_within(name: &str, modules: &[&str]) -> bool {
 }
 
 pub fn is_known_to_be_unused(architecture: &Architecture, name: &str) -> bool {
-    is_within(name, &NEVER_NEEDED) || is_within(name, architecture.unused)
+    name.starts_with("dense.") || is_within(name, &NEVER_NEEDED) || is_within(name, architecture.unused)
 }

@@ -17,10 +17,12 @@ impl ConvolutionInputs {
         Self { index: builder.state(StateKind::Convolution { width, ring }), ring }
     }
 
-    /// Stores `[tokens, width]`, and gives it after the `taps - 1` inputs before it. Those before the first are zeros.
-    pub fn extend(&self, x: &Tensor, pass: &Pass) -> Result<Tensor> {
+    /// Stores `[tokens, width]`, and gives what each tap reads, from the earliest. Inputs before the first are zeros.
+    pub fn taps(&self, x: &Tensor, pass: &Pass) -> Result<Vec<Tensor>> {
         let (inputs, place) = (&pass.state.tensors[self.index][0], pass.in_ring(self.ring)?);
-        inputs.set_rows(&place.rows, x)?.get_rows(&place.span)
+        inputs.set_rows(&place.rows, x)?;
+        // A gather for each, since one that is read only once joins the kernel that reads it.
+        (0..=self.ring.lookback).map(|tap| inputs.rows_at(&place.span.narrowed(0, tap, x.shape()[0]))).collect()
     }
 }
 
@@ -36,11 +38,16 @@ impl RecurrentState {
 
     /// To read, and then to overwrite. The layer must see that padding leaves it as it is; see [`Pass::is_token`].
     pub fn get<'a>(&self, pass: &Pass<'a>) -> &'a Tensor {
-        &pass.state.tensors[self.index][0]
+        self.of(pass.state)
+    }
+
+    pub fn of<'a>(&self, state: &'a State) -> &'a Tensor {
+        &state.tensors[self.index][0]
     }
 }
 
 /// The keys and values of an encoder's output.
+#[derive(Clone)]
 pub struct CrossAttentionCache {
     index: usize,
 }

@@ -1,11 +1,11 @@
 //! The keys and values of causal self-attention.
 
 use super::pass::RingPlace;
-use super::{Pass, Ring, StateKind};
+use super::{Pass, Ring, StateKind, View};
 use crate::error::{Result, ensure};
 use crate::models::config::Sizes;
 use crate::models::load::Builder;
-use crate::{AttentionOptions, Runtime, Tensor};
+use crate::{AttentionOptions, DType, Runtime, Tensor};
 
 pub struct KvCache {
     index: usize,
@@ -44,6 +44,12 @@ impl KvCache {
 
     /// Stores the tokens' keys and values, and attends over all that they may see. Each is `[1, heads, tokens, size]`.
     pub fn attend(&self, [query, key, value]: [Tensor; 3], options: &AttentionOptions, pass: &Pass) -> Result<Tensor> {
+        if let View::OwnText(texts) = pass.place.view {
+            let apart = |x: Tensor| x.reshape(&[x.shape()[1], texts, x.height() / texts, x.width()])?.transpose(0, 1);
+            let options = AttentionOptions { causal: true, window: self.window, ..options.clone() };
+            let attended = apart(query.clone())?.attention(&apart(key)?, &apart(value)?, &options)?;
+            return attended.transpose(0, 1)?.reshape(query.shape());
+        }
         let (caches, key) = (&pass.state.tensors[self.index], rotated(&key, pass)?);
         let rows = self.ring.map_or(Ok(&pass.rows), |ring| pass.in_ring(ring).map(|place| &place.rows))?;
         caches[0].set_rows(rows, &key)?;
@@ -53,8 +59,18 @@ impl KvCache {
 
     pub fn attend_to_stored(&self, query: &Tensor, options: &AttentionOptions, pass: &Pass) -> Result<Tensor> {
         let (place, mut options) = (&pass.place, AttentionOptions { causal: true, ..options.clone() });
+        ensure!(
+            !matches!(place.view, View::OwnText(_)),
+            Unsupported,
+            "a model whose layers share their keys cannot embed"
+        );
         let (batch, held) = (place.sequences.len(), pass.state.layout.sequences);
         let readable = match self.ring {
+            _ if place.view == View::Mutual => {
+                let visible = self.mutually_visible(pass)?;
+                (options.causal, options.mask) = (false, Some(visible.clone()));
+                visible.width()
+            }
             Some(ring) => {
                 let RingPlace { rows, visible, .. } = pass.in_ring(ring)?;
                 options.mask = Some(visible.reshape(&[batch, 1, rows.len() / batch, visible.width()])?);
@@ -78,6 +94,15 @@ impl KvCache {
         let query = rotated(query, pass)?.transpose(0, tokens_axis)?;
         let sources = (held > 1).then_some(&place.sequences);
         query.attention_among(&read(&caches[0])?, &read(&caches[1])?, &options, sources)?.transpose(0, tokens_axis)
+    }
+
+    /// `[tokens, rows]`: the rows up to the pass's last token, and back to each token's window.
+    fn mutually_visible(&self, pass: &Pass) -> Result<Tensor> {
+        let (last, count) = (pass.place.end.sub(1)?, self.ring.map_or(pass.place.key_bound, Ring::rows));
+        let rows = last.runtime().arange(0.0, count as f64, 1.0, DType::I32)?;
+        let held = self.ring.map_or(Ok(rows.clone()), |ring| last.sub(&ring.row_of(&last.sub(&rows)?)?))?;
+        let first = pass.positions().raised(1).sub(self.window.unwrap_or(pass.place.key_bound) as i32 - 1)?;
+        held.ge(&first.maximum(0)?)?.logical_and(&held.le(&last)?)
     }
 }
 

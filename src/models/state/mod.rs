@@ -9,16 +9,14 @@
 //!
 //! Only a KV cache or ring can hold several sequences. Steps that were in flight past a stop count as tokens like any other, so going back undoes them too.
 
-#[allow(dead_code, reason = "for encoder-decoders, which only the tests have")]
 mod carried;
 mod kv_cache;
 mod pass;
 mod ring;
 
-#[allow(unused_imports)]
 pub use carried::{ConvolutionInputs, CrossAttentionCache, RecurrentState};
 pub use kv_cache::KvCache;
-pub use pass::{Pass, Place};
+pub use pass::{Pass, Place, View};
 
 use std::rc::Rc;
 
@@ -28,8 +26,8 @@ use crate::{DType, Runtime, Tensor};
 
 /// The most tokens that go through a model at once.
 pub const LARGEST_CHUNK: usize = 512;
-/// Those of the last two prompts, so that a chat's latest turn can be both continued and edited.
-const CHECKPOINTS: usize = 2;
+/// Two for each of the last two prompts, so that a chat's latest turn can be both continued and edited.
+const CHECKPOINTS: usize = 4;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum StateKind {
@@ -165,16 +163,14 @@ impl State {
         *furthest = (*length).max(*furthest);
     }
 
-    /// Lets recurrent layers come back to the present length. It takes the place of the earliest checkpoint, unless
-    /// that is at the length `kept`.
+    /// Lets recurrent layers come back to the present length. It takes the place of a checkpoint past the length
+    /// `kept` if there is one, and else of the earliest.
     pub fn save_checkpoint(&mut self, sequence: usize, kept: usize) -> Result<()> {
         let Progress { length, checkpoints, .. } = self.progress[sequence];
         if length == 0 || checkpoints.contains(&length) {
             return Ok(());
         }
-        let slot = (0..CHECKPOINTS)
-            .min_by_key(|&slot| (checkpoints[slot] == kept && kept > 0, checkpoints[slot]))
-            .unwrap_or(0);
+        let slot = (0..CHECKPOINTS).min_by_key(|&slot| (checkpoints[slot] <= kept, checkpoints[slot])).unwrap_or(0);
         for (live, saved) in self.recurrent() {
             saved[slot].copy_from(live)?;
         }

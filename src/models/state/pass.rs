@@ -4,12 +4,25 @@ use super::{Ring, State, StateKind};
 use crate::Tensor;
 use crate::error::{Result, error};
 
+/// Which tokens a token attends to.
+#[derive(Clone, Copy, PartialEq)]
+pub enum View {
+    Earlier,
+    /// Also the later ones of the pass.
+    Mutual,
+    /// The earlier ones of its own text, of so many that lie end to end. Nothing is stored.
+    OwnText(usize),
+}
+
 /// Where the tokens stand in the context. These are tensors, so that one plan serves every place.
 pub struct Place {
     /// The numbers of the sequences. `start` and `end` have an entry for each.
     pub sequences: Tensor,
     /// One for each token. Padding follows the tokens, and has the length of the context for its position.
     pub positions: Tensor,
+    /// What RoPE takes for the positions: one tensor, or three where a picture's tokens have rows and columns.
+    pub coordinates: Vec<Tensor>,
+    pub view: View,
     /// The first token's position.
     pub start: Tensor,
     /// The last token's position plus one.
@@ -62,6 +75,15 @@ impl<'a> Pass<'a> {
 
     pub fn positions(&self) -> &Tensor {
         &self.place.positions
+    }
+
+    pub fn coordinates(&self) -> &[Tensor] {
+        &self.place.coordinates
+    }
+
+    /// Of a table with a row for each position. That of padding may lie past it.
+    pub fn rows_of(&self, table: &Tensor) -> Result<Tensor> {
+        table.get_rows(&self.positions().minimum(table.height() as i32 - 1)?)
     }
 
     /// `[tokens]`, false for padding.

@@ -1,5 +1,7 @@
 //! Ops over windows of `[batch, channels, ...space]`.
 
+use std::f64::consts::PI;
+
 use super::Call;
 use super::elementwise::maximum;
 use crate::array::{Array, each_index, sum_over};
@@ -108,6 +110,7 @@ fn resample(call: &Call, line: &[f64], len: usize, i: usize) -> f64 {
     let weight = |distance: f64| match (call.text("mode"), distance.abs()) {
         (Some("bicubic"), d) if d < 1.0 => ((a + 2.0) * d - (a + 3.0)) * d * d + 1.0,
         (Some("bicubic"), d) if d < 2.0 => a * (((d - 5.0) * d + 8.0) * d - 4.0),
+        (Some("lanczos"), d) if d > 0.0 && d < 3.0 => [d * PI, d * PI / 3.0].iter().map(|x| x.sin() / x).product(),
         (_, d) => (1.0 - d).max(0.0),
     };
     if matches!(call.text("mode"), None | Some("nearest")) {

@@ -151,7 +151,7 @@ impl Builder {
 
     fn check_quantizable(&self, out: &Operand) -> Result<()> {
         let (op, dtype) = (self.name, out.dtype());
-        let name = |format| format!("{format:?}").to_lowercase();
+        let name = |format| format!("{format:?}").to_ascii_lowercase();
         ensure!(
             Format::QUANTIZABLE.contains(&format_of(dtype)),
             Unsupported,

@@ -107,6 +107,7 @@ impl Builder {
         let filter = match resampling.options.filter {
             Filter::Nearest => simd::Filter::Nearest,
             Filter::Linear => simd::Filter::Linear,
+            Filter::Lanczos => simd::Filter::Lanczos,
             Filter::Cubic => simd::Filter::Cubic(sharpness),
         };
         let (x, reach) = (self.read(x)?, reach.into());

@@ -22,6 +22,7 @@ impl View {
         (self.kernel().input_as("x", self, Scalar::of(*dtype)).reread(!is_nearest || len > size))
             .flag("NEAREST", is_nearest)
             .flag("CUBIC", options.filter == Filter::Cubic)
+            .flag("LANCZOS", options.filter == Filter::Lanczos)
             .flag("ANTIALIAS", options.antialias)
             .flag("VEC4S", self.inner_len(axis).is_multiple_of(4))
             .constant("SIZE", size)

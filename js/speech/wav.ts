@@ -1,0 +1,49 @@
+// Reads WAV files, for hosts that decode no audio.
+import { badFile, unsupported } from '../files/file.js';
+import type { Recording } from './recording.js';
+
+const [PCM, FLOAT, EXTENSIBLE] = [1, 3, 0xfffe];
+
+/** By format and bits. */
+const READERS: Record<string, (view: DataView, at: number) => number> = {
+  [`${PCM} 8`]: (view, at) => view.getUint8(at) / 2 ** 7 - 1,
+  [`${PCM} 16`]: (view, at) => view.getInt16(at, true) / 2 ** 15,
+  [`${PCM} 24`]: (view, at) => (view.getInt16(at + 1, true) * 2 ** 8 + view.getUint8(at)) / 2 ** 23,
+  [`${PCM} 32`]: (view, at) => view.getInt32(at, true) / 2 ** 31,
+  [`${FLOAT} 32`]: (view, at) => view.getFloat32(at, true),
+  [`${FLOAT} 64`]: (view, at) => view.getFloat64(at, true),
+};
+
+/** The chunk of this name. A recorder that writes to a pipe cannot state the length of its last. */
+function chunk(file: ArrayBuffer, name: string): DataView | undefined {
+  const [view, tag] = [
+    new DataView(file),
+    (at: number) => String.fromCharCode(...new Uint8Array(file.slice(at, at + 4))),
+  ];
+  if (tag(0) !== 'RIFF' || tag(8) !== 'WAVE') return undefined;
+  for (let at = 12, length = 0; at + 8 <= file.byteLength; at += 8 + length + (length % 2)) {
+    length = view.getUint32(at + 4, true);
+    if (tag(at) === name) return new DataView(file, at + 8, Math.min(length || Infinity, file.byteLength - at - 8));
+  }
+  return undefined;
+}
+
+export function readWav(file: ArrayBuffer, what: string): Recording {
+  const [format, data] = [chunk(file, 'fmt '), chunk(file, 'data')];
+  if (!format || !data || format.byteLength < 16)
+    throw badFile(`${what} is not a WAV file, and this host decodes no other`);
+  const [stated, channels, bits] = [0, 2, 14].map((at) => format.getUint16(at, true));
+  const kind = stated === EXTENSIBLE && format.byteLength >= 26 ? format.getUint16(24, true) : stated;
+  const [read, size] = [READERS[`${kind} ${bits}`], bits / 8];
+  if (!read)
+    throw unsupported(`${what} is a WAV file of format ${kind} with ${bits} bits; only PCM and floats are supported`);
+  if (channels === 0) throw badFile(`${what} has no channels`);
+  return {
+    sampleRate: format.getUint32(4, true),
+    length: Math.floor(data.byteLength / size / channels),
+    channels: Array.from(
+      { length: channels },
+      (_, channel) => (frame) => read(data, (frame * channels + channel) * size),
+    ),
+  };
+}
