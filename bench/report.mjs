@@ -5,7 +5,14 @@
 /** @typedef {ReturnType<typeof judge>} Judged */
 
 /** @type {Record<string, string>} */
-const COLOURS = { weft: '#4f46e5', wllama: '#d97706', onnxruntime: '#0d9488', jax: '#db2777', 'llama.cpp': '#6b7280' };
+const COLOURS = {
+  weft: '#4f46e5',
+  wllama: '#d97706',
+  onnxruntime: '#0d9488',
+  transformers: '#ca8a04',
+  jax: '#db2777',
+  'llama.cpp': '#6b7280',
+};
 const short = (/** @type {number} */ value) =>
   Number(value.toPrecision(3)).toLocaleString('en-US', { maximumFractionDigits: 6 });
 

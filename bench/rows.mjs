@@ -4,6 +4,7 @@ import { onnxRows } from './onnx-rows.mjs';
 import { shapeRows } from './shapes.mjs';
 import { bytesPerToken } from './synthetic.mjs';
 import { atMost, quicker, rate, share, times, within } from './targets.mjs';
+import { MINILM_REPOS, taskRows } from './task-rows.mjs';
 import { trainingRows } from './training.mjs';
 
 /** @typedef {import('./targets.mjs').Target} Target */
@@ -234,7 +235,7 @@ export function rows(tiny, threads) {
       'all-MiniLM-L6-v2, 32 texts of 128 tokens',
       'ms',
       'embed',
-      { texts: pick(32, 2), tokens: pick(128, 6) },
+      { texts: pick(32, 2), tokens: pick(128, 6), repos: MINILM_REPOS },
       ['onnxruntime'],
       quicker(1, 'onnxruntime'),
     ),
@@ -243,6 +244,7 @@ export function rows(tiny, threads) {
     ),
     row('call-op', 'One lazy op, on the CPU', 'µs', 'opCall', {}, []),
     row('call-compiled', 'One compiled call of one dispatch', 'µs', 'compiledCall', { repeats: pick(2000, 200) }, []),
+    ...taskRows(tiny),
     ...trainingRows(tiny),
     ...pick(shapeRows(), []),
     ...cpuRows(tiny, threads),

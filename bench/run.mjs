@@ -8,20 +8,21 @@ import { chromiumFlags } from '../scripts/lib/chromium.mjs';
 import { download, models } from '../scripts/lib/download.mjs';
 import { writeOnnxCases } from '../scripts/lib/onnx-cases.mjs';
 import { ISOLATION, packagePage, serve } from '../scripts/lib/server.mjs';
-import { llamaCpp } from '../scripts/lib/setup.mjs';
-import { main, root, run } from '../scripts/lib/shell.mjs';
+import { llamaCpp, transformersJs } from '../scripts/lib/setup.mjs';
+import { cache, main, root, run } from '../scripts/lib/shell.mjs';
 import { Driver } from './driver.mjs';
 import { llamaBench, pytorch } from './native.mjs';
 import { chart, compareWitnesses, figure, judge, profileTable, table } from './report.mjs';
 import { rows } from './rows.mjs';
 import { writeMissingModels } from './synthetic.mjs';
+import { DOWNLOADS } from './task-rows.mjs';
 
 /** @typedef {import('./rows.mjs').Row} Row */
 
 const USAGE = `npm run bench -- [options] [patterns]
 
   patterns         regular expressions; a row runs if its id matches one (default: all)
-  --engines a,b    from weft, webgpu, wllama, onnxruntime, jax, llama.cpp, pytorch (default: all)
+  --engines a,b    from weft, webgpu, wllama, onnxruntime, transformers, jax, llama.cpp, pytorch (default: all)
   --threads count  for every engine in the rows on the CPU (default: the cores, up to 8)
   --profile        print Weft's time for each kernel
   --tiny           tiny sizes on the software adapter, to check the benchmark itself
@@ -33,23 +34,18 @@ const USAGE = `npm run bench -- [options] [patterns]
   --list           print the rows' ids`;
 
 /** @type {Record<string, string>} */
-const PEERS = { wllama: '@wllama/wllama', onnxruntime: 'onnxruntime-web', jax: '@jax-js/jax' };
+const PEERS = {
+  wllama: '@wllama/wllama',
+  onnxruntime: 'onnxruntime-web',
+  transformers: 'onnxruntime-web',
+  jax: '@jax-js/jax',
+};
 /** @type {Record<string, typeof pytorch>} */
 const NATIVE = { 'llama.cpp': llamaBench, pytorch };
-const MINILM = [
-  'config.json',
-  'model.safetensors',
-  'modules.json',
-  '1_Pooling/config.json',
-  'sentence_bert_config.json',
-  'tokenizer.json',
-  'tokenizer_config.json',
-];
-
 const { values: options, positionals: patterns } = parseArgs({
   allowPositionals: true,
   options: {
-    engines: { type: 'string', default: 'webgpu,weft,wllama,onnxruntime,jax,llama.cpp,pytorch' },
+    engines: { type: 'string', default: 'webgpu,weft,wllama,onnxruntime,transformers,jax,llama.cpp,pytorch' },
     threads: { type: 'string', default: String(Math.min(availableParallelism(), 8)) },
     profile: { type: 'boolean', default: false },
     tiny: { type: 'boolean', default: false },
@@ -75,9 +71,14 @@ async function prepare(chosen, engines) {
   if (engines.includes('llama.cpp')) await llamaCpp();
   await writeMissingModels(chosen.flatMap(({ model }) => model ?? []));
   for (const set of new Set(chosen.flatMap(({ size }) => size.set ?? []))) await writeOnnxCases(String(set));
-  if (!chosen.some((row) => row.task === 'embed')) return;
-  await download('sentence-transformers/all-MiniLM-L6-v2', MINILM);
-  if (engines.includes('onnxruntime')) await download('Xenova/all-MiniLM-L6-v2', ['onnx/model.onnx']);
+  for (const repo of new Set(chosen.flatMap(({ size }) => size.repos ?? []).map(String)))
+    await download(repo, DOWNLOADS[repo]);
+  if (engines.includes('transformers')) await transformersJs();
+  const speech = join(cache, 'speech.wav');
+  if (chosen.some(({ task }) => task === 'transcribe') && !existsSync(speech)) {
+    const { voice, text } = readJson('tests/llm/fixtures/speech.json').clips.long;
+    await run(`espeak-ng -v ${voice} -s 150 -w "${speech}" "${text}"`, { quiet: true });
+  }
 }
 
 /** @param {Driver} driver @param {Row[]} chosen */

@@ -19,5 +19,6 @@ await main(async () => {
   await run(`cargo clippy --package weftml-simd --features module --target ${WASM_TARGET} -- --deny warnings`, {
     env: { CARGO_TARGET_WASM32_UNKNOWN_UNKNOWN_RUSTFLAGS: '-C target-feature=+simd128,+relaxed-simd' },
   });
+  await run(`cargo clippy --package weftml-grammar --target ${WASM_TARGET} -- --deny warnings`);
   await run('cargo doc --no-deps', { env: { RUSTDOCFLAGS: '--deny warnings' } });
 });

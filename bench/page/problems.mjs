@@ -111,3 +111,12 @@ export async function sentences({ texts, tokens }) {
     ids: lists.flatMap((list) => ['[CLS]', ...list, '[SEP]'].map((word) => vocabulary[word])),
   };
 }
+
+/** Of 3 to 150 words, mostly short, of which a fifth take several tokens. @param {number} count */
+export async function mixedTexts(count) {
+  const [words, next] = [(await sentences({ texts: 1, tokens: 20_000 })).texts[0].split(' '), generator(6)];
+  const word = () => words[Math.floor(next() * words.length)];
+  const text = () =>
+    Array.from({ length: 3 + 148 * next() ** 3 }, () => (next() < 0.2 ? `${word()}${word()},` : word()));
+  return Array.from({ length: count }, () => `${text().join(' ').slice(0, 900)}.`);
+}

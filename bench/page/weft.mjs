@@ -9,6 +9,7 @@ import { hideMatrices, runtimeFor } from './runtime.mjs';
 export * from './weft-models.mjs';
 export * from './weft-overhead.mjs';
 export { shape } from './weft-shapes.mjs';
+export { embedMany, look, transcribe } from './weft-tasks.mjs';
 export { train } from './weft-training.mjs';
 
 /** @typedef {import('weftml').Tensor} Tensor */

@@ -86,7 +86,7 @@ export interface InterpolateOptions {
   /** Multiplies the sizes, which are then rounded down. */
   scaleFactor?: number;
   /** Defaults to `'nearest'`. */
-  mode?: 'nearest' | 'linear' | 'bilinear' | 'trilinear' | 'bicubic';
+  mode?: 'nearest' | 'linear' | 'bilinear' | 'trilinear' | 'bicubic' | 'lanczos';
   /** Whether the centres of the corner pixels stay in place, rather than their outer edges. */
   alignCorners?: boolean;
   /** Whether the filter widens when shrinking, so that every pixel counts. */

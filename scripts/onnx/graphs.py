@@ -145,7 +145,9 @@ def refusals() -> None:
     bad("wrong shapes", head + " <float[3] w = {1, 2, 3}> { [sum] y = Add(x, w) }")
     bad("index", head + " <int64[2] at = {0, 2}> { y = Gather(x, at) }")
     bad("huge", head + " <int64[2] shape = {2000000, 2000000}> { y = ConstantOfShape(shape) }")
-    bad("long read", head + " <int64[1] n = {20000000}> { many = Tile(x, n) at = NonZero(many) y = Cast <to = 1> (at) }")
+    bad(
+        "long read", head + " <int64[1] n = {20000000}> { many = Tile(x, n) at = NonZero(many) y = Cast <to = 1> (at) }"
+    )
     bad("recursion", head + ' { y = own.F(x) } <domain: "own", opset_import: ["own": 1]> F (x) => (y) { y = own.F(x) }')
     doubling = '<domain: "own", opset_import: ["own": 1, "": 18]> F{0} (x) => (y) {{ a = {1}(x) y = {1}(a) }}'
     functions = [doubling.format(nth, f"own.F{nth + 1}" if nth < 30 else "Relu") for nth in range(31)]

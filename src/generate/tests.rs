@@ -137,7 +137,7 @@ fn reference(kind: Kind, tokens: &[u32], source: &[u32]) -> Row {
 
 /// Checks the logits after `prompt`, and gives how many of its tokens were reused.
 fn check(session: &mut Session, kind: Kind, prompt: &[u32], source: &[u32]) -> usize {
-    let cached = session.0.set_prompt(0, prompt).unwrap();
+    let cached = session.0.set_prompt(0, prompt, 0).unwrap();
     let (found, expected) = (block_on(session.logits(prompt)).unwrap(), reference(kind, prompt, source));
     let is_close = found.iter().zip(expected).all(|(found, expected)| (found - expected).abs() < 1e-4);
     assert!(is_close, "after {} tokens, {cached} of them reused: {found:?} is not {expected:?}", prompt.len());
@@ -189,7 +189,7 @@ fn a_ring_goes_back_while_it_holds_the_rows_before_the_prefix_ends() {
 
 #[test]
 fn a_recurrent_state_goes_back_to_a_checkpoint() {
-    assert_eq!(reuse_in_a_chat(Kind::Recurrent), [0, 521, 699, 699, 0, 0, 0]);
+    assert_eq!(reuse_in_a_chat(Kind::Recurrent), [0, 521, 699, 699, 0, 212, 0]);
 }
 
 #[test]

@@ -208,11 +208,10 @@ impl Layer for DeltaNet {
         let units = units.repeat(&[1, 1, self.key_repeats, 1])?.transpose(0, 1)?;
         let (queries, keys) = (units.slice(0, 0, 1, 1)?, units.slice(0, 1, 2, 1)?);
 
-        // Padding neither fades the state nor adds to it.
-        let is_token = pass.is_token()?.reshape(&[tokens, 1])?;
-        let fading =
-            alpha.softplus()?.mul(&self.decay.get()?)?.where_or(&is_token, 0.0)?.reshape(&[1, tokens, heads, 1])?;
-        let intake = beta.sigmoid()?.where_or(&is_token, 0.0)?.reshape(&[1, tokens, heads])?;
+        // Padding neither fades the state nor adds to it. A lone token has none, and its projections then share a dispatch.
+        let unless_padding = |x: Tensor| if tokens == 1 { Ok(x) } else { x.where_or(&pass.is_token()?.raised(1), 0.0) };
+        let fading = unless_padding(alpha.softplus()?.mul(&self.decay.get()?)?)?.reshape(&[1, tokens, heads, 1])?;
+        let intake = unless_padding(beta.sigmoid()?)?.reshape(&[1, tokens, heads])?;
         let state = self.state.get(pass);
         let scanned = queries.gated_delta_net(&keys, &values, &fading, &intake, state)?;
         state.copy_from(&scanned.state)?;

@@ -131,7 +131,7 @@ longTest('vision: a picture is classified', async (context) => {
   await screenshot(page, 'vision');
 });
 
-test("vision: the network's logits are PyTorch's", async () => {
+longTest("vision: the network's logits are PyTorch's", async () => {
   const { logits, ...size } = JSON.parse(readFileSync(join(root, 'tests/fixtures/resnet.json')));
   const body = async ({ rt, values }, { width, height }) => {
     const image = new ImageData(width, height);

@@ -125,7 +125,7 @@ function convertMatrices(tensors, type, form) {
 }
 
 for (const type of ['q8_0', 'q4_0']) {
-  backendTest(`${type} weights, from a file or by quantize, give the logits of their values`, async () => {
+  slowBackendTest(`${type} weights, from a file or by quantize, give the logits of their values`, async () => {
     const { metadata, tensors } = tinyModel('llama');
     const file = (form) => gguf(metadata, convertMatrices(tensors, type, form));
     const folder = models.host({
@@ -191,5 +191,8 @@ backendTest('embed refuses a text that is too long, unless it may truncate', asy
   const [cut, fitting] = await embed(folder, ['a '.repeat(99), 'a '.repeat(58)], { truncate: true });
   assertClose(cut, fitting, 1e-6);
   assert.deepEqual(await embed(folder, []), []);
-  assert.match(await embed(models.host(modelFiles(tinyModel('llama'))), ['a']), /^unsupported: embed needs an encoder/);
+  assert.match(
+    await embed(models.host(modelFiles(tinyModel('llama'))), ['a']),
+    /^unsupported: embed: this model generates text/,
+  );
 });

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { backendTest } from '../browser/harness.mjs';
+import { slowBackendTest } from '../browser/harness.mjs';
 import { assertClose, everyFourth, fixture, useModels } from './support/browser.mjs';
 import { modelFiles, tinyModel } from './support/models.mjs';
 import { SENTENCE, SENTENCE_MODELS } from './support/sentences.mjs';
@@ -23,7 +23,7 @@ function embed(url) {
 }
 
 for (const [name, files] of Object.entries(SENTENCE_MODELS)) {
-  backendTest(`with ${name}, embed gives the vector of sentence-transformers`, async () => {
+  slowBackendTest(`with ${name}, embed gives the vector of sentence-transformers`, async () => {
     const { contextLength, vector } = await embed(models.host(files()));
     assert.equal(contextLength, expected[name].contextLength);
     assertClose(everyFourth(vector), expected[name].vector, 5e-4);

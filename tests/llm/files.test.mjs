@@ -271,7 +271,7 @@ test('inspectModel, and the refusal of an unknown model, read only the header', 
 test('inspectModel refuses the tokenizers that loadModel does', async () => {
   const withModel = (model) => JSON.stringify({ ...llama.tokenizer, model });
   for (const [tokenizer, refusal] of [
-    [withModel({ type: 'Unigram', vocab: [['a', 0]] }), /^unsupported: .*"Unigram"/],
+    [withModel({ type: 'WordLevel', vocab: [['a', 0]] }), /^unsupported: .*"WordLevel"/],
     [withModel({ ...llama.tokenizer.model, merges: [7] }), /^bad-file: .*merges/],
     [undefined, /^network: .*tokenizer.json/],
   ]) {

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { backendTest } from '../browser/harness.mjs';
+import { backendTest, slowBackendTest } from '../browser/harness.mjs';
 import { fixture, softmax, useModels } from './support/browser.mjs';
 import { IM_END, modelFiles, PROMPT, tinyModel } from './support/models.mjs';
 
@@ -323,7 +323,7 @@ backendTest('dispose rejects what is pending, and leaves a runtime that it was g
   assert.deepEqual([new Set(outcomes), sum], [new Set(['disposed: the model was disposed']), [2]]);
 });
 
-backendTest(
+slowBackendTest(
   'the bytes held stay flat over 200 runs with aborts and errors, and 20 rounds of load and dispose',
   async () => {
     const { runs, rounds, kinds } = await run(async () => {

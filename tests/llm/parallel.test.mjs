@@ -1,7 +1,7 @@
 // Answers that advance together.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { backendTest } from '../browser/harness.mjs';
+import { slowBackendTest } from '../browser/harness.mjs';
 import { fixture, useModels } from './support/browser.mjs';
 import { modelFiles, PROMPT, tinyModel } from './support/models.mjs';
 
@@ -9,7 +9,7 @@ const models = useModels();
 const { greedy, penalized } = fixture('tiny').llama;
 const host = (architecture) => models.host(modelFiles(tinyModel(architecture)));
 
-backendTest('calls that join and leave a batch each give what they give alone', async () => {
+slowBackendTest('calls that join and leave a batch each give what they give alone', async () => {
   const { alone, together, aborted, steps } = await models.run(
     async ({ url, prompt }) => {
       const load = (parallel) => weft.loadModel(url, { runtime: rt, cache: false, contextLength: 128, parallel });

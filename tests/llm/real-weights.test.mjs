@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { backendTest, download, longTest } from '../browser/harness.mjs';
+import { download, longTest, slowBackendTest } from '../browser/harness.mjs';
 import { assertClose, fixture, useModels } from './support/browser.mjs';
 import { MINILM, SMOLLM2 } from './support/tokenizers.mjs';
 
@@ -7,7 +7,7 @@ const models = useModels();
 const GPT2 = 'openai-community/gpt2';
 const CHECKPOINT = ['config.json', 'model.safetensors', 'tokenizer.json', 'tokenizer_config.json'];
 
-backendTest('SmolLM2 gives the logits and the greedy tokens of transformers', async (t) => {
+slowBackendTest('SmolLM2 gives the logits and the greedy tokens of transformers', async (t) => {
   await download(SMOLLM2, [...CHECKPOINT, 'generation_config.json']);
   const expected = fixture('smollm2');
   const found = await models.run(
@@ -48,7 +48,7 @@ for (const backend of ['webgpu', 'cpu']) {
   });
 }
 
-backendTest('all-MiniLM-L6-v2 gives the reference embeddings, alone and in a padded batch', async () => {
+slowBackendTest('all-MiniLM-L6-v2 gives the reference embeddings, alone and in a padded batch', async () => {
   await download(MINILM, [...CHECKPOINT, 'modules.json', 'sentence_bert_config.json', '1_Pooling/config.json']);
   const expected = fixture('minilm');
   const texts = Object.keys(expected);

@@ -54,7 +54,7 @@ const responseFormat = { type: 'regex', pattern: String.raw`\d{9}-forced-[a-j]{2
 const SHAPE = 'ddddddddd-forced-aadddd';
 
 for (const name of ['llama', 'qwen35']) {
-  backendTest(`${name} goes back over refused drafts, and keeps its penalties`, async () => {
+  slowBackendTest(`${name} goes back over refused drafts, and keeps its penalties`, async () => {
     const options = { responseFormat, frequencyPenalty: 2 };
     const { text, tokens, logits, finishReason } = await models.run(withLogits, {
       url: hosted(name),

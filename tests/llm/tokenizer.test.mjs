@@ -119,7 +119,7 @@ test('what is not supported is refused by name, and what is damaged is bad-file'
     [textFromGguf({ ...gguf, 'tokenizer.ggml.token_type': Int32Array.of(1) }), 'bad-file', /token_type has 1 values/],
     [textFromJson({ ...json, pre_tokenizer: { type: 'Future' } }), 'unsupported', /pre-tokenizer "Future"/],
     [textFromJson({ ...json, pre_tokenizer: { use_regex: true } }), 'bad-file', /pre_tokenizer.type is missing/],
-    [textFromJson({ ...json, model: { type: 'Unigram' } }), 'unsupported', /"Unigram"/],
+    [textFromJson({ ...json, model: { type: 'WordLevel' } }), 'unsupported', /"WordLevel"/],
     [textFromJson({ ...json, normalizer: nested(20) }), 'bad-file', /nest past/],
     [textFromJson({ ...json, pre_tokenizer: { type: 'Split', pattern: { Regex: '(' } } }), 'bad-file', /pattern/],
     [textFromJson({ ...json, model: { ...json.model, vocab: { a: 2 ** 40 } } }), 'bad-file', /model.vocab.a/],

@@ -8,11 +8,11 @@ import { transformersJs } from '../../scripts/lib/setup.mjs';
 import {
   assertNear,
   backend,
-  backendTest,
   download,
   isolated,
   root,
   sendFile,
+  slowBackendTest,
   useBrowser,
 } from '../browser/harness.mjs';
 import { fixture } from '../llm/support/browser.mjs';
@@ -42,25 +42,28 @@ before(async () => {
   await vite.build({ root: app, base: '/app/', logLevel: 'error' });
 });
 
-backendTest("Transformers.js gives sentence-transformers' embedding, and asks no other host for anything", async () => {
-  const [[text, vector]] = Object.entries(fixture('minilm'));
-  const page = await browser.open({ path: '/app/index.html' });
-  const requests = [];
-  page.on('request', (request) => requests.push(request.url()));
-  const found = await page.evaluate(
-    async ([text, device]) => {
-      const { env, pipeline } = globalThis.transformers;
-      Object.assign(env, { allowLocalModels: true, allowRemoteModels: false, localModelPath: '/models/' });
-      const embed = await pipeline('feature-extraction', 'Xenova/all-MiniLM-L6-v2', { device, dtype: 'fp32' });
-      const { data } = await embed(text, { pooling: 'mean', normalize: true });
-      await embed.dispose();
-      return [...data];
-    },
-    [text, backend.runtime.backend ? 'wasm' : 'webgpu'],
-  );
-  assertNear(found, vector, 1e-4);
-  assert.deepEqual(
-    requests.filter((url) => !url.replace('blob:', '').startsWith(browser.server.url)),
-    [],
-  );
-});
+slowBackendTest(
+  "Transformers.js gives sentence-transformers' embedding, and asks no other host for anything",
+  async () => {
+    const [[text, vector]] = Object.entries(fixture('minilm'));
+    const page = await browser.open({ path: '/app/index.html' });
+    const requests = [];
+    page.on('request', (request) => requests.push(request.url()));
+    const found = await page.evaluate(
+      async ([text, device]) => {
+        const { env, pipeline } = globalThis.transformers;
+        Object.assign(env, { allowLocalModels: true, allowRemoteModels: false, localModelPath: '/models/' });
+        const embed = await pipeline('feature-extraction', 'Xenova/all-MiniLM-L6-v2', { device, dtype: 'fp32' });
+        const { data } = await embed(text, { pooling: 'mean', normalize: true });
+        await embed.dispose();
+        return [...data];
+      },
+      [text, backend.runtime.backend ? 'wasm' : 'webgpu'],
+    );
+    assertNear(found, vector, 1e-4);
+    assert.deepEqual(
+      requests.filter((url) => !url.replace('blob:', '').startsWith(browser.server.url)),
+      [],
+    );
+  },
+);

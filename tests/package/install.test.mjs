@@ -12,7 +12,7 @@ import webpack from 'webpack';
 import * as onnx from '../../bench/page/onnx.mjs';
 import { writeSyntheticModel } from '../../bench/synthetic.mjs';
 import { ISOLATION } from '../../scripts/lib/server.mjs';
-import { isolated, root, sendFile, useBrowser } from '../browser/harness.mjs';
+import { isolated, longTest, root, sendFile, useBrowser } from '../browser/harness.mjs';
 
 const app = mkdtempSync(join(tmpdir(), 'weft-app-'));
 const dist = join(app, 'node_modules/weftml/dist');
@@ -78,7 +78,7 @@ test('a plain module script under a strict CSP', () => assertWorks('/strict/plai
 test('a CSP that forbids WebAssembly is named', () =>
   assert.rejects(runApp('/stricter/plain.html'), /add 'wasm-unsafe-eval'/));
 
-test('a module worker', () => {
+longTest('a module worker', () => {
   write(
     'worker.js',
     "import { work } from './plain.js'; onmessage = ({ data }) => work(data).catch(String).then(postMessage);",
@@ -90,7 +90,7 @@ test('a module worker', () => {
   });
 });
 
-test('Vite dev', async (context) => {
+longTest('Vite dev', async (context) => {
   for (const headers of [undefined, ISOLATION]) {
     const server = await vite.createServer({ root: app, logLevel: 'error', server: { host: '127.0.0.1', headers } });
     context.after(() => server.close());
