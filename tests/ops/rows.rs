@@ -49,8 +49,7 @@ fn layouts_of_row(number: usize, case: &Case, run: usize) -> Vec<Layout> {
     let target = usize::from(cfg!(target_arch = "wasm32"));
     let has_fast_path =
         case.op.starts_with("linear") && case.inputs(3).iter().flatten().any(|input| input.dtype.is_quantized());
-    let of_eight = if target == 1 && case.has_reference() { 4 } else { 2 };
-    let is_quick = (number + run + target).is_multiple_of(2) && (has_fast_path || number % 8 < of_eight);
+    let is_quick = (number + run + target).is_multiple_of(2) && (has_fast_path || number % 8 < 2);
     let is_taken = is_quick || is_full() || filter().is_some();
     is_taken.then_some(LAYOUTS[(number / 2 + number / 8 + number % 2 + target + 2 * run) % 4]).into_iter().collect()
 }
