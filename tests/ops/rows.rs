@@ -43,8 +43,8 @@ gpu_test! {
     }
 }
 
-/// One layout, which differs from run to run. A quick run takes a sample, which is largest in Chrome. Natively it also has
-/// the products of block types, for their fast path.
+/// One layout, which differs from run to run. A quick run takes a sample, and the products of block types for their fast
+/// path.
 fn layouts_of_row(number: usize, case: &Case, run: usize) -> Vec<Layout> {
     let target = usize::from(cfg!(target_arch = "wasm32"));
     let has_fast_path =
