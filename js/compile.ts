@@ -1,7 +1,8 @@
-import { arrayOf, checkOptions, integer } from './check.js';
+import { arrayOf, checkOptions, integer, refuseSurplus } from './check.js';
 import { type Context, disposeSymbol } from './context.js';
 import { WeftError } from './errors.js';
 import { handleOf } from './handle.js';
+import type { PlanSummary } from './inspect.js';
 import { assertSynchronous, callingBack, rejectPromise, runInScope } from './scope.js';
 import type { Tensor } from './tensor.js';
 import { flatten, keyOf, type Structure, unflatten } from './tree.js';
@@ -16,6 +17,8 @@ export type Argument<T> = T extends Tensor
 /** A function that was traced once for each signature of shapes and types, and is replayed. */
 export interface Compiled<Args extends unknown[], Result> {
   (...args: { [K in keyof Args]: Argument<Args[K]> }): Result;
+  /** The plan of the latest call. There is none before the first, nor for one inside `compile` or `grad`. */
+  explain(): PlanSummary | undefined;
   /** Frees the plans, and lets go of the tensors that the function captured. */
   dispose(): void;
   [Symbol.dispose](): void;
@@ -54,6 +57,10 @@ class Traces {
     this.#bySignature.set(signature, trace);
     if (this.#bySignature.size > MAX_TRACES) this.#forget(this.#bySignature.keys().next().value as string);
     return trace;
+  }
+
+  get latest(): Trace | undefined {
+    return [...this.#bySignature.values()].at(-1);
   }
 
   dispose(): void {
@@ -102,9 +109,13 @@ export function compile<Args extends unknown[], Result>(
   const { session } = context;
   const traces = new Traces(context);
 
-  const compiled = (...args: unknown[]): Result => {
+  const assertLive = () => {
     context.assertLive('compiled function');
     if (traces.disposed) throw new WeftError('disposed', 'the compiled function was disposed');
+  };
+
+  const compiled = (...args: unknown[]): Result => {
+    assertLive();
     const leaves: (Tensor | number)[] = [];
     const items = args.map((arg, place) => flatten(arg, leaves, !fixed.has(place), 'compiled function: an argument'));
     const structure = { items };
@@ -130,7 +141,13 @@ export function compile<Args extends unknown[], Result>(
     }
   };
 
+  const explain = (...surplus: unknown[]): PlanSummary | undefined => {
+    refuseSurplus('explain', surplus);
+    assertLive();
+    return traces.latest && session.explainReplay(traces.latest.replay);
+  };
+
   collected.register(compiled, traces);
   const dispose = () => traces.dispose();
-  return Object.assign(compiled, { dispose, [disposeSymbol]: dispose }) as unknown as Compiled<Args, Result>;
+  return Object.assign(compiled, { explain, dispose, [disposeSymbol]: dispose }) as unknown as Compiled<Args, Result>;
 }

@@ -23,24 +23,18 @@ export function meter(share: number): HTMLElement {
   return bar;
 }
 
-export function formatNumber(value: number): string {
-  return String(Number(value.toPrecision(3)));
+/** A name and a figure, over a meter. */
+export function scoreRow(name: string, figure: string, share: number): HTMLElement {
+  return element(
+    'div',
+    '',
+    element('p', 'score', element('span', '', name), element('span', 'hint', figure)),
+    meter(share),
+  );
 }
 
-export function formatBytes(bytes: number): string {
-  const power = Math.min(3, Math.floor(Math.log10(bytes || 1) / 3));
-  return `${formatNumber(bytes / 1000 ** power)} ${['B', 'kB', 'MB', 'GB'][power]}`;
-}
-
-/** Runs an action, and shows its failure in the element `id`. Stopping is no failure. */
-export async function reportTo(id: string, action: () => Promise<void>): Promise<void> {
-  byId(id).textContent = '';
-  try {
-    await action();
-  } catch (error) {
-    if (error instanceof DOMException && error.name === 'AbortError') return;
-    byId(id).textContent = error instanceof Error ? error.message : String(error);
-  }
+export function listFacts(id: string, facts: [name: string, value: string][]): void {
+  byId(id).replaceChildren(...facts.flatMap(([name, value]) => [element('dt', '', name), element('dd', '', value)]));
 }
 
 export function onSubmit(id: string, action: () => void): void {
@@ -50,37 +44,8 @@ export function onSubmit(id: string, action: () => void): void {
   });
 }
 
-/** Takes files that are dropped on a label, or chosen with the input inside it. */
-export function onFiles(id: string, action: (files: File[]) => void): void {
-  const zone = byId(id);
-  const input = zone.querySelector('input') as HTMLInputElement;
-  const take = (files?: FileList | null) => files?.length && action([...files]);
-  input.addEventListener('change', () => {
-    take(input.files);
-    input.value = '';
-  });
-  for (const type of ['dragover', 'dragleave', 'drop'] as const) {
-    zone.addEventListener(type, (event) => {
-      event.preventDefault();
-      zone.classList.toggle('over', type === 'dragover');
-      if (type === 'drop') take(event.dataTransfer?.files);
-    });
-  }
-}
-
-/** Shows the progress bar `id` while `load` runs. */
-export async function withProgress<T>(
-  id: string,
-  load: (onProgress: (progress: { loaded: number; total: number }) => void) => Promise<T>,
-): Promise<T> {
-  const bar = byId<HTMLProgressElement>(id);
-  bar.removeAttribute('value');
-  bar.hidden = false;
-  try {
-    return await load(({ loaded, total }) => {
-      if (total > 0) bar.value = loaded / total;
-    });
-  } finally {
-    bar.hidden = true;
-  }
+/** What the address says, as in `#graph?code=…`. */
+export function route(): { view: string; query: URLSearchParams } {
+  const [view, query] = location.hash.slice(1).split('?');
+  return { view: view || 'graph', query: new URLSearchParams(query) };
 }

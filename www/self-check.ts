@@ -1,7 +1,8 @@
 // Known answers and a few speeds, sized to finish in seconds on any GPU.
 import type { Runtime, Tensor } from 'weftml';
-import { formatNumber } from './dom.js';
+import { formatMeasure } from './format.js';
 import { random } from './random.js';
+import { timePerCall } from './timing.js';
 
 const ramp = (length: number) => Array.from({ length }, (_, index) => index);
 
@@ -49,7 +50,8 @@ const SPEEDS: [name: string, unit: string, make: (rt: Runtime, n: number) => [()
   ],
 ];
 const SIZES = [128, 512, 2048];
-const ENOUGH_MS = 100;
+/** Past this time for a call, the next size, which is up to 64 times the work, is not tried. */
+const SLOW_MS = 6;
 
 async function check(rt: Runtime, make: (rt: Runtime) => [Tensor, number[]]): Promise<string> {
   const [result, expected] = rt.scope(() => make(rt));
@@ -58,25 +60,16 @@ async function check(rt: Runtime, make: (rt: Runtime) => [Tensor, number[]]): Pr
   return wrong < 0 ? 'passed' : `FAILED: value ${wrong} is ${found[wrong]}, not ${expected[wrong]}`;
 }
 
-/** Milliseconds a call, with more calls until the time is long enough to trust. */
 async function time(rt: Runtime, graph: () => Tensor): Promise<number> {
   const compiled = rt.compile(graph);
   const run = async (calls: number) => {
     const start = performance.now();
     for (let call = 1; call < calls; call++) compiled().dispose();
-    const last = compiled();
+    const last = calls > 0 ? compiled() : rt.zeros([1]);
     await last.ready().finally(() => last.dispose());
     return performance.now() - start;
   };
-  try {
-    await run(1);
-    for (let calls = 1; ; calls *= 4) {
-      const elapsed = await run(calls);
-      if (elapsed > ENOUGH_MS) return elapsed / calls;
-    }
-  } finally {
-    compiled.dispose();
-  }
+  return timePerCall(run).finally(() => compiled.dispose());
 }
 
 async function speed(rt: Runtime, unit: string, make: (typeof SPEEDS)[number][2]): Promise<string> {
@@ -85,10 +78,9 @@ async function speed(rt: Runtime, unit: string, make: (typeof SPEEDS)[number][2]
     const [graph, work] = make(rt, size);
     const milliseconds = await time(rt, graph);
     best = Math.max(best, (1000 * work) / milliseconds);
-    // The next size is up to 64 times the work.
-    if (milliseconds > ENOUGH_MS / 16) break;
+    if (milliseconds > SLOW_MS) break;
   }
-  return `${formatNumber(best)} ${unit}`;
+  return `${formatMeasure(best)} ${unit}`;
 }
 
 export async function* selfCheck(rt: Runtime): AsyncGenerator<[name: string, outcome: string]> {

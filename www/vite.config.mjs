@@ -1,3 +1,6 @@
 import { defineConfig } from 'vite';
 
-export default defineConfig({ base: './', build: { outDir: '../target/www', emptyOutDir: true } });
+/** Cross-origin isolation gives the CPU its threads. */
+const headers = { 'Cross-Origin-Opener-Policy': 'same-origin', 'Cross-Origin-Embedder-Policy': 'require-corp' };
+
+export default defineConfig({ base: './', server: { headers }, build: { outDir: '../target/www', emptyOutDir: true } });

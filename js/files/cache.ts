@@ -33,8 +33,16 @@ async function readRecord(path: string[]): Promise<FileRecord | undefined> {
   }
 }
 
+async function recordsIn(path: string[]): Promise<(FileRecord | undefined)[]> {
+  return Promise.all((await subfolders(path)).map((name) => readRecord([...path, name])));
+}
+
+export async function isUnfinished(path: string[]): Promise<boolean> {
+  return (await recordsIn(path)).some((record) => !record || record.state === 'partial');
+}
+
 async function completeBytes(path: string[]): Promise<number> {
-  const records = await Promise.all((await subfolders(path)).map((name) => readRecord([...path, name])));
+  const records = await recordsIn(path);
   return records.reduce((total, record) => total + (record?.state === 'complete' ? (record.size ?? 0) : 0), 0);
 }
 

@@ -1,6 +1,6 @@
 // The public calls that list, size and empty the download cache.
 import { refuseSurplus } from '../check.js';
-import { LAYOUT, removeModel } from './cache.js';
+import { isUnfinished, LAYOUT, removeModel } from './cache.js';
 import { MODEL_FILE } from './cache-writer.js';
 import { locate } from './source.js';
 import { directory, remove, subfolders } from './storage.js';
@@ -13,6 +13,8 @@ export interface CachedModel {
   url: string;
   /** What it takes in storage, unfinished downloads included. */
   bytes: number;
+  /** Whether a download of one of its files was cut short, or is still going. The next load resumes it. */
+  unfinished: boolean;
 }
 
 async function bytesIn(parent: Directory): Promise<number> {
@@ -34,7 +36,7 @@ export async function listCachedModels(...surplus: unknown[]): Promise<CachedMod
     try {
       const folder = await directory([LAYOUT, name]);
       const { url } = JSON.parse(await (await folder.read(MODEL_FILE)).text());
-      models.push({ url, bytes: await bytesIn(folder) });
+      models.push({ url, bytes: await bytesIn(folder), unfinished: await isUnfinished([LAYOUT, name]) });
     } catch {
       // Not yet a model, or no longer one.
     }

@@ -1,15 +1,15 @@
 //! Compiled functions: traced once for each signature of shapes and types, then replayed.
 
 use std::cell::RefCell;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 
 use super::node::{Node, State};
 use super::storage::Storage;
 use super::trace::{Backing, Outcome, Signature, Source, Traced, TracedFunction};
 use super::{Runtime, Tensor};
-use crate::backend::Lru;
 #[cfg(target_arch = "wasm32")]
 use crate::backend::webgpu::{ShaderSource, shaders_of};
+use crate::backend::{Lru, PlanSummary};
 use crate::error::Result;
 use crate::graph::{Layout, Type, Window};
 
@@ -20,6 +20,7 @@ const MAX_SIGNATURES: usize = 64;
 pub struct Replay {
     runtime: Runtime,
     traces: RefCell<Lru<Signature, Rc<Traced>, MAX_SIGNATURES>>,
+    latest: RefCell<Weak<Traced>>,
     /// The trace that `prepare` is part of the way through.
     #[cfg(target_arch = "wasm32")]
     preparing: RefCell<Option<(Signature, super::trace::Compiling)>>,
@@ -45,6 +46,11 @@ impl<F: Fn(&[Tensor]) -> Result<Vec<Tensor>>> Compiled<F> {
     pub fn call(&self, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
         self.replay.call(arguments, &mut |arguments| (self.function)(arguments))
     }
+
+    /// The plan that the latest call ran, if one has.
+    pub fn explain(&self) -> Option<PlanSummary> {
+        self.replay.explain()
+    }
 }
 
 impl Replay {
@@ -53,6 +59,7 @@ impl Replay {
         Self {
             runtime: runtime.clone(),
             traces: RefCell::default(),
+            latest: RefCell::default(),
             #[cfg(target_arch = "wasm32")]
             preparing: RefCell::default(),
         }
@@ -84,7 +91,11 @@ impl Replay {
                 if captured { fixed(argument) } else { backing(argument, first) },
             )
         });
-        self.run(&*self.traced(exact.collect(), arguments, function)?, arguments)
+        self.run(&self.traced(exact.collect(), arguments, function)?, arguments)
+    }
+
+    pub(crate) fn explain(&self) -> Option<PlanSummary> {
+        Some(self.latest.borrow().upgrade()?.plan.summary())
     }
 
     /// Does a slice of the compiling that a call with these whole tensors needs, and tells whether all is done.
@@ -120,7 +131,8 @@ impl Replay {
         Ok(traced)
     }
 
-    fn run(&self, traced: &Traced, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
+    fn run(&self, traced: &Rc<Traced>, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
+        self.latest.replace(Rc::downgrade(traced));
         traced.draws.iter().try_for_each(|draws| self.runtime.renew(draws))?;
         let inputs: Vec<_> = traced.inputs.iter().map(|(source, _)| storage_of(source, arguments).node()).collect();
         let written = inputs.iter().zip(&traced.inputs).filter(|(_, (_, writes))| *writes);

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use js_sys::{Function, Uint32Array};
 use wasm_bindgen::prelude::*;
 
-use super::Session;
+use super::{Session, to_js};
 use crate::Tensor;
 use crate::error::{Error, Result, error};
 use crate::runtime::Replay;
@@ -30,6 +30,11 @@ impl Session {
     pub fn replay(&self, id: u32, arguments: &[u32], trace: &Function) -> Result<Vec<u32>> {
         let replay = self.replays.with(id, |replay| replay.clone())?;
         Ok(self.keep_all(replay.call(&self.tensors(arguments)?, &mut |tensors| self.call_back(trace, tensors))?))
+    }
+
+    #[wasm_bindgen(js_name = explainReplay)]
+    pub fn explain_replay(&self, id: u32) -> Result<JsValue> {
+        self.replays.with(id, |replay| replay.explain())?.map_or(Ok(JsValue::UNDEFINED), |plan| to_js(&plan))
     }
 
     /// Gives the value, and then each gradient.

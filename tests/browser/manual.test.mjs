@@ -19,6 +19,7 @@ for (const name of [
   'docs/onnx.md',
   'docs/cpu.md',
   'docs/errors.md',
+  'docs/switching.md',
 ]) {
   test(`the examples of ${name} run`, async () => {
     const blocks = [...readFileSync(join(root, name), 'utf8').matchAll(/^```js\n(.*?)^```/gms)].map(([, code]) => code);

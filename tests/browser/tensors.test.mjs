@@ -150,6 +150,15 @@ backendTest('a loop that reads a summary of its value does not repeat its earlie
   assert.ok(dispatches <= (backend.runtime.backend === 'cpu' ? 4 * 400 + 1 : 3 * 400), `${dispatches} dispatches`);
 });
 
+backendTest('a compiled function explains its latest call', async () => {
+  const found = await browser.withRuntime(async ({ rt }) => {
+    const f = rt.compile((x, wave) => (wave ? x.sin() : x.exp()));
+    const opsAfter = (wave) => f(rt.tensor([1, 2]), wave) && f.explain().dispatches.flatMap(({ ops }) => ops);
+    return [f.explain(), opsAfter(true), opsAfter(false), opsAfter(true)];
+  });
+  assert.deepEqual(found, [undefined, ['sin'], ['exp'], ['sin']]);
+});
+
 backendTest('a compiled function sees and writes captured tensors at every call', async () => {
   const found = await browser.withRuntime(async ({ rt, values, failure }) => {
     const [total, step] = [rt.zeros([1]), rt.tensor([1])];

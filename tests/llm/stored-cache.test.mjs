@@ -39,7 +39,10 @@ async function countValues(path) {
 test('it is listed, and opens offline with nothing changed', async (context) => {
   const { host, run } = await visit(context);
   host.status = 0;
-  assert.deepEqual(await run(() => weft.listCachedModels()), listed);
+  assert.deepEqual(
+    await run(() => weft.listCachedModels()),
+    listed.map((model) => ({ ...model, unfinished: model.url.endsWith('unfinished.gguf') })),
+  );
   for (const path of WHOLE) assert.equal(await run(countValues, path), 8);
   assert.equal(await run(chatPrompt, CHECKPOINT), CHAT_PROMPT);
   assert.deepEqual(await run(dumpStorage), stored);

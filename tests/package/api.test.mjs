@@ -1,13 +1,14 @@
-// The public types, checked in, so that a review shows every change to the API. UPDATE=1 rewrites the snapshot.
+// The public types, checked in, so that a review shows every change to the API. UPDATE=1 rewrites the snapshot and the reference.
 import assert from 'node:assert/strict';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { test } from 'node:test';
+import { apiReference, ENTRY_POINTS } from '../../scripts/lib/reference.mjs';
 import { root } from '../../scripts/lib/shell.mjs';
 
 /** The declarations that the entry points reach, without comments and imports. */
 function declarations() {
-  const files = new Set(['index.d.ts', 'llm/index.d.ts', 'optim/index.d.ts', 'onnx/index.d.ts']);
+  const files = new Set(ENTRY_POINTS.values());
   const parts = [];
   for (const file of files) {
     const text = readFileSync(join(root, 'dist/types', file), 'utf8').replace(/^ *\/\*\*.*?\*\/\n/gms, '');
@@ -20,8 +21,9 @@ function declarations() {
 
 test('the public types have no `any`', () => assert.doesNotMatch(declarations(), /[:<|,] ?any\b/));
 
-test('the public types are those of the snapshot', () => {
-  const snapshot = join(root, 'tests/package/api.txt');
-  if (process.env.UPDATE) writeFileSync(snapshot, declarations());
-  assert.equal(declarations(), readFileSync(snapshot, 'utf8'));
-});
+for (const [path, write] of Object.entries({ 'tests/package/api.txt': declarations, 'docs/api.md': apiReference })) {
+  test(`the public types are those of ${path}`, () => {
+    if (process.env.UPDATE) writeFileSync(join(root, path), write());
+    assert.equal(write(), readFileSync(join(root, path), 'utf8'));
+  });
+}

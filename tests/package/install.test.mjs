@@ -13,6 +13,7 @@ import * as onnx from '../../bench/page/onnx.mjs';
 import { writeSyntheticModel } from '../../bench/synthetic.mjs';
 import { ISOLATION } from '../../scripts/lib/server.mjs';
 import { isolated, longTest, root, sendFile, useBrowser } from '../browser/harness.mjs';
+import { spoken, expected as transcripts, whisper } from '../speech/support.mjs';
 
 const app = mkdtempSync(join(tmpdir(), 'weft-app-'));
 const dist = join(app, 'node_modules/weftml/dist');
@@ -116,6 +117,19 @@ test('webpack', async () => {
   await assertWorks('/app/webpack/');
 });
 
+longTest('the other entry points run, in Node and from a Vite build', async () => {
+  const sources = { chat: join(app, 'tiny.gguf'), whisper: await whisper('tiny'), clip: join(app, 'clip.wav') };
+  const wanted = [2.5, 'true', transcripts.tiny.English[0][0]];
+  write('clip.wav', spoken('English'));
+  write('node.js', `import './entries.js'; console.log(JSON.stringify(await useEntries(${JSON.stringify(sources)})));`);
+  assert.deepEqual(JSON.parse(shell('node node.js')), wanted);
+  write('entries.html', '<script type="module" src="./entries.js"></script>');
+  const build = { outDir: 'built', rolldownOptions: { input: join(app, 'entries.html') } };
+  await vite.build({ root: app, base: './', logLevel: 'error', build });
+  const served = { chat: '/app/tiny.gguf', whisper: '/models/openai/whisper-tiny', clip: '/app/clip.wav' };
+  assert.deepEqual(await browser.run((urls) => useEntries(urls), served, { path: '/app/built/entries.html' }), wanted);
+});
+
 test('importing in Node has no side effects', () => {
   write(
     'server.js',
@@ -123,6 +137,7 @@ test('importing in Node has no side effects', () => {
     globalThis.fetch = () => process.exit(1);
     const before = names();
     const [{ createRuntime }] = [await import('weftml'), await import('weftml/llm'), await import('weftml/onnx')];
+    for (const name of ['optim', 'openai', 'speech']) await import('weftml/' + name);
     console.log(names() - before, await createRuntime().catch((error) => error.code));`,
   );
   assert.equal(shell('node --no-warnings server.js').trim(), '0 no-webgpu');

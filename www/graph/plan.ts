@@ -1,9 +1,9 @@
 // A compiled plan as a picture: a row for each kernel, with its ops, its time and the scratch memory that it touches.
 import type { DispatchSummary, DispatchTime, PlanSummary } from 'weftml';
-import { byId, element, formatBytes, formatNumber, meter } from './dom.js';
+import { byId, element, meter } from '../dom.js';
+import { count, formatBytes, formatTime } from '../format.js';
 
 const MAX_ROWS = 200;
-const count = (amount: number, noun: string) => `${amount} ${noun}${amount === 1 ? '' : 's'}`;
 
 function opsOf({ ops, bindings }: DispatchSummary): HTMLElement {
   const merged = bindings.filter((binding) => binding.operands > 1);
@@ -34,8 +34,7 @@ export function drawPlan({ dispatches, scratchBytes }: PlanSummary, times: Dispa
   const timeOf = (index: number) => {
     if (times.length !== dispatches.length) return element('div', 'hint', 'not timed');
     const { milliseconds } = times[index];
-    const text = milliseconds < 1 ? `${formatNumber(milliseconds * 1000)} µs` : `${formatNumber(milliseconds)} ms`;
-    return element('div', 'hint', text, meter(milliseconds / (longest || 1)));
+    return element('div', 'hint', formatTime(milliseconds), meter(milliseconds / (longest || 1)));
   };
   const rows = dispatches.slice(0, MAX_ROWS).map((dispatch, index) => {
     const cells = [
@@ -55,10 +54,11 @@ export function drawPlan({ dispatches, scratchBytes }: PlanSummary, times: Dispa
       element('pre', '', ...bindings, dispatch.shader),
     );
   });
-  const headings = ['', 'Fused ops (open a row for its WGSL)', 'GPU time', 'Scratch bindings (solid: writable)'];
+  const headings = ['', 'Fused ops (open a row for its WGSL)', 'Time', 'Scratch bindings (solid: writable)'];
   byId('plan').replaceChildren(
     element('div', 'step heading hint', ...headings.map((text) => element('span', '', text))),
     ...rows,
+    dispatches.length > MAX_ROWS ? element('p', 'hint', `And ${dispatches.length - MAX_ROWS} more.`) : '',
   );
   const ops = dispatches.reduce((total, dispatch) => total + dispatch.ops.length, 0);
   byId('plan-summary').textContent =
