@@ -13,6 +13,8 @@ const { browser, scratch, open } = useDemo('chat');
 const model = join(scratch, 'tiny.gguf');
 before(() => writeSyntheticModel('tiny-q4_0', model));
 
+const tinySmolVlm = () => listedFiles(fixture('sight').smolvlm.listed);
+
 async function send(page, text) {
   await page.fill('#prompt', text);
   await page.keyboard.press('Enter');
@@ -79,7 +81,12 @@ cpuTest('a cancelled download is marked, a finished one is listed, and the last 
 
 cpuTest('a dropped folder loads, and its model takes a picture and a schema', async (context) => {
   const page = await open(context, 'chat');
-  await dropFolder(page, 'seeing', listedFiles(fixture('sight').qwen35.listed));
+  const files = tinySmolVlm();
+  // Random weights that know of thinking would never end it.
+  await dropFolder(page, 'seeing', {
+    ...files,
+    'tokenizer.json': String(files['tokenizer.json']).replaceAll('think>', 'other>'),
+  });
   await page.setInputFiles('#attached', join(root, 'docs/demo.png'));
   await page.click('summary:has-text("schema")');
   await page.fill('#schema', '{');
@@ -93,14 +100,14 @@ cpuTest('a dropped folder loads, and its model takes a picture and a schema', as
 
 cpuTest('reasoning is folded, and the log follows it only while the reader is at the end', async (context) => {
   const page = await open(context, 'chat');
-  const template = '{% for message in messages %}{{ message.content }}{% endfor %}<think>';
-  const { 'tokenizer_config.json': _, ...files } = listedFiles(fixture('sight').qwen35.listed);
-  await dropFolder(page, 'thinking', { ...files, 'chat_template.jinja': template });
+  // The template opens the thinking, and under a schema random weights cannot end the answer there.
+  await dropFolder(page, 'thinking', { ...tinySmolVlm(), 'chat_template.jinja': '<think>' });
   const found = await page.evaluate(async () => {
     const [log, prompt] = ['messages', 'prompt'].map((id) => document.getElementById(id));
     const grown = () =>
       new Promise((resolve) => new MutationObserver(resolve).observe(log, { childList: true, subtree: true }));
-    prompt.value = 'W '.repeat(400);
+    document.getElementById('schema').value = '{}';
+    prompt.value = 'W '.repeat(200);
     log.style.cssText = 'min-height: 0; max-height: 4rem';
     prompt.form.requestSubmit();
     await grown();

@@ -36,6 +36,7 @@ export class Editor {
       extensions: [
         EditorView.domEventHandlers({ keydown }),
         basicSetup,
+        EditorView.lineWrapping,
         javascript(),
         syntaxHighlighting(classHighlighter),
         EditorView.contentAttributes.of({ 'aria-label': 'Code' }),
