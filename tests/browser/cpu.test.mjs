@@ -78,6 +78,7 @@ test('a file of the CPU that is not served is named', async (context) => {
     browser.server.routes[`/dist/${name}`] = (_, response) => response.writeHead(404).end();
     context.after(() => delete browser.server.routes[`/dist/${name}`]);
     assert.match((await opening({ backend: 'cpu' })).outcome, error);
+    delete browser.server.routes[`/dist/${name}`];
   }
 });
 

@@ -157,13 +157,13 @@ test('the CPU matches transformers, with threads and without', async () => {
 
 test("the demo's self-check passes", async () => {
   await build({ root: join(root, 'www'), logLevel: 'error', build: { outDir: demo } });
-  await page.goto(`${server.url}/demo/#device`);
+  await page.goto(`${server.url}/demo/?backend=webgpu#device`);
   await page.waitForSelector('#check', { visible: true });
   await page.click('#check');
   await page.waitForFunction(() => document.querySelector('#device-status').textContent === 'Done.', {
     timeout: 240_000,
   });
   const findings = await page.$eval('#findings', (list) => list.textContent);
-  assert.match(findings, /Wide sortpassedf32 matmul[\d.]+ GFLOP\/s/);
+  assert.match(findings, /Wide sortpassedf32 matmul[\d.,]+ GFLOP\/s/);
   assert.doesNotMatch(findings, /FAILED/);
 });

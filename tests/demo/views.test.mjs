@@ -135,7 +135,7 @@ slowBackendTest('this device: the self-check passes and its report is copied', a
   await page.click('#copy');
   await waitForText(page, '#device-status', 'Copied.');
   const report = await page.evaluate(() => navigator.clipboard.readText());
-  assert.match(report, /^Back end: .*Wide sort: passed\nf32 matmul: [\d.]+ GFLOP\/s/s);
+  assert.match(report, /^Back end: .*Wide sort: passed\nf32 matmul: [\d.,]+ GFLOP\/s/s);
   assert.doesNotMatch(report, /FAILED/);
   await screenshot(page, 'device');
 });
