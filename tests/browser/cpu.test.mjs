@@ -202,7 +202,7 @@ test('a model that does not fit is refused with the sizes, before its weights ar
 test("with no WebGPU, the README's chat example answers from SmolLM2", async (context) => {
   const names = ['config', 'generation_config', 'tokenizer', 'tokenizer_config'].map((name) => `${name}.json`);
   await download(SMOLLM2, [...names, 'model.safetensors']);
-  const [, example] = /^```js\n(import \{ loadModel.*?)^```/ms.exec(readFileSync(join(root, 'README.md'), 'utf8'));
+  const [, example] = /^```js\n(.*?)^```/ms.exec(readFileSync(join(root, 'README.md'), 'utf8'));
   const code = example
     .replace(`{ repo: '${SMOLLM2}' }`, `'/models/${SMOLLM2}/'`)
     .replace('{ maxTokens', '{ temperature: 0, maxTokens');
