@@ -10,7 +10,7 @@ import { hurried, loadFiles, said } from './support/scripted.mjs';
 const SEEDS = process.env.WEFT_FULL ? 60 : 4;
 const model = await loadFiles(modelFiles(tinyModel('llama')));
 const messages = [{ role: 'user', content: 'Go' }];
-const ask = (responseFormat, options) => collect(model.chat(messages, { responseFormat, maxTokens: 600, ...options }));
+const ask = (responseFormat, options) => collect(model.chat(messages, { responseFormat, maxTokens: 1500, ...options }));
 
 /** The texts of the answers that end with `'stop'`, which most must. */
 async function stopped(format, logitBias = hurried(model)) {
