@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { test } from 'node:test';
 import { download, longTest, root, useBrowser } from '../browser/harness.mjs';
 import { spoken, whisper } from '../speech/support.mjs';
 import { fixture, sendBytes } from './support/browser.mjs';
@@ -29,7 +30,7 @@ const PAGES = {
 };
 
 for (const [page, prepare] of Object.entries(PAGES)) {
-  longTest(`the first example of docs/${page}.md runs`, async () => {
+  (prepare ? longTest : test)(`the first example of docs/${page}.md runs`, async () => {
     await prepare?.();
     const [, example] = /^```js\n(.*?)^```/ms.exec(readFileSync(join(root, `docs/${page}.md`), 'utf8'));
     const code = example
