@@ -6,7 +6,7 @@ import { samplingOf } from '../llm/options.js';
 import { isSteady } from './loudness.js';
 import type { Vocabulary } from './vocabulary.js';
 
-/** A text that fails is drawn again at the next of these. */
+/** A loop is drawn again at the next of these. A text that is only unlikely stands: a random one would be worse. */
 const TEMPERATURES = [0, 0.2, 0.4, 0.6, 0.8, 1];
 /** A text that shrinks by more is a loop of repeats. */
 const MOST_COMPRESSION = 2.4;
@@ -71,7 +71,7 @@ export async function decodeWindow(
     if (isUnsure && noSpeech > MOST_NO_SPEECH) return undefined;
     tokens = drawn.tokens;
     const words = text.tokenizer.decode(tokens.filter((token) => token < vocabulary.end));
-    if (!isUnsure && (await compression(words.trim())) <= MOST_COMPRESSION) break;
+    if ((await compression(words.trim())) <= MOST_COMPRESSION) break;
   }
   return { tokens, language };
 }
