@@ -54,7 +54,8 @@ export function drawPlan({ dispatches, scratchBytes }: PlanSummary, times: Dispa
       element('pre', '', ...bindings, dispatch.shader),
     );
   });
-  const headings = ['', 'Fused ops (open a row for its WGSL)', 'Time', 'Scratch bindings (solid: writable)'];
+  const opsHeading = dispatches[0]?.shader ? 'Fused ops (open a row for its WGSL)' : 'Fused ops';
+  const headings = ['', opsHeading, 'Time', 'Scratch bindings (solid: writable)'];
   byId('plan').replaceChildren(
     element('div', 'step heading hint', ...headings.map((text) => element('span', '', text))),
     ...rows,
