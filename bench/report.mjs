@@ -12,6 +12,7 @@ const COLOURS = {
   transformers: '#ca8a04',
   jax: '#db2777',
   'llama.cpp': '#6b7280',
+  pytorch: '#6b7280',
 };
 const short = (/** @type {number} */ value) =>
   Number(value.toPrecision(3)).toLocaleString('en-US', { maximumFractionDigits: 6 });
@@ -121,7 +122,7 @@ export function profileTable(dispatches) {
 
 /** Bars for the rows with several engines; a longer bar is always faster. @param {Judged} rows */
 export function chart(rows) {
-  const [left, span, line] = [290, 380, 17];
+  const [left, span, line] = [480, 320, 17];
   const parts = [];
   let y = 44;
   for (const { title, unit, results } of rows.filter((row) => !row.family)) {
@@ -139,10 +140,10 @@ export function chart(rows) {
     }
     y += 12;
   }
-  return `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 860 ${y}" font-family="sans-serif" font-size="12" fill="#1f2937">
+  return `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 1000 ${y}" font-family="sans-serif" font-size="12" fill="#1f2937">
 <title>Weft beside its peers</title>
-<rect width="860" height="${y}" fill="#fff"/>
-<text x="${left}" y="24" font-weight="bold">Speed in one browser run (longer is faster)</text>
+<rect width="1000" height="${y}" fill="#fff"/>
+<text x="${left}" y="24" font-weight="bold">Speed beside the peers (longer is faster)</text>
 ${parts.join('\n')}
 </svg>
 `;
