@@ -52,8 +52,8 @@ export interface Engine {
   hasSeen(sequence: number, id: number): Promise<boolean>;
   show(sequence: number, id: number, pixels: Pixels): Promise<void>;
   look(sequence: number): Promise<boolean>;
-  /** Gives a decoder with cross-attention its source. */
-  hear(samples: Float32Array): Promise<void>;
+  /** Gives Whisper a window, as `src/models/whisper/mel.rs` describes it. The result is the next one's `loudest`. */
+  hear(samples: Float32Array, end: number, loudest: number): Promise<number>;
   /** Frees everything, and stops a load. `failure` tells how a load failed, which bears on what the cache keeps. */
   close(failure?: { badFile: boolean }): Promise<void>;
 }
@@ -250,8 +250,8 @@ export class LocalEngine implements Engine {
     return this.#decode(({ senses }) => senses.look(sequence));
   }
 
-  hear(samples: Float32Array): Promise<void> {
-    return this.#decode(({ senses }) => senses.hear(samples));
+  hear(samples: Float32Array, end: number, loudest: number): Promise<number> {
+    return this.#decode(({ senses }) => senses.hear(samples, end, loudest));
   }
 
   async embed(texts: Encoded[], length: number, skipped: number): Promise<Float32Array> {

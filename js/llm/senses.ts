@@ -28,9 +28,12 @@ export class Senses {
     }
   }
 
-  async hear(samples: Float32Array): Promise<void> {
+  async hear(samples: Float32Array, end: number, loudest: number): Promise<number> {
     await this.plans.ready(this.generator.sourcePlans());
-    this.#lend(this.runtime.tensor(samples), (session, id) => this.generator.setSource(session, id));
+    const source = new Float32Array(samples.length + 2);
+    source.set(samples);
+    source.set([end, loudest], samples.length);
+    return (await this.#lend(this.runtime.tensor(source), (session, id) => this.generator.setSource(session, id)))[0];
   }
 
   show(sequence: number, id: number, { data, width, height }: Pixels): void {

@@ -6,7 +6,7 @@ import { locate } from '../files/source.js';
 import { builtin } from '../host/node.js';
 import { kindOf } from '../image.js';
 import { RATE, type Recording } from './recording.js';
-import { readWav } from './wav.js';
+import { isPlainWav, readWav } from './wav.js';
 
 /** Samples from -1 to 1, decoded audio, or a file or its URL. In Node, Deno and Bun, also a path. */
 export type Audio = Float32Array | AudioBuffer | Blob | string | URL;
@@ -42,7 +42,8 @@ async function open(audio: unknown, sampleRate: number, signal: AbortSignal): Pr
   if (!(audio instanceof Blob || audio instanceof URL || typeof audio === 'string'))
     throw mismatch(WHAT, 'a Float32Array, an AudioBuffer, a Blob or a URL', audio);
   const bytes = await bytesOf(audio, signal);
-  if (typeof OfflineAudioContext === 'undefined') return readWav(bytes, WHAT);
+  // Chromium's resampling changes doubtful words, and a WAV file should give the same text on every host.
+  if (isPlainWav(bytes) || typeof OfflineAudioContext === 'undefined') return readWav(bytes, WHAT);
   const decoding = new OfflineAudioContext(1, 1, RATE).decodeAudioData(bytes);
   return decoding.then(decoded, (cause) =>
     Promise.reject(badFile(`${WHAT} is not audio that this browser decodes`, cause)),

@@ -123,13 +123,16 @@ export class Transcriber implements Disposable {
       this.#vocabulary,
       (recording.length * RATE) / recording.sampleRate,
     ];
-    for (let at = 0; at < length; ) {
+    for (let at = 0, loudest = 0; at < length; ) {
       await breathe();
       steering.signal.throwIfAborted();
       const samples = stretch(recording, at, WINDOW);
-      const heard =
-        !isQuiet(samples) &&
-        (await loaded.inTurn(steering.signal, () => decodeWindow(loaded, vocabulary, samples, steering)));
+      const listen = async () => {
+        // As in transformers, a short recording is padded with silence, and only a long one's spectrogram ends early.
+        loudest = await loaded.engine.hear(samples, length > WINDOW ? length - at : WINDOW, loudest);
+        return decodeWindow(loaded, vocabulary, samples, steering);
+      };
+      const heard = !isQuiet(samples) && (await loaded.inTurn(steering.signal, listen));
       const { stretches, next } = stretchesOf(heard ? heard.tokens : [], vocabulary.firstTimestamp);
       for (const { tokens, start, end } of stretches) {
         const text = loaded.text.tokenizer.decode(tokens);

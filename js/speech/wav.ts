@@ -1,4 +1,4 @@
-// Reads WAV files, for hosts that decode no audio.
+// Reads WAV files of plain samples.
 import { badFile, unsupported } from '../files/file.js';
 import type { Recording } from './recording.js';
 
@@ -28,18 +28,30 @@ function chunk(file: ArrayBuffer, name: string): DataView | undefined {
   return undefined;
 }
 
-export function readWav(file: ArrayBuffer, what: string): Recording {
-  const [format, data] = [chunk(file, 'fmt '), chunk(file, 'data')];
-  if (!format || !data || format.byteLength < 16)
-    throw badFile(`${what} is not a WAV file, and this host decodes no other`);
+function headerOf(file: ArrayBuffer): { kind: number; bits: number; channels: number; rate: number } | undefined {
+  const format = chunk(file, 'fmt ');
+  if (!format || format.byteLength < 16) return undefined;
   const [stated, channels, bits] = [0, 2, 14].map((at) => format.getUint16(at, true));
   const kind = stated === EXTENSIBLE && format.byteLength >= 26 ? format.getUint16(24, true) : stated;
+  return { kind, bits, channels, rate: format.getUint32(4, true) };
+}
+
+export function isPlainWav(file: ArrayBuffer): boolean {
+  const header = headerOf(file);
+  return header !== undefined && `${header.kind} ${header.bits}` in READERS;
+}
+
+export function readWav(file: ArrayBuffer, what: string): Recording {
+  const [header, data] = [headerOf(file), chunk(file, 'data')];
+  if (!header) throw badFile(`${what} is not a WAV file, and this host decodes no other`);
+  if (!data) throw badFile(`${what} is a WAV file with no samples`);
+  const { kind, bits, channels, rate } = header;
   const [read, size] = [READERS[`${kind} ${bits}`], bits / 8];
   if (!read)
     throw unsupported(`${what} is a WAV file of format ${kind} with ${bits} bits; only PCM and floats are supported`);
   if (channels === 0) throw badFile(`${what} has no channels`);
   return {
-    sampleRate: format.getUint32(4, true),
+    sampleRate: rate,
     length: Math.floor(data.byteLength / size / channels),
     channels: Array.from(
       { length: channels },

@@ -31,14 +31,13 @@ function probability(logits: Float32Array, token: number): number {
   return 1 / logits.reduce((sum, logit) => sum + Math.exp(logit - logits[token]), 0);
 }
 
-/** Gives text and timestamps, or nothing if there is no speech. */
+/** Gives the text and timestamps of the `samples` that the engine has heard, or nothing if there is no speech. */
 export async function decodeWindow(
   { engine, info, text }: Loaded,
   vocabulary: Vocabulary,
   samples: Float32Array,
   { language: given, task, before, signal }: Steering,
 ): Promise<{ tokens: number[]; language: string } | undefined> {
-  await engine.hear(samples);
   const logits = await afterPrompt(engine, { prompt: [vocabulary.start] }, signal, ({ sequence }) =>
     engine.logits(sequence),
   );

@@ -141,7 +141,7 @@ impl Plans {
     pub fn graph(&self, key: PlanKey, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
         let sequences = &arguments[0];
         match key {
-            PlanKey::Source => self.model.decoder()?.store_source(&arguments[0], &self.state).map(|()| Vec::new()),
+            PlanKey::Source => self.model.decoder()?.store_source(&arguments[0], &self.state),
             PlanKey::Prefill(Chunk { size, gives_hidden, .. }) => {
                 let last = self.chunk_graph(size, arguments)?;
                 // With no result, the compiler drops all that follows the last write to the state.

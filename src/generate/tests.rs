@@ -74,9 +74,9 @@ impl Decoder for Tiny {
         Ok(hidden.clone())
     }
 
-    fn store_source(&self, encoded: &Tensor, state: &State) -> Result<()> {
+    fn store_source(&self, encoded: &Tensor, state: &State) -> Result<Vec<Tensor>> {
         let Layer::CrossAttention(cache) = &self.layer else { unreachable!() };
-        cache.store(&one_head(encoded)?, &one_head(encoded)?, state)
+        cache.store(&one_head(encoded)?, &one_head(encoded)?, state).map(|()| Vec::new())
     }
 }
 

@@ -89,8 +89,8 @@ pub trait Decoder {
         Vec::new()
     }
 
-    /// Encodes a source, and stores what cross-attention needs of it.
-    fn store_source(&self, _source: &Tensor, _state: &State) -> Result<()> {
+    /// Encodes a source, and stores what cross-attention needs of it. Gives what the next source carries on from.
+    fn store_source(&self, _source: &Tensor, _state: &State) -> Result<Vec<Tensor>> {
         Err(error!(Unsupported, "this model has no cross-attention"))
     }
 }

@@ -34,8 +34,27 @@ fn filters(bins: usize) -> Vec<f32> {
     (0..bins * frequencies).map(weight).collect()
 }
 
-/// From `[samples]` to `[bins, frames]`.
-pub fn log_mel(samples: &Tensor, bins: usize) -> Result<Tensor> {
+/// Half a minute of a recording. Whisper was taught on spectrograms of whole recordings, cut afterwards.
+pub struct Window {
+    samples: Tensor,
+    /// In samples. Later frames are zeros, which is not what silence gives.
+    end: Tensor,
+    /// The greatest power of a bin in the windows before.
+    loudest: Tensor,
+}
+
+impl Window {
+    /// The end and the loudest follow the samples.
+    pub const EXTRA_VALUES: usize = 2;
+
+    pub fn new(source: &Tensor) -> Self {
+        let count = source.len() - Self::EXTRA_VALUES;
+        Self { samples: source.narrowed(0, 0, count), end: source.at(0, count), loudest: source.at(0, count + 1) }
+    }
+}
+
+/// Gives `[bins, frames]`, and the next window's `loudest`.
+pub fn log_mel(Window { samples, end, loudest }: &Window, bins: usize) -> Result<(Tensor, Tensor)> {
     let runtime = samples.runtime();
     let hann =
         runtime.arange(0.0, FRAME as f64, 1.0, DType::F32)?.mul(TAU / FRAME as f32)?.cos()?.mul(-0.5)?.add(0.5)?;
@@ -43,6 +62,9 @@ pub fn log_mel(samples: &Tensor, bins: usize) -> Result<Tensor> {
     let spectrum = samples.stft(&options, crate::PadMode::Reflect)?.narrowed(1, 0, samples.len() / HOP);
     let power = spectrum.mul(&spectrum)?.sum(&[-1], false)?;
     let mels = runtime.tensor(&filters(bins), &[bins, FRAME / 2 + 1])?.matmul(&power)?;
-    let logs = mels.maximum(LEAST_POWER)?.log()?.mul(std::f32::consts::LOG10_E)?;
-    logs.maximum(&logs.max(&[0, 1], true)?.sub(RANGE)?)?.div(RANGE / 2.0)?.add(1)
+    let loudest = mels.max(&[0, 1], false)?.maximum(loudest)?;
+    let floor = loudest.mul(10f32.powf(-RANGE))?.maximum(LEAST_POWER)?;
+    let logs = mels.maximum(&floor)?.log()?.mul(std::f32::consts::LOG10_E)?;
+    let frame_ends = runtime.arange(0.0, samples.len() as f64, HOP as f64, DType::F32)?.add(HOP as f32)?;
+    Ok((logs.div(RANGE / 2.0)?.add(1)?.mul(&frame_ends.le(end)?)?, loudest))
 }

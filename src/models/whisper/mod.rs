@@ -3,7 +3,7 @@
 mod mel;
 mod rules;
 
-use self::mel::{SAMPLES_A_POSITION, log_mel};
+use self::mel::{SAMPLES_A_POSITION, Window, log_mel};
 use self::rules::Rules;
 use super::architecture::{Architecture, Decoder, Names, Network};
 use super::config::{Config, Sizes, limit};
@@ -105,6 +105,7 @@ fn build(config: &Config, builder: &mut Builder) -> Result<(Sizes, Network)> {
 }
 
 struct Encoder {
+    bins: usize,
     convolutions: [(Weight, Weight); 2],
     positions: Weight,
     stack: EncoderStack,
@@ -117,14 +118,15 @@ impl Encoder {
             Result::Ok((weight, builder.bias(name, sizes.width)?))
         };
         Ok(Self {
+            bins,
             convolutions: [convolution("conv1", bins)?, convolution("conv2", sizes.width)?],
             positions: builder.weight_with("position_embd", &[POSITIONS, sizes.width], Handling::Exact)?,
             stack: EncoderStack::new(builder, sizes, activation, NORM_EPS)?,
         })
     }
 
-    fn forward(&self, samples: &Tensor) -> Result<Tensor> {
-        let mut x = log_mel(samples, self.convolutions[0].0.get()?.shape()[1])?.raised(0);
+    fn forward(&self, spectrogram: &Tensor) -> Result<Tensor> {
+        let mut x = spectrogram.raised(0);
         for (stride, (weight, bias)) in (1..).zip(&self.convolutions) {
             let options = ConvOptions {
                 sliding: Sliding { stride: vec![stride], padding: vec![1], ..Default::default() },
@@ -190,11 +192,15 @@ impl Decoder for Whisper {
     }
 
     fn source_shape(&self) -> Vec<usize> {
-        vec![POSITIONS * SAMPLES_A_POSITION]
+        vec![POSITIONS * SAMPLES_A_POSITION + Window::EXTRA_VALUES]
     }
 
-    fn store_source(&self, samples: &Tensor, state: &State) -> Result<()> {
-        let encoded = self.encoder.forward(samples)?;
-        self.crosses.iter().try_for_each(|it| it.cache.store(&it.heads(1, &encoded)?, &it.heads(2, &encoded)?, state))
+    fn store_source(&self, source: &Tensor, state: &State) -> Result<Vec<Tensor>> {
+        let (spectrogram, loudest) = log_mel(&Window::new(source), self.encoder.bins)?;
+        let encoded = self.encoder.forward(&spectrogram)?;
+        for cross in &self.crosses {
+            cross.cache.store(&cross.heads(1, &encoded)?, &cross.heads(2, &encoded)?, state)?;
+        }
+        Ok(vec![loudest])
     }
 }
