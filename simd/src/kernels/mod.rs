@@ -1,6 +1,7 @@
 //! The kernels. Each is a struct of views and sizes, whose comments give the shape in which it reads each view.
 
 mod attention;
+mod depthwise;
 mod fourier;
 mod indexing;
 mod map;
@@ -24,6 +25,7 @@ mod windows;
 use core::ops::Range;
 
 pub use self::attention::Attention;
+pub use self::depthwise::Depthwise;
 pub use self::fourier::Fourier;
 pub use self::indexing::{Gather, GetRows, SetRows};
 pub use self::map::{Instruction, Map, Operation};
@@ -167,6 +169,7 @@ launches!(
     ArgMax,
     ArgSort,
     Attention,
+    Depthwise,
     Fourier,
     Gather,
     GetRows,
