@@ -1,31 +1,21 @@
-//! Depthwise convolutions of planes that fit a cache. Their rows are too short for [`Pool`](super::Pool), which finds
-//! the edges again for each tap of each row.
+//! Depthwise convolutions of planes that fit a cache. Their rows are too short for [`Pool`], which finds the edges
+//! again for each tap of each row.
 
 use bytemuck::cast;
 use wide::f32x4;
 
-use super::{Kernel, Task};
+use super::{Kernel, Pool, Pooling, Task};
+use crate::Sliding;
 use crate::memory::Workspace;
 use crate::vector::{LINE, Line, madd};
 use crate::view::Elements;
-use crate::{Sliding, View};
 
 const MAX_PADDED_VALUES: u64 = 1 << 16;
 
-/// An item is a plane of the result.
+/// A weighted pooling of floats. An item is a plane of the result.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
-pub struct Depthwise {
-    /// `[planes / multiplier, pixels]`.
-    pub x: View,
-    /// `[planes, taps]`.
-    pub weight: View,
-    /// `[planes, places]`, of floats.
-    pub out: View,
-    pub planes: usize,
-    pub multiplier: usize,
-    pub sliding: Sliding,
-}
+pub struct Depthwise(Pool);
 
 /// `[rows, phases, width]`: a plane with its padding, whose columns are dealt out in turn to as many phases as the
 /// stride. Neighbouring windows then find each tap side by side.
@@ -40,18 +30,22 @@ fn padded_shape(&Sliding { kernel, stride, dilation, places, .. }: &Sliding) -> 
 }
 
 impl Depthwise {
-    pub fn takes(sliding: &Sliding) -> bool {
-        let is_flat = [sliding.size[0], sliding.kernel[0], sliding.places[0]] == [1; 3] && sliding.padding[0] == 0;
-        is_flat && padded_shape(sliding).into_iter().fold(1, u64::saturating_mul) <= MAX_PADDED_VALUES
+    /// `None` for a pooling that this kernel does not take.
+    pub fn new(pool: Pool) -> Option<Self> {
+        let Sliding { size, kernel, places, padding, .. } = pool.sliding;
+        let is_weighted = pool.pooling == Pooling::Weighted && !pool.out.format.is_whole();
+        let is_flat = [size[0], kernel[0], places[0]] == [1; 3] && padding[0] == 0;
+        let fits = padded_shape(&pool.sliding).into_iter().fold(1, u64::saturating_mul) <= MAX_PADDED_VALUES;
+        (is_weighted && is_flat && fits).then_some(Self(pool))
     }
 
     fn shape(&self) -> [usize; 3] {
-        padded_shape(&self.sliding).map(|size| size as usize)
+        padded_shape(&self.0.sliding).map(|size| size as usize)
     }
 
     /// Every plane fills the same places, and leaves the padding as it is.
     fn copy_plane(&self, x: Elements, plane: usize, padded: &mut [f32]) {
-        let ([rows, phases, width], Sliding { size, padding, .. }) = (self.shape(), self.sliding);
+        let ([rows, phases, width], Sliding { size, padding, .. }) = (self.shape(), self.0.sliding);
         for column in 0..phases.min(size[2]) {
             let (phase, start) = ((column + padding[2]) % phases, ((column + padding[2]) / phases).min(width));
             let count = (size[2] - column).div_ceil(phases).min(width - start);
@@ -65,19 +59,19 @@ impl Depthwise {
 
 impl Kernel for Depthwise {
     fn items(&self) -> usize {
-        self.planes
+        self.0.planes
     }
 
     fn workspace_words(&self) -> usize {
-        let (taps, places) = (self.sliding.tap_count(), self.sliding.place_count());
+        let (taps, places) = (self.0.sliding.tap_count(), self.0.sliding.place_count());
         let floats = [self.shape().iter().product(), places + LINE, taps].map(Workspace::words::<f32>);
         floats.iter().sum::<usize>() + Workspace::words::<usize>(taps)
     }
 
     fn run(&self, task: &mut Task) {
-        let [x, weight, out] = [&self.x, &self.weight, &self.out].map(|view| view.open(task.memory));
-        let ([rows, phases, width], Sliding { kernel, stride, dilation, places, .. }) = (self.shape(), self.sliding);
-        let (taps, place_count) = (self.sliding.tap_count(), self.sliding.place_count());
+        let [x, weight, out] = [&self.0.x, &self.0.weight, &self.0.out].map(|view| view.open(task.memory));
+        let ([rows, phases, width], Sliding { kernel, stride, dilation, places, .. }) = (self.shape(), self.0.sliding);
+        let (taps, place_count) = (self.0.sliding.tap_count(), self.0.sliding.place_count());
         let [padded, results, factors] =
             [rows * phases * width, place_count + LINE, taps].map(|count| task.workspace.take::<f32>(count));
         let offsets = task.workspace.take::<usize>(taps);
@@ -87,7 +81,7 @@ impl Kernel for Depthwise {
         }
         padded.fill(0.0);
         for plane in task.items.clone() {
-            self.copy_plane(x, plane / self.multiplier, padded);
+            self.copy_plane(x, plane / self.0.multiplier, padded);
             weight.read(plane * taps, factors);
             for row in 0..places[1] {
                 // A row's last line spills into the next row, which is written afterwards.

@@ -1,6 +1,6 @@
 //! Pictures. A convolution is a matrix product over patches that are never stored.
 
-use weftml_simd::{self as simd, Depthwise, OverlapAdd, Pool, Resample, RightSide, Sliding, Unfold};
+use weftml_simd::{self as simd, Depthwise, Launch, OverlapAdd, Pool, Resample, RightSide, Sliding, Unfold};
 
 use super::builder::{Builder, Operand};
 use crate::DType;
@@ -37,7 +37,7 @@ impl Builder {
     ) -> Result<()> {
         let (outputs, inputs, weights) = (weight.shape[0] / groups, weight.shape[1], self.for_each_picture(weight, x)?);
         if inputs == 1 && groups > 1 {
-            return self.depthwise(x, &weights, geometry, out);
+            return self.each_window(x, Some(&weights), geometry, simd::Pooling::Weighted, out);
         }
         let sizes = [x.shape[0] * groups, outputs, inputs * geometry.tap_count(), geometry.place_count()];
         if geometry.is_pointwise() {
@@ -46,16 +46,6 @@ impl Builder {
         let lane = if out.dtype().is_whole() { DType::I64 } else { DType::F32 };
         let x = if x.is_dense() && x.dtype() == lane { x.clone() } else { self.converted(x, lane)? };
         self.product(&weights, &x, RightSide::Patches(sliding(geometry)), sizes, out)
-    }
-
-    fn depthwise(&mut self, x: &Operand, weight: &Operand, geometry: &Geometry, out: &Operand) -> Result<()> {
-        let sliding = sliding(geometry);
-        if out.dtype().is_whole() || !Depthwise::takes(&sliding) {
-            return self.each_window(x, Some(weight), geometry, simd::Pooling::Weighted, out);
-        }
-        let (planes, multiplier) = (out.shape[0] * out.shape[1], out.shape[1] / x.shape[1]);
-        let (x, weight) = (self.read(x)?, self.read(weight)?);
-        self.launch(out, |out| Depthwise { x, weight, out, planes, multiplier, sliding })
     }
 
     pub fn convolve_transposed(
@@ -102,7 +92,10 @@ impl Builder {
     ) -> Result<()> {
         let (planes, multiplier) = (out.shape[0] * out.shape[1], out.shape[1] / x.shape[1].max(1));
         let (sliding, x, weight) = (sliding(geometry), self.read(x)?, self.read_optional(weight)?);
-        self.launch(out, |out| Pool { x, weight, out, planes, multiplier, sliding, pooling })
+        self.launch(out, |out| {
+            let pool = Pool { x, weight, out, planes, multiplier, sliding, pooling };
+            Depthwise::new(pool).map_or(Launch::from(pool), Launch::from)
+        })
     }
 
     pub fn unfold(&mut self, x: &Operand, geometry: &Geometry, out: &Operand) -> Result<()> {
