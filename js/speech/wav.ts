@@ -4,8 +4,10 @@ import type { Recording } from './recording.js';
 
 const [PCM, FLOAT, EXTENSIBLE] = [1, 3, 0xfffe];
 
+type Reader = (view: DataView, at: number) => number;
+
 /** By format and bits. */
-const READERS: Record<string, (view: DataView, at: number) => number> = {
+const READERS: Record<string, Reader> = {
   [`${PCM} 8`]: (view, at) => view.getUint8(at) / 2 ** 7 - 1,
   [`${PCM} 16`]: (view, at) => view.getInt16(at, true) / 2 ** 15,
   [`${PCM} 24`]: (view, at) => (view.getInt16(at + 1, true) * 2 ** 8 + view.getUint8(at)) / 2 ** 23,
@@ -28,25 +30,32 @@ function chunk(file: ArrayBuffer, name: string): DataView | undefined {
   return undefined;
 }
 
-function headerOf(file: ArrayBuffer): { kind: number; bits: number; channels: number; rate: number } | undefined {
+interface Header {
+  kind: number;
+  bits: number;
+  channels: number;
+  rate: number;
+  read: Reader | undefined;
+}
+
+function headerOf(file: ArrayBuffer): Header | undefined {
   const format = chunk(file, 'fmt ');
   if (!format || format.byteLength < 16) return undefined;
   const [stated, channels, bits] = [0, 2, 14].map((at) => format.getUint16(at, true));
   const kind = stated === EXTENSIBLE && format.byteLength >= 26 ? format.getUint16(24, true) : stated;
-  return { kind, bits, channels, rate: format.getUint32(4, true) };
+  return { kind, bits, channels, rate: format.getUint32(4, true), read: READERS[`${kind} ${bits}`] };
 }
 
 export function isPlainWav(file: ArrayBuffer): boolean {
-  const header = headerOf(file);
-  return header !== undefined && `${header.kind} ${header.bits}` in READERS;
+  return headerOf(file)?.read !== undefined;
 }
 
 export function readWav(file: ArrayBuffer, what: string): Recording {
   const [header, data] = [headerOf(file), chunk(file, 'data')];
   if (!header) throw badFile(`${what} is not a WAV file, and this host decodes no other`);
   if (!data) throw badFile(`${what} is a WAV file with no samples`);
-  const { kind, bits, channels, rate } = header;
-  const [read, size] = [READERS[`${kind} ${bits}`], bits / 8];
+  const { kind, bits, channels, rate, read } = header;
+  const size = bits / 8;
   if (!read)
     throw unsupported(`${what} is a WAV file of format ${kind} with ${bits} bits; only PCM and floats are supported`);
   if (channels === 0) throw badFile(`${what} has no channels`);
