@@ -34,7 +34,7 @@ fn filters(bins: usize) -> Vec<f32> {
     (0..bins * frequencies).map(weight).collect()
 }
 
-/// Half a minute of a recording. Whisper was taught on spectrograms of whole recordings, cut afterwards.
+/// Half a minute of a recording. transformers takes the spectrogram of the whole recording, and cuts it afterwards.
 pub struct Window {
     samples: Tensor,
     /// In samples. Later frames are zeros, which is not what silence gives.
