@@ -1,6 +1,7 @@
 // A browser that runs the functions of checks.mjs. `WEFT_GPU=1` gives it the machine's GPU, and `WEFT_CPU=1` its CPU.
 import { join } from 'node:path';
 import { launchChromium } from '../../scripts/lib/chromium.mjs';
+import { sendExample } from '../../scripts/lib/examples.mjs';
 import { ISOLATION, packagePage, serve } from '../../scripts/lib/server.mjs';
 import { cache, root } from '../../scripts/lib/shell.mjs';
 
@@ -14,6 +15,7 @@ export async function report(check, settings, file) {
       '/': packagePage('<input type="file" multiple>'),
       '/dist/*': join(root, 'dist'),
       '/bench/*': join(root, 'bench'),
+      '/examples/*': sendExample,
       '/cache/*': cache,
     },
     ISOLATION,

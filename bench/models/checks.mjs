@@ -1,5 +1,5 @@
 // The page's side of run.mjs. Each check gives its figures, and whether they meet their bounds.
-import { createRuntime } from 'weftml';
+import { createRuntime, openWeights } from 'weftml';
 import { loadModel } from 'weftml/llm';
 import { runtimeFor } from '../page/runtime.mjs';
 
@@ -124,6 +124,21 @@ export async function embeddings({ expected }) {
     return reference.reduce((sum, value, i) => sum + value * vector[i], 0) / Math.hypot(...reference);
   });
   return { leastCosine: Math.min(...cosines), passed: cosines.every((cosine) => cosine > 0.9999) };
+}
+
+/** A longer run, less a shorter one, gives a step's time without the tracing. @param {{ ids: number[] }} settings */
+export async function lora({ ids }) {
+  const { trainAdapter } = await import('/examples/lora.ts');
+  const runtime = await (backend === 'cpu' ? createRuntime({ backend }) : runtimeFor({}));
+  const weights = await openWeights(runtime, '/cache/accuracy/Q4_K_M.gguf', { cache: false });
+  const train = async (/** @type {number} */ steps) => {
+    const start = performance.now();
+    const { losses } = await trainAdapter(runtime, weights, ids, steps);
+    return { ms: performance.now() - start, losses: [losses[0], losses[steps - 1]] };
+  };
+  const [first, shorter, longer] = [await train(30), await train(30), await train(130)];
+  const [before, after] = first.losses;
+  return { before, after, firstRunMs: first.ms, stepMs: (longer.ms - shorter.ms) / 100, passed: after < before / 10 };
 }
 
 /** @param {{ name: string }} settings */

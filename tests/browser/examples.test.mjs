@@ -1,16 +1,11 @@
 // Runs the examples that are written in TypeScript.
 import assert from 'node:assert/strict';
 import { join } from 'node:path';
-import { build } from 'rolldown';
 import { writeSyntheticModel } from '../../bench/synthetic.mjs';
+import { sendExample } from '../../scripts/lib/examples.mjs';
 import { assertNear, backendTest, cpuTest, longTest, pytorch, root, slowBackendTest, useBrowser } from './harness.mjs';
 
 const model = join(root, 'target/examples-test/tiny.gguf');
-
-async function sendExample(_, response, name) {
-  const { output } = await build({ input: join(root, 'examples', name), external: /^weftml/, write: false });
-  response.writeHead(200, { 'Content-Type': 'text/javascript' }).end(output[0].code);
-}
 
 const browser = useBrowser({ routes: { '/examples/*': sendExample, '/tiny.gguf': model } });
 
