@@ -20,20 +20,19 @@ export class Senses {
     private readonly freed: AbortSignal,
   ) {}
 
-  #lend<T>(tensor: Tensor, use: (session: Session, id: number) => T): T {
+  #lend<T>(tensors: Tensor[], use: (session: Session, ids: Uint32Array) => T): T {
     try {
-      return use(contextOf(this.runtime, 'the model').session, handleOf(tensor, 'the model').id);
+      const ids = Uint32Array.from(tensors, (tensor) => handleOf(tensor, 'the model').id);
+      return use(contextOf(this.runtime, 'the model').session, ids);
     } finally {
-      tensor.dispose();
+      for (const tensor of tensors) tensor.dispose();
     }
   }
 
   async hear(samples: Float32Array, end: number, loudest: number): Promise<number> {
     await this.plans.ready(this.generator.sourcePlans());
-    const source = new Float32Array(samples.length + 2);
-    source.set(samples);
-    source.set([end, loudest], samples.length);
-    return (await this.#lend(this.runtime.tensor(source), (session, id) => this.generator.setSource(session, id)))[0];
+    const source = [samples, end, loudest].map((values) => this.runtime.tensor(values));
+    return (await this.#lend(source, (session, ids) => this.generator.setSource(session, ids)))[0];
   }
 
   show(sequence: number, id: number, { data, width, height }: Pixels): void {
@@ -41,7 +40,7 @@ export class Senses {
     const pixels = this.runtime.tensor(data as Uint8Array, { shape: [height, width, 4], dtype: 'u8' });
     this.#pending.set(sequence, {
       id,
-      encoding: this.#lend(pixels, (session, id) => this.generator.startPicture(session, id)),
+      encoding: this.#lend([pixels], (session, [id]) => this.generator.startPicture(session, id)),
     });
   }
 

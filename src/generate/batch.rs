@@ -253,9 +253,9 @@ impl Batch {
 
     /// Gives a decoder with cross-attention its source. No token before it can be reused.
     #[cfg(any(target_arch = "wasm32", test))]
-    pub fn set_source(&mut self, source: &Tensor) -> Result<Vec<Tensor>> {
+    pub fn set_source(&mut self, source: &[Tensor]) -> Result<Vec<Tensor>> {
         self.sequences.fill_with(Sequence::default);
-        self.plans.run(PlanKey::Source, std::slice::from_ref(source))
+        self.plans.run(PlanKey::Source, source)
     }
 
     /// Notes a read's failure, so that the next prompts of these sequences start afresh.

@@ -41,7 +41,7 @@ pub struct Chunk {
 pub enum PlanKey {
     /// Takes in a chunk: its tokens, their positions and three coordinates, its start and its end.
     Prefill(Chunk),
-    /// Stores what cross-attention reads. The source is its only argument.
+    /// Stores what cross-attention reads. The source's tensors are all its arguments.
     #[cfg_attr(not(target_arch = "wasm32"), allow(dead_code))]
     Source,
     /// Stores a cursor and the sampler's settings.
@@ -141,7 +141,7 @@ impl Plans {
     pub fn graph(&self, key: PlanKey, arguments: &[Tensor]) -> Result<Vec<Tensor>> {
         let sequences = &arguments[0];
         match key {
-            PlanKey::Source => self.model.decoder()?.store_source(&arguments[0], &self.state),
+            PlanKey::Source => self.model.decoder()?.store_source(arguments, &self.state),
             PlanKey::Prefill(Chunk { size, gives_hidden, .. }) => {
                 let last = self.chunk_graph(size, arguments)?;
                 // With no result, the compiler drops all that follows the last write to the state.

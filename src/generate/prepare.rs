@@ -63,7 +63,7 @@ impl Batch {
         let from = |position| Source::Token { key_bound: sizes::key_bound(position, context) };
         let [shortest, short, longer @ ..] =
             sizes::CHUNK_SIZES.map(|size| PlanKey::Prefill(self.chunk_plan(size.min(context))));
-        if self.model().decoder().is_ok_and(|decoder| !decoder.source_shape().is_empty()) {
+        if self.model().decoder().is_ok_and(|decoder| !decoder.source_shapes().is_empty()) {
             let [logits, step] = [
                 PlanKey::Logits { source: from(0) },
                 PlanKey::Step { source: from(0), rows: 1, method: Method { scored: true, ..Method::default() } },
@@ -109,7 +109,7 @@ impl Batch {
                 let vectors = has_pictures.then(|| floats(&[size, model.info.embedding_size])).transpose()?;
                 return Ok(self.plans.chunk(0, &[text], size)?.into_iter().chain(vectors).collect());
             }
-            PlanKey::Source => return Ok(vec![floats(&model.decoder()?.source_shape())?]),
+            PlanKey::Source => return model.decoder()?.source_shapes().iter().map(|shape| floats(shape)).collect(),
             PlanKey::Seek => return self.plans.cursor(0, text, 0, [0.0; SETTINGS]),
             PlanKey::Logits { source } => (source, 1),
             PlanKey::Step { source, rows, .. } => (source, rows),

@@ -74,9 +74,9 @@ impl Decoder for Tiny {
         Ok(hidden.clone())
     }
 
-    fn store_source(&self, encoded: &Tensor, state: &State) -> Result<Vec<Tensor>> {
+    fn store_source(&self, source: &[Tensor], state: &State) -> Result<Vec<Tensor>> {
         let Layer::CrossAttention(cache) = &self.layer else { unreachable!() };
-        cache.store(&one_head(encoded)?, &one_head(encoded)?, state).map(|()| Vec::new())
+        cache.store(&one_head(&source[0])?, &one_head(&source[0])?, state).map(|()| Vec::new())
     }
 }
 
@@ -153,7 +153,7 @@ fn reuse_in_a_chat(kind: Kind) -> [usize; 7] {
     let (model, source) = (model(kind), [1, 4, 4, 6]);
     let session = &mut Session::new(&model).unwrap();
     if let Kind::Cross = kind {
-        session.0.set_source(&embed(&model.runtime, &source).unwrap()).unwrap();
+        session.0.set_source(&[embed(&model.runtime, &source).unwrap()]).unwrap();
     }
     let first = check(session, kind, &text(2), &source);
 
@@ -197,7 +197,7 @@ fn a_new_source_empties_the_session() {
     let model = model(Kind::Cross);
     let session = &mut Session::new(&model).unwrap();
     for source in [[1, 4, 4, 6], [0, 2, 3, 7]] {
-        session.0.set_source(&embed(&model.runtime, &source).unwrap()).unwrap();
+        session.0.set_source(&[embed(&model.runtime, &source).unwrap()]).unwrap();
         assert_eq!(check(session, Kind::Cross, &text(3), &source), 0);
     }
 }

@@ -84,13 +84,13 @@ pub trait Decoder {
         Ok(logits.clone())
     }
 
-    /// Of the floats that `store_source` takes.
-    fn source_shape(&self) -> Vec<usize> {
+    /// Of the float tensors that `store_source` takes.
+    fn source_shapes(&self) -> Vec<Vec<usize>> {
         Vec::new()
     }
 
     /// Encodes a source, and stores what cross-attention needs of it. Gives what the next source carries on from.
-    fn store_source(&self, _source: &Tensor, _state: &State) -> Result<Vec<Tensor>> {
+    fn store_source(&self, _source: &[Tensor], _state: &State) -> Result<Vec<Tensor>> {
         Err(error!(Unsupported, "this model has no cross-attention"))
     }
 }

@@ -65,10 +65,10 @@ impl TextGenerator {
         self.0.set_prompt(sequence, prompt, answered)
     }
 
-    /// Takes the id of a tensor of the session, and reads what the next source carries on from.
+    /// Takes the ids of tensors of the session, and reads what the next source carries on from.
     #[wasm_bindgen(js_name = setSource)]
-    pub fn set_source(&mut self, session: &Session, source: u32) -> Result<Promise> {
-        Ok(floats(self.0.set_source(&session.tensor(source)?)?.remove(0).read()))
+    pub fn set_source(&mut self, session: &Session, source: &[u32]) -> Result<Promise> {
+        Ok(floats(self.0.set_source(&session.tensors(source)?)?.remove(0).read()))
     }
 
     /// What takes the place of the marker of a picture of this size.

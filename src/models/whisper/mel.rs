@@ -35,26 +35,16 @@ fn filters(bins: usize) -> Vec<f32> {
 }
 
 /// Half a minute of a recording. transformers takes the spectrogram of the whole recording, and cuts it afterwards.
-pub struct Window {
-    samples: Tensor,
+pub struct Window<'a> {
+    pub samples: &'a Tensor,
     /// In samples. Later frames are zeros, which is not what silence gives.
-    end: Tensor,
+    pub end: &'a Tensor,
     /// The greatest power of a bin in the windows before.
-    loudest: Tensor,
-}
-
-impl Window {
-    /// The end and the loudest follow the samples.
-    pub const EXTRA_VALUES: usize = 2;
-
-    pub fn new(source: &Tensor) -> Self {
-        let count = source.len() - Self::EXTRA_VALUES;
-        Self { samples: source.narrowed(0, 0, count), end: source.at(0, count), loudest: source.at(0, count + 1) }
-    }
+    pub loudest: &'a Tensor,
 }
 
 /// Gives `[bins, frames]`, and the next window's `loudest`.
-pub fn log_mel(Window { samples, end, loudest }: &Window, bins: usize) -> Result<(Tensor, Tensor)> {
+pub fn log_mel(Window { samples, end, loudest }: Window, bins: usize) -> Result<(Tensor, Tensor)> {
     let runtime = samples.runtime();
     let hann =
         runtime.arange(0.0, FRAME as f64, 1.0, DType::F32)?.mul(TAU / FRAME as f32)?.cos()?.mul(-0.5)?.add(0.5)?;

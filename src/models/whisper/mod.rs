@@ -191,12 +191,13 @@ impl Decoder for Whisper {
         self.rules.apply(logits, tokens, state)
     }
 
-    fn source_shape(&self) -> Vec<usize> {
-        vec![POSITIONS * SAMPLES_A_POSITION + Window::EXTRA_VALUES]
+    fn source_shapes(&self) -> Vec<Vec<usize>> {
+        vec![vec![POSITIONS * SAMPLES_A_POSITION], Vec::new(), Vec::new()]
     }
 
-    fn store_source(&self, source: &Tensor, state: &State) -> Result<Vec<Tensor>> {
-        let (spectrogram, loudest) = log_mel(&Window::new(source), self.encoder.bins)?;
+    fn store_source(&self, source: &[Tensor], state: &State) -> Result<Vec<Tensor>> {
+        let window = Window { samples: &source[0], end: &source[1], loudest: &source[2] };
+        let (spectrogram, loudest) = log_mel(window, self.encoder.bins)?;
         let encoded = self.encoder.forward(&spectrogram)?;
         for cross in &self.crosses {
             cross.cache.store(&cross.heads(1, &encoded)?, &cross.heads(2, &encoded)?, state)?;
