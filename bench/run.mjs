@@ -29,7 +29,7 @@ const USAGE = `npm run bench -- [options] [patterns]
   --no-build       use dist/ as it is
   --out folder     for results.json, results.md and chart.svg (default: bench/results)
   --add            keep the folder's earlier results, and add to them
-  --limit seconds  for one engine on one row, after which the run goes on (default: 90)
+  --limit seconds  for one engine on one row, after which the run goes on (default: 300)
   --prepare        only build, install and write the models that the rows need
   --list           print the rows' ids`;
 
@@ -51,7 +51,7 @@ const { values: options, positionals: patterns } = parseArgs({
     tiny: { type: 'boolean', default: false },
     'no-build': { type: 'boolean' },
     out: { type: 'string', default: join(root, 'bench/results') },
-    limit: { type: 'string', default: '90' },
+    limit: { type: 'string', default: '300' },
     add: { type: 'boolean' },
     prepare: { type: 'boolean' },
     list: { type: 'boolean' },
