@@ -1,6 +1,7 @@
 // The rows of the CPU back end. A size with `threads` asks every engine to compute on that many threads of the CPU.
 import { availableParallelism } from 'node:os';
 import { quicker, share, times } from './targets.mjs';
+import { MINILM_REPOS } from './task-rows.mjs';
 
 /** @typedef {import('./rows.mjs').Row} Row */
 
@@ -53,6 +54,10 @@ export function cpuRows(tiny, threads) {
       repeats: 1,
     }),
     floats('resnet', 'ResNet-18, one picture', 'ms', { tiny }),
-    floats('embed', 'all-MiniLM-L6-v2, 8 texts of 128 tokens', 'ms', { texts: pick(8, 2), tokens: pick(128, 6) }),
+    floats('embed', 'all-MiniLM-L6-v2, 8 texts of 128 tokens', 'ms', {
+      texts: pick(8, 2),
+      tokens: pick(128, 6),
+      repos: MINILM_REPOS,
+    }),
   ];
 }

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { build } from 'rolldown';
 import { root } from './shell.mjs';
 
-/** @type {import('./server.mjs').Handler} */
+/** @param {unknown} _ @param {import('node:http').ServerResponse} response @param {string} name */
 export async function sendExample(_, response, name) {
   const { output } = await build({ input: join(root, 'examples', name), external: /^weftml/, write: false });
   response.writeHead(200, { 'Content-Type': 'text/javascript' }).end(output[0].code);
