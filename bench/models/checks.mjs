@@ -1,11 +1,15 @@
 // The page's side of run.mjs. Each check gives its figures, and whether they meet their bounds.
 import { createRuntime, openWeights } from 'weftml';
 import { loadModel } from 'weftml/llm';
+import { once } from '../page/measure.mjs';
 import { runtimeFor } from '../page/runtime.mjs';
 
 /** @typedef {import('weftml/llm').Model} Model */
 
 const backend = location.hash === '#cpu' ? 'cpu' : 'webgpu';
+
+/** The CPU, or the GPU as a visitor has it unless `matrices` are asked for. @param {boolean} [matrices] */
+const openRuntime = (matrices) => (backend === 'cpu' ? createRuntime({ backend }) : runtimeFor({ matrices }));
 
 /** @type {WebAssembly.Memory | undefined} */
 let heap;
@@ -74,7 +78,7 @@ class Agreement {
 
 /** @param {{ type: string, texts: number[][], matrices: boolean }} settings */
 export async function accuracy({ type, texts, matrices }) {
-  const runtime = await (backend === 'cpu' ? createRuntime({ backend }) : runtimeFor({ matrices }));
+  const runtime = await openRuntime(matrices);
   const load = (/** @type {'f16' | 'q8_0'} */ kvType) =>
     loadModel(`/cache/accuracy/${type}.gguf`, { runtime, kvType, cache: false, contextLength: 512 });
   const [model, smallCache] = await Promise.all([load('f16'), load('q8_0')]);
@@ -129,16 +133,14 @@ export async function embeddings({ expected }) {
 /** A longer run, less a shorter one, gives a step's time without the tracing. @param {{ ids: number[] }} settings */
 export async function lora({ ids }) {
   const { trainAdapter } = await import('/examples/lora.ts');
-  const runtime = await (backend === 'cpu' ? createRuntime({ backend }) : runtimeFor({}));
+  const runtime = await openRuntime();
   const weights = await openWeights(runtime, '/cache/accuracy/Q4_K_M.gguf', { cache: false });
-  const train = async (/** @type {number} */ steps) => {
-    const start = performance.now();
-    const { losses } = await trainAdapter(runtime, weights, ids, steps);
-    return { ms: performance.now() - start, losses: [losses[0], losses[steps - 1]] };
-  };
-  const [first, shorter, longer] = [await train(30), await train(30), await train(130)];
-  const [before, after] = first.losses;
-  return { before, after, firstRunMs: first.ms, stepMs: (longer.ms - shorter.ms) / 100, passed: after < before / 10 };
+  const train = (/** @type {number} */ steps) => trainAdapter(runtime, weights, ids, steps);
+  let losses = [0];
+  const firstRunMs = await once(async () => ({ losses } = await train(30)));
+  const [shorter, longer] = [await once(() => train(30)), await once(() => train(130))];
+  const [before, after] = [losses[0], losses[losses.length - 1]];
+  return { before, after, firstRunMs, stepMs: (longer - shorter) / 100, passed: after < before / 10 };
 }
 
 /** @param {{ name: string }} settings */
